@@ -1,0 +1,68 @@
+"""The `fcs` command. It uses argparse because the flight computer carries no terminal libraries."""
+
+import argparse
+import math
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from fcs import __version__
+from fcs.config import Config
+from fcs.errors import InputError, exit_on_bad_input
+from fcs.laws import catalogue
+from fcs.link import keys, sockets
+from fcs.loop.client import Client
+from fcs.realtime import lifetime
+from fcs.realtime.clock import Clock
+from fcs.realtime.scheduling import Scheduler
+from fcs.tables import convert, read_toml
+
+
+def parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("fcs", description="Fly a control law against a plant server.")
+    add = parser.add_argument
+    add("--connect", required=True, metavar="ENDPOINT", help="tcp://HOST:PORT or ipc://PATH")
+    add("--law", metavar="NAME", help=f"{', '.join(catalogue.BUILT_IN)} or package.module:Class")
+    add("--config", type=Path, metavar="FILE", help="settings, as `hil config` writes them")
+    add("--keys", type=Path, metavar="DIR", help="CURVE keys from `hil keys`; needed beyond loopback")
+    add("--key-name", default=keys.CONTROLLER, metavar="NAME", help="which key of DIR is ours")
+    add("--timeout", type=float, default=60, metavar="S", help="give up after S s without a plant (60; inf)")
+    add("--stay", action="store_true", help="serve one flight after another, and never give up")
+    add("--supervised", action="store_true", help="stop when standard input closes, and report only faults")
+    add("--version", action="version", version=__version__)
+    return parser
+
+
+def main() -> None:
+    arguments = parser().parse_args()
+    if arguments.supervised:
+        lifetime.end_with_standard_input()
+    with exit_on_bad_input("fcs"):
+        sys.exit(fly(arguments))
+
+
+def fly(arguments: argparse.Namespace) -> int:
+    if not arguments.timeout > 0:
+        raise InputError(f"--timeout: expected seconds above zero, got {arguments.timeout}")
+    source = arguments.config or "command line"
+    config = convert(read_toml(arguments.config) if arguments.config else {}, Config, source)
+    controller = catalogue.configure(catalogue.with_law(config.controller, arguments.law), source)
+
+    def say(text: str) -> None:
+        if not arguments.supervised:
+            print(f"fcs: {text}", file=sys.stderr)
+
+    with (
+        sockets.connect(arguments.connect, arguments.keys, arguments.key_name) as link,
+        closing(Scheduler(config.realtime, "controller", link.threads)) as scheduler,
+    ):
+        client = Client(controller, link.wire, Clock(), scheduler, say)
+        patience_s = math.inf if arguments.stay else arguments.timeout
+        with lifetime.on_stop_signal(client.loop.stop):
+            say(f"{controller.law} is ready, seeking a plant at {link.endpoint}")
+            lifetime.run_loop(
+                lambda: client.run(patience_s, stay=arguments.stay), lambda: client.loop.stopped
+            )
+    if client.fault:
+        print(f"fcs: {client.fault}", file=sys.stderr)
+    return client.status

@@ -1,0 +1,14 @@
+"""The file of `fcs --config`, which `hil config` writes."""
+
+from typing import Any, Literal
+
+from msgspec import field
+
+from fcs.realtime.scheduling import Realtime
+from fcs.tables import Table
+
+
+class Config(Table, frozen=True):
+    version: Literal[1] = 1
+    controller: dict[str, Any] = field(default_factory=dict)
+    realtime: Realtime = Realtime()

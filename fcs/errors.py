@@ -1,0 +1,21 @@
+"""Errors that the user can fix, and the exit statuses of every command."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+PASSED, FAILED, BAD_INPUT = 0, 1, 2
+
+
+class InputError(ValueError):
+    """Bad input or set-up. The message names the file, key and cause."""
+
+
+@contextmanager
+def exit_on_bad_input(program: str) -> Iterator[None]:
+    """Turn what the user can fix into one line and exit status 2."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        print(f"{program}: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

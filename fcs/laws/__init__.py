@@ -1,0 +1,1 @@
+"""Control laws. They do no I/O and hold no vehicle model."""

@@ -1,0 +1,17 @@
+from libc.stdint cimport int64_t
+
+from fcs.types cimport N_INPUTS, N_TELEMETRY, Sample
+
+
+cdef class Law:
+    cdef double dt
+    cdef double engaged[N_INPUTS]
+    cdef double minimum[N_INPUTS]
+    cdef double maximum[N_INPUTS]
+    cdef double telemetry[N_TELEMETRY]
+    cdef bint failed
+    cdef readonly object error
+
+    cdef void step(self, int64_t tick, const Sample* sample, double* command) noexcept nogil
+    cdef void advance(self, const double* command) noexcept nogil
+    cdef void coast(self, const double* command) noexcept nogil

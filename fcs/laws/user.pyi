@@ -1,0 +1,10 @@
+from collections.abc import Callable
+from typing import Any
+
+from fcs.laws.law import Law
+from fcs.link.handshake import Welcome
+
+class UserLaw(Law):
+    def __init__(
+        self, session: Welcome, factory: Callable[..., object], settings: dict[str, Any]
+    ) -> None: ...

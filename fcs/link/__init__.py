@@ -1,0 +1,1 @@
+"""Frames, handshake and ZeroMQ sockets, shared by both ends of the link."""

@@ -1,0 +1,50 @@
+"""Which ZeroMQ endpoints are allowed, and with what protection."""
+
+import ipaddress
+import re
+import socket
+from pathlib import Path
+
+from fcs.errors import InputError
+
+MAX_IPC_PATH = 107  # sockaddr_un.sun_path, less its terminator
+
+
+def checked(endpoint: str, *, secured: bool, remedy: str = "needs CURVE keys; see `hil keys`") -> str:
+    """The endpoint as libzmq takes it. Beyond loopback it must be `secured`."""
+    if path := ipc_path(endpoint):
+        if str(path).startswith(("@", "*")):
+            raise InputError(f"endpoint {endpoint}: name a file, whose mode keeps the link private")
+        if len(bytes(path)) > MAX_IPC_PATH:
+            raise InputError(f"endpoint {endpoint}: the path is longer than {MAX_IPC_PATH} bytes")
+        return endpoint
+    tcp = re.fullmatch(r"tcp://(\[[0-9A-Fa-f:.]+\]|[\w.*-]+):(\*|\d{1,5})", endpoint, re.ASCII)
+    if not tcp or (tcp[2] != "*" and int(tcp[2]) > 65535):
+        raise InputError(f"endpoint {endpoint}: expected tcp://HOST:PORT or ipc://PATH")
+    host = "127.0.0.1" if tcp[1] == "localhost" else tcp[1]
+    if not secured and not _is_loopback(host):
+        raise InputError(f"endpoint {endpoint}: an address beyond loopback {remedy}")
+    return f"tcp://{host}:{tcp[2]}"
+
+
+def ipc_path(endpoint: str) -> Path | None:
+    path = endpoint.removeprefix("ipc://")
+    return Path(path) if path and path != endpoint else None
+
+
+def refuse_taken(path: Path) -> None:
+    """libzmq deletes whatever stands at an ipc path, be it a document or another plant's socket."""
+    if path.is_socket():
+        with socket.socket(socket.AF_UNIX) as probe:
+            probe.setblocking(False)
+            if probe.connect_ex(str(path)) == 0:
+                raise InputError(f"endpoint ipc://{path}: another process is listening there")
+    elif path.exists() or path.is_symlink():
+        raise InputError(f"endpoint ipc://{path}: a file that is not a socket stands there")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return False

@@ -1,0 +1,27 @@
+from libc.stdint cimport int64_t
+
+from fcs.types cimport N_INPUTS, N_TELEMETRY, Sample
+
+
+cdef enum:
+    MAX_FRAME = 256  # what the encoders can write
+
+cdef struct SensorFrame:
+    int64_t session
+    int64_t tick
+    int64_t sample_tick  # when the sample was taken; -1 in an empty frame
+    Sample sample
+
+cdef struct CommandFrame:
+    int64_t session
+    int64_t tick
+    int64_t previous  # the frame consumed before this one; -1 for the first of a session
+    double command[N_INPUTS]
+    double execution_ns
+    double telemetry[N_TELEMETRY]
+
+cdef int encode_sensor(const SensorFrame* frame, unsigned char* out) noexcept nogil
+cdef int encode_command(const CommandFrame* frame, unsigned char* out) noexcept nogil
+cdef bint decode_sensor(const unsigned char* data, Py_ssize_t size, SensorFrame* frame) noexcept nogil
+cdef bint decode_command(const unsigned char* data, Py_ssize_t size, CommandFrame* frame) noexcept nogil
+cdef bint is_map(const unsigned char* data, Py_ssize_t size) noexcept nogil

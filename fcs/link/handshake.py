@@ -1,0 +1,87 @@
+"""The msgpack maps that open and close a session, laid out in docs/protocol.md."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from fcs.tables import Finite
+
+PROTOCOL = 1
+MAX_HOLD_S = 10
+MAX_DELAY_TICKS = 1000
+
+Mode = Literal["realtime", "lockstep", "inprocess"]
+RateHz = Annotated[float, Meta(ge=10, le=50_000)]
+DelayTicks = Annotated[int, Meta(ge=1, le=MAX_DELAY_TICKS)]
+Count = Annotated[int, Meta(ge=0, le=2**53)]
+Name = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f-\x9f]*\Z", max_length=300)]  # safe to print
+Pair = tuple[Finite, Finite]
+Scalar = bool | int | float | None
+
+
+class Message(msgspec.Struct, tag=str.lower):
+    """Unknown keys are ignored, so that a peer may say more than this release reads."""
+
+
+class Hello(Message):
+    protocol: int
+    law: Name = "external"
+    settings: dict[str, Scalar | list[float | list[float]]] | None = None  # of a built-in law, for replay
+
+
+class Welcome(Message):
+    protocol: int
+    session: Count
+    mode: Mode
+    rate_hz: RateHz
+    delay_ticks: DelayTicks
+    tick: Count
+    actuators: Pair
+    minimum: Pair
+    maximum: Pair
+
+
+class Refused(Message):
+    reason: Literal["busy", "protocol"]
+    protocol: int = PROTOCOL
+
+
+class Ping(Message):
+    """Lets the plant see whether a slow controller is still connected. It needs no answer."""
+
+
+class End(Message):
+    session: Count
+    outcome: Literal["completed", "failed", "interrupted"]
+
+
+class Bye(Message):
+    session: Count
+    report: dict[Name, dict[Name, Scalar | Name | list[Name]]] = {}
+
+
+class OtherProtocol(msgspec.Struct):
+    """What every version's hello and welcome hold."""
+
+    protocol: int
+
+
+encode = msgspec.msgpack.encode
+_MESSAGES: Any = Hello | Welcome | Refused | Ping | End | Bye
+
+
+def decode(data: bytes) -> Message | OtherProtocol | None:
+    """The message, or None if it is malformed."""
+    try:
+        fields = msgspec.msgpack.decode(data, type=dict[str, Any])
+        if fields.get("protocol", PROTOCOL) != PROTOCOL:
+            return msgspec.convert(fields, OtherProtocol, strict=False)
+        message: Message = msgspec.convert(fields, _MESSAGES, strict=False)
+    except (ValueError, TypeError, OverflowError, RecursionError):
+        return None
+    return message
+
+
+def mismatch(plant: int, controller: int) -> str:
+    return f"protocol mismatch: the plant speaks version {plant}, the controller version {controller}"

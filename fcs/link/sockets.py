@@ -1,0 +1,104 @@
+"""Opens the ZeroMQ socket of either end, with bounded queues and CURVE where there are keys."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import zmq
+
+from fcs.errors import InputError
+from fcs.link import endpoints, keys
+from fcs.link.wire import Wire
+
+# libzmq hangs up on a peer whose message is larger; up to here, oversized frames are counted.
+HANG_UP_BYTES = 2**20
+RECEIVE_QUEUE = 128
+SEND_QUEUE = 2000
+LINGER_MS = 200
+
+
+@dataclass(frozen=True)
+class Link:
+    wire: Wire
+    endpoint: str
+    threads: set[int]  # libzmq's own, which need the tick thread's scheduling
+
+
+@contextmanager
+def listen(endpoint: str, key_folder: Path | None = None) -> Iterator[Link]:
+    """The plant's end."""
+    endpoint = endpoints.checked(endpoint, secured=key_folder is not None)
+    with ExitStack() as stack:
+        socket, threads = _open(stack, zmq.ROUTER, endpoint)
+        socket.router_mandatory = True
+        if key_folder:
+            _require_keys(stack, socket, key_folder)
+        yield Link(Wire(socket), bind(stack, socket, endpoint), threads)
+
+
+@contextmanager
+def connect(endpoint: str, key_folder: Path | None = None, name: str = keys.CONTROLLER) -> Iterator[Link]:
+    """The controller's end. It keeps dialling, so the plant may start later."""
+    endpoint = endpoints.checked(endpoint, secured=key_folder is not None)
+    with ExitStack() as stack:
+        socket, threads = _open(stack, zmq.DEALER, endpoint)
+        socket.immediate = True  # queue nothing for a plant that is not there
+        socket.reconnect_ivl = 10
+        if key_folder:
+            socket.curve_publickey, socket.curve_secretkey = keys.own_pair(key_folder, name)
+            socket.curve_serverkey = keys.plant_public(key_folder)
+        try:
+            socket.connect(endpoint)
+        except zmq.ZMQError as error:
+            raise InputError(f"endpoint {endpoint}: {os.strerror(error.errno or 0)}") from None
+        yield Link(Wire(socket), endpoint, threads)
+
+
+def bind(stack: ExitStack, socket: zmq.Socket[bytes], endpoint: str) -> str:
+    """Bind, privately if it is ipc, and return the endpoint with its real port."""
+    path = endpoints.ipc_path(endpoint)
+    if path:
+        endpoints.refuse_taken(path)
+    socket.ipv6 = "[" in endpoint
+    umask = os.umask(0o177)
+    try:
+        socket.bind(endpoint)
+    except zmq.ZMQError as error:
+        raise InputError(f"endpoint {endpoint}: {os.strerror(error.errno or 0)}") from None
+    finally:
+        os.umask(umask)
+    if path:
+        stack.callback(path.unlink, missing_ok=True)
+    return socket.getsockopt_string(zmq.LAST_ENDPOINT)
+
+
+def _open(stack: ExitStack, kind: int, endpoint: str) -> tuple[zmq.Socket[bytes], set[int]]:
+    before = _threads()
+    socket = stack.enter_context(stack.enter_context(zmq.Context()).socket(kind))
+    socket.linger = LINGER_MS
+    socket.maxmsgsize = HANG_UP_BYTES
+    socket.rcvhwm = RECEIVE_QUEUE
+    socket.sndhwm = SEND_QUEUE
+    socket.ipv6 = "[" in endpoint
+    return socket, _threads() - before
+
+
+def _threads() -> set[int]:
+    return {int(task.name) for task in Path("/proc/self/task").iterdir()}
+
+
+def _require_keys(stack: ExitStack, socket: zmq.Socket[bytes], folder: Path) -> None:
+    from zmq.auth.thread import ThreadAuthenticator
+
+    socket.curve_publickey, socket.curve_secretkey = keys.own_pair(folder, keys.PLANT)
+    socket.curve_server = True
+    keys.allow_list(folder)
+    authenticator = ThreadAuthenticator(socket.context)
+    authenticator.log.disabled = True  # strangers must not be able to fill the terminal
+    authenticator.start()
+    authenticator.configure_curve(location=folder / "controllers")
+    # Without an authenticator libzmq admits any key, so the socket closes first.
+    stack.callback(authenticator.stop)
+    stack.callback(socket.close)

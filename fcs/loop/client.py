@@ -1,0 +1,107 @@
+"""The controller's state machine, drawn in docs/protocol.md."""
+
+import traceback
+from collections.abc import Callable
+
+from fcs.errors import FAILED, PASSED, InputError
+from fcs.laws.catalogue import Controller
+from fcs.link import handshake
+from fcs.link.handshake import PROTOCOL, Bye, End, Hello, OtherProtocol, Ping, Refused, Welcome
+from fcs.link.wire import Wire
+from fcs.loop.pilot import Pilot
+from fcs.loop.ticks import ControllerLoop
+from fcs.realtime.clock import Clock, read_ns
+from fcs.realtime.scheduling import Scheduler
+
+HELLO_EVERY_S = 0.02
+QUIET_S = 0.1
+
+
+class Client:
+    """Seeks a plant, flies its session, and seeks again whenever the frames stop."""
+
+    def __init__(
+        self,
+        controller: Controller,
+        wire: Wire,
+        clock: Clock,
+        scheduler: Scheduler,
+        say: Callable[[str], None],
+    ) -> None:
+        self.loop = ControllerLoop(wire, clock)
+        self.status = FAILED
+        self.fault: str | None = None
+        self._controller = controller
+        self._wire = wire
+        self._clock = clock
+        self._scheduler = scheduler
+        self._say = say
+        self._session: Welcome | None = None
+        self._pilot: Pilot | None = None
+        self._flying = False
+        self._busy = False
+
+    def run(self, patience_s: float, *, stay: bool = False) -> None:
+        """Fly until the flight ends, unless told to `stay`, or no plant has served us for `patience_s`."""
+        controller, loop = self._controller, self.loop
+        hello = handshake.encode(Hello(PROTOCOL, controller.law, controller.published_settings()))
+        heard_ns, answered = read_ns(self._clock), 0
+        while not loop.stopped:
+            rate_hz = self._session.rate_hz if self._session and self._flying else None
+            is_map = loop.run(QUIET_S + 2 / rate_hz if rate_hz else HELLO_EVERY_S)
+            if self._pilot and (error := self._pilot.law.error):
+                self._fail("the law failed:\n" + "".join(traceback.format_exception(error)).rstrip())
+                return
+            if loop.answered != answered:
+                heard_ns, answered = read_ns(self._clock), loop.answered
+            if is_map and self._handle() and not stay:
+                return
+            if read_ns(self._clock) - heard_ns > patience_s * 1e9:
+                cause = "it is busy" if self._busy else "check its endpoint and keys"
+                self._fail(f"no plant has served this controller for {patience_s:g} s; {cause}")
+                return
+            if not is_map:
+                # The session is kept: if the plant was only slow, its frames still get answers.
+                self._flying = False
+                self._wire.post(hello)
+
+    def _fail(self, fault: str) -> None:
+        self.status, self.fault = FAILED, fault
+
+    def _handle(self) -> bool:
+        """Act on the map just received. True if it ends the flight."""
+        match handshake.decode(self._wire.last_message()):
+            case Welcome() as session:
+                self._engage(session)
+            case OtherProtocol(protocol=theirs):
+                raise InputError(handshake.mismatch(plant=theirs, controller=PROTOCOL))
+            case Refused():
+                if not self._busy:
+                    self._say("the plant is flying with another controller; waiting")
+                self._busy = True
+            case End() as end if self._session and end.session == self._session.session:
+                self._wire.post(handshake.encode(self._bye(end.session)))
+                self._say(f"the flight {end.outcome.replace('interrupted', 'was interrupted')}")
+                self.status = PASSED if end.outcome == "completed" else FAILED
+                return end.outcome != "interrupted"  # a plant that was stopped may be restarted
+            case Ping() | End():
+                pass
+            case _:
+                self._wire.count_malformed()
+        return False
+
+    def _engage(self, session: Welcome) -> None:
+        if self._session and session.session == self._session.session:
+            return
+        self._scheduler.apply(self._clock, 1 / session.rate_hz if session.mode == "realtime" else None)
+        self._session, self._flying, self._busy = session, True, False
+        self._pilot = Pilot(self._controller.build(session), session)
+        self.loop.engage(self._pilot, session)
+        self._say(
+            f"{self._controller.law} engaged at tick {session.tick}, {session.rate_hz:g} Hz {session.mode}"
+        )
+        self._scheduler.start_accounting()
+
+    def _bye(self, session: int) -> Bye:
+        self._scheduler.stop_accounting()
+        return Bye(session, {"dropped": dict(self._wire.drops), "realtime": self._scheduler.granted})

@@ -1,0 +1,18 @@
+from libc.stdint cimport int64_t
+
+from fcs.laws.law cimport Law
+from fcs.link.frames cimport CommandFrame, SensorFrame
+from fcs.types cimport N_INPUTS, Sample
+
+
+cdef class Pilot:
+    cdef readonly Law law
+    cdef int64_t next_tick, previous, newest_sample
+    cdef double handover
+    cdef double offset[N_INPUTS]
+    cdef double command[N_INPUTS]
+    cdef Sample sample
+
+    cdef void answer(self, const SensorFrame* frame, CommandFrame* out) noexcept nogil
+    cdef void take_in(self, const SensorFrame* frame) noexcept nogil
+    cdef void extrapolate(self) noexcept nogil

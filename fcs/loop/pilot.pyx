@@ -1,0 +1,96 @@
+"""Turns sensor frames into safe commands, for any law and in every mode."""
+
+cimport cython
+from libc.math cimport NAN, fabs, isfinite
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+
+from fcs.laws.law cimport Law
+from fcs.link.frames cimport CommandFrame, SensorFrame
+from fcs.numerics cimport clip
+from fcs.types cimport N_INPUTS, N_REFERENCES, N_STATES
+
+cdef double LARGEST_MEASUREMENT = 1e9
+cdef double HANDOVER_S = 0.05
+
+
+@cython.final
+cdef class Pilot:
+    """One law in one session. Its state moves by frame tick numbers alone."""
+
+    def __init__(self, Law law not None, session):
+        self.law = law
+        self.next_tick = session.tick
+        self.previous = self.newest_sample = -1
+        self.command = session.actuators
+        self.handover = 1.0 if session.tick else 0.0
+
+    cdef void answer(self, const SensorFrame* frame, CommandFrame* out) noexcept nogil:
+        """Frames must come in rising order, from the session's first tick on."""
+        cdef double wanted[N_INPUTS]
+        cdef int i
+        while self.next_tick < frame.tick:
+            self.extrapolate()
+            self.law.coast(self.command)
+            self.next_tick += 1
+        self.take_in(frame)
+
+        memcpy(wanted, self.command, sizeof(wanted))
+        self.law.step(frame.tick, &self.sample, wanted)
+        for i in range(N_INPUTS):
+            if isfinite(wanted[i]):
+                wanted[i] = clip(wanted[i], self.law.minimum[i], self.law.maximum[i])
+                if self.handover == 1.0:
+                    self.offset[i] = self.command[i] - wanted[i]
+                else:
+                    self.command[i] = clip(
+                        wanted[i] + self.handover * self.offset[i], self.law.minimum[i], self.law.maximum[i]
+                    )
+            out.command[i] = self.command[i]
+        # Taking over in mid-flight, start from the actuators as found and fade into the law.
+        self.handover = max(0.0, self.handover - self.law.dt / HANDOVER_S)
+        self.law.advance(self.command)
+
+        out.session = frame.session
+        out.tick = frame.tick
+        out.previous = self.previous
+        out.execution_ns = NAN
+        memcpy(out.telemetry, self.law.telemetry, sizeof(out.telemetry))
+        self.previous = frame.tick
+        self.next_tick = frame.tick + 1
+
+    cdef void take_in(self, const SensorFrame* frame) noexcept nogil:
+        cdef int i
+        if frame.sample_tick <= self.newest_sample:  # empty, or a sample that the link repeated or held up
+            self.extrapolate()
+            return
+        self.newest_sample = frame.sample_tick
+        self.sample = frame.sample
+        for i in range(N_STATES):
+            if not fabs(self.sample.state[i]) <= LARGEST_MEASUREMENT:
+                self.sample.valid &= ~(1 << i)
+
+    cdef void extrapolate(self) noexcept nogil:
+        """A tick without news: nothing is measured, and the references run on their derivatives."""
+        cdef double* reference = self.sample.reference
+        cdef double dt = self.law.dt
+        cdef int i
+        self.sample.valid = 0
+        for i in range(0, N_REFERENCES, 3):
+            reference[i] += dt * (reference[i + 1] + 0.5 * dt * reference[i + 2])
+            reference[i + 1] += dt * reference[i + 2]
+
+    def step(self, SensorFrame frame):
+        """`answer`, for Python: frames are dicts, as `fcs.link.frames.unpack` returns them."""
+        cdef CommandFrame out
+        if frame.tick < self.next_tick:
+            raise ValueError(f"frame {frame.tick} is older than the next one expected, {self.next_tick}")
+        self.answer(&frame, &out)
+        return out
+
+    def repeat(self, SensorFrame frame, int64_t count):
+        """Answer `frame` on each of the next `count` ticks, to time the step without Python."""
+        cdef CommandFrame out
+        for _ in range(count):
+            frame.tick = frame.sample_tick = self.next_tick
+            self.answer(&frame, &out)

@@ -1,0 +1,1 @@
+"""Clock, scheduling and process lifetime."""

@@ -1,0 +1,89 @@
+"""Reads TOML files into validated tables, with errors that name the file, key and cause."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from fcs.errors import InputError
+
+MAX_FILE_BYTES = 4_000_000
+
+# The bounds also keep out nan and inf, which TOML can spell.
+Finite = Annotated[float, Meta(ge=-1e12, le=1e12)]
+NonNegative = Annotated[float, Meta(ge=0, le=1e12)]
+Positive = Annotated[float, Meta(gt=0, le=1e12)]
+Fraction = Annotated[float, Meta(ge=0, le=1)]
+Timeout = Annotated[float, Meta(gt=0)]  # inf lifts the limit
+
+T = TypeVar("T")
+
+
+class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A table of a file: a key that it does not know is an error."""
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
+        if len(text) <= MAX_FILE_BYTES:
+            return tomllib.loads(text)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text ({error.reason}); save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} characters")
+
+
+def convert(data: object, kind: type[T], source: object, prefix: str = "") -> T:
+    """Validate `data`, which came from the key `prefix` of `source`."""
+    try:
+        return msgspec.convert(data, kind)
+    except msgspec.ValidationError as error:
+        cause, _, where = str(error).partition(" - at `$")
+    key = prefix + where.rstrip("`")
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL):
+        key += f".{unknown[1]}"
+        cause = "unknown key" + suggestion(unknown[1], _words(kind) - {unknown[1]})
+    elif invalid := re.fullmatch(r"Invalid (?:enum )?value '(.*)'", cause):
+        cause += suggestion(invalid[1], _words(kind))
+    cause = cause.replace("`object`", "`table`").replace(" | null", "")
+    raise InputError(": ".join(filter(None, (str(source), key.lstrip("."), cause))))
+
+
+def to_plain(table: Table) -> dict[str, Any]:
+    """The table as TOML can hold it: without the keys that are unset."""
+    plain: dict[str, Any] = _without_none(msgspec.to_builtins(table))
+    return plain
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    known = sorted(known)
+    close = difflib.get_close_matches(word.lower(), known, n=1)
+    close = close or [name for name in known if name.startswith(word.lower())]
+    return f"; did you mean {close[0]}?" if close else ""
+
+
+def _words(kind: type) -> set[str]:
+    """Every key and fixed value that can appear anywhere in `kind`."""
+    words = set()
+    for definition in msgspec.json.schema(kind)["$defs"].values():
+        for key, schema in definition.get("properties", {}).items():
+            words |= {key, *map(str, schema.get("enum", ()))}
+    return words
+
+
+def _without_none(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_none(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list | tuple):
+        return [_without_none(item) for item in value]
+    return value

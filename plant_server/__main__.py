@@ -1,0 +1,3 @@
+from plant_server.cli import main
+
+main()

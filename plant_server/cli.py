@@ -1,0 +1,72 @@
+"""The `plant-server` command."""
+
+import argparse
+import json
+import os
+import sys
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+from fcs import __version__
+from fcs.errors import FAILED, PASSED, exit_on_bad_input
+from fcs.link import sockets
+from fcs.realtime import lifetime
+from fcs.realtime.clock import Clock
+from fcs.realtime.scheduling import Scheduler
+from plant_server.flight import overrides, record, summary_text
+from plant_server.flight.conduct import Conductor
+from plant_server.flight.plan import load_plan
+from plant_server.flight.sinks import Event
+from plant_server.server.server import Server
+
+
+def parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("plant-server", description="Emulate the vehicle for one controller.")
+    add = parser.add_argument
+    add("scenario", nargs="?", type=Path, metavar="SCENARIO", help="default: the paper's manoeuvre")
+    add("--bind", required=True, metavar="ENDPOINT", help="tcp://HOST:PORT or ipc://PATH")
+    add("--mode", choices=["realtime", "lockstep"], default="realtime")
+    add("--duration", type=float, metavar="S", help="seconds of flight")
+    add("--rate", type=float, metavar="HZ", help="ticks a second")
+    add("--out", type=Path, metavar="DIR", help="a new or empty folder (default: under ./runs)")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a key of the scenario")
+    add("--keys", metavar="DIR", help="CURVE keys from `hil keys`; needed beyond loopback")
+    add("--supervised", action="store_true", help="report in JSON lines, and stop when standard input closes")
+    add("--version", action="version", version=__version__)
+    return parser
+
+
+def main() -> None:
+    arguments = parser().parse_args()
+    if arguments.supervised:
+        lifetime.end_with_standard_input()
+    with exit_on_bad_input("plant-server"):
+        sys.exit(serve(arguments))
+
+
+def serve(arguments: argparse.Namespace) -> int:
+    options = {"duration_s": arguments.duration, "rate_hz": arguments.rate, "link.keys": arguments.keys}
+    plan = load_plan(arguments.scenario, overrides.parse(arguments.set) | overrides.given(options))
+    record.check_folder(plan, arguments.out)
+    keys = plan.scenario.link.keys
+    with ExitStack() as stack:
+        link = stack.enter_context(sockets.listen(arguments.bind, Path(keys) if keys else None))
+        scheduler = stack.enter_context(closing(Scheduler(plan.scenario.realtime, "plant", link.threads)))
+        server = Server(plan, arguments.mode, link.wire, Clock(), scheduler)
+        conductor = Conductor(stack, server, tell_supervisor if arguments.supervised else tell_user)
+        folder, summary = conductor.into_folder(arguments.out, endpoint=link.endpoint)
+    if not arguments.supervised:
+        print(*summary_text.describe(summary), f"{'run folder':<19}{folder}", sep="\n")
+        print(summary_text.verdict(summary))
+    return PASSED if summary["verdict"] == "pass" else FAILED
+
+
+def tell_supervisor(event: Event) -> None:
+    with suppress(BrokenPipeError):  # it has died; the record must still be finished
+        os.write(sys.stdout.fileno(), json.dumps(event).encode() + b"\n")
+
+
+def tell_user(event: Event) -> None:
+    if text := summary_text.news(event):
+        with suppress(OSError):
+            print(f"plant-server: {text}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""One flight, in any mode: its scenario, ticks, record and verdict."""

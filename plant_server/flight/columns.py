@@ -1,0 +1,24 @@
+"""The named signals of recorded rows, as exports, telemetry and the API give them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plant_server.flight.record import Rows
+from plant_server.flight.ring import Flag
+
+MARKS = {"missed": Flag.MISSED, "slipped": Flag.SLIPPED, "late": Flag.LATE, "session_start": Flag.SESSION}
+
+
+def names(rows: Rows) -> list[str]:
+    return ["time_s", *(name for name in rows.dtype.names or () if name != "flags"), *MARKS]
+
+
+def column(rows: Rows, name: str, rate_hz: float) -> NDArray[Any]:
+    if name == "time_s":
+        return np.divide(rows["tick"], rate_hz, dtype=np.float64)
+    if name in MARKS:
+        marked: NDArray[np.bool_] = rows["flags"] & MARKS[name].value != 0
+        return marked.astype(np.uint8)
+    return rows[name]

@@ -1,0 +1,31 @@
+from libc.stdint cimport int64_t
+
+from fcs.link.frames cimport CommandFrame, SensorFrame
+from fcs.types cimport N_INPUTS
+from plant_server.flight.ring cimport Ring, Row
+from plant_server.world.channel cimport Channel
+from plant_server.world.plant cimport Plant
+from plant_server.world.schedule cimport Schedule
+
+
+cdef class Flight:
+    cdef Plant plant
+    cdef Schedule sensor_faults
+    cdef Channel downlink, uplink
+    cdef readonly Ring ring
+    cdef readonly int64_t tick, ticks, missed, last_answered
+    cdef readonly bint stopped, attended
+    cdef int64_t delay, newest_command, room_until
+    cdef int breach
+    cdef double command[N_INPUTS]
+    cdef readonly double peak_error[2]
+    cdef readonly double error[2]
+    cdef SensorFrame frame
+
+    cdef bint flying(self) noexcept nogil
+    cdef void prepare(self) noexcept nogil
+    cdef Row* accept(self, const CommandFrame* answer) noexcept nogil
+    cdef void apply_due_command(self, Row* row) noexcept nogil
+    cdef void advance(self) noexcept nogil
+    cdef void publish(self) noexcept nogil
+    cdef void begin_session(self) noexcept nogil

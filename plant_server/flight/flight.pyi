@@ -1,0 +1,20 @@
+from plant_server.flight.plan import Plan
+from plant_server.flight.ring import Ring
+
+class Flight:
+    ring: Ring
+    tick: int
+    ticks: int
+    missed: int
+    last_answered: int
+    stopped: bool
+    attended: bool
+    peak_error: list[float]
+    error: list[float]
+    actuators: tuple[float, float]
+    outside: tuple[str, float] | None
+    injected: dict[str, dict[str, int]]
+    def __init__(self, plan: Plan) -> None: ...
+    def open_session(self, session: int) -> None: ...
+    def close_session(self) -> None: ...
+    def stop(self) -> None: ...

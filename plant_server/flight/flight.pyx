@@ -1,0 +1,171 @@
+"""The ticks of one flight. Every mode drives these same steps, and none of them reads a clock.
+
+At `tick`, `frame` is ready to send. Answers come in through `accept`. `advance` applies the
+command that is due, integrates, and prepares the next frame.
+"""
+
+cimport cython
+from libc.math cimport NAN, fabs
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy, memset
+from posix.unistd cimport usleep
+
+from fcs.link.frames cimport CommandFrame
+from fcs.types cimport ALTITUDE, ALTITUDE_REF, N_INPUTS, N_TELEMETRY, VELOCITY, VELOCITY_REF, Sample
+from plant_server.flight.ring cimport Flag, Ring, Row
+from plant_server.world.channel cimport Channel, Packet
+from plant_server.world.plant cimport POSITION, Plant
+from plant_server.world.schedule cimport Schedule
+from plant_server.world.sensors cimport measure
+
+from fcs.signals import STATES
+
+cdef enum:
+    READER_SLACK = 6000  # rows by which the ring's reader may lag, beyond half a second's
+    ROOM = 64  # rows claimed at a time
+
+
+@cython.final
+cdef class Flight:
+    def __init__(self, plan):
+        scenario, events = plan.scenario, plan.events
+        self.plant = Plant(
+            plan.vehicle, scenario.fuel, plan.trim, scenario.rate_hz, scenario.reference, events.vehicle
+        )
+        self.sensor_faults = Schedule(events.sensors)
+        self.downlink = Channel(events.downlink)
+        self.uplink = Channel(events.uplink)
+        self.ticks = scenario.ticks
+        self.delay = scenario.delay_ticks
+        self.ring = Ring(scenario.hold_ticks + self.delay + round(scenario.rate_hz / 2) + READER_SLACK)
+        self.command = plan.trim.input
+        self.last_answered = self.newest_command = self.breach = -1
+        self.prepare()
+
+    cdef bint flying(self) noexcept nogil:
+        return self.tick < self.ticks and self.breach < 0 and not self.stopped
+
+    cdef void prepare(self) noexcept nogil:
+        cdef const Packet* packet
+        cdef Sample* sample = &self.frame.sample
+        cdef int i
+        if self.tick >= self.room_until:
+            self.room_until = self.tick + ROOM
+            while not self.ring.has_room(self.room_until):
+                if self.stopped:
+                    return
+                usleep(100)
+        self.plant.enter(self.tick)
+        self.plant.references(sample.reference)
+        measure(self.sensor_faults, self.tick, self.plant.z, sample)
+
+        cdef Row* row = self.ring.row(self.tick)
+        row.tick = self.tick
+        memcpy(row.state, self.plant.z, sizeof(row.state))
+        memcpy(row.actuators, self.plant.z + POSITION, sizeof(row.actuators))
+        row.reference[0] = sample.reference[VELOCITY_REF]
+        row.reference[1] = sample.reference[ALTITUDE_REF]
+        row.answer[0] = row.answer[1] = NAN
+        for i in range(N_TELEMETRY):
+            row.telemetry[i] = NAN
+        row.round_trip_us = row.lateness_us = row.execution_us = NAN
+        row.flags = 0
+        row.valid = sample.valid
+        if self.sensor_faults.count:
+            memcpy(row.measured, sample.state, sizeof(row.measured))
+
+        self.frame.tick = self.frame.sample_tick = self.tick
+        if not self.downlink.perfect:
+            self.downlink.send(self.tick, sample)
+            packet = self.downlink.deliver(self.tick)
+            if packet:
+                self.frame.sample_tick = packet.sent
+                sample[0] = packet.load
+            else:
+                self.frame.sample_tick = -1
+                memset(sample, 0, sizeof(Sample))
+
+    cdef Row* accept(self, const CommandFrame* answer) noexcept nogil:
+        """Record the answer to a frame that was sent after `last_answered`. A late one will never act."""
+        cdef Row* row = self.ring.row(answer.tick)
+        memcpy(row.answer, answer.command, sizeof(row.answer))
+        memcpy(row.telemetry, answer.telemetry, sizeof(row.telemetry))
+        row.flags |= Flag.ANSWERED | Flag.CONSUMED
+        if answer.tick + self.delay < self.tick:
+            row.flags |= Flag.LATE
+        if answer.previous > self.last_answered:  # its answer was lost on the way
+            self.ring.row(answer.previous).flags |= Flag.CONSUMED
+        self.last_answered = answer.tick
+        return row
+
+    cdef void apply_due_command(self, Row* row) noexcept nogil:
+        """Misses are judged here, before the injected faults of the uplink."""
+        cdef const Row* source = self.ring.row(self.tick - self.delay)
+        cdef const Packet* packet
+        cdef Sample load
+        if source.flags & (Flag.ANSWERED | Flag.LATE) != Flag.ANSWERED:
+            self.missed += 1
+            row.flags |= Flag.MISSED
+        elif self.uplink.perfect:
+            memcpy(self.command, source.answer, sizeof(self.command))
+        else:
+            memset(&load, 0, sizeof(load))
+            memcpy(load.state, source.answer, sizeof(self.command))
+            self.uplink.send(self.tick, &load)
+        if not self.uplink.perfect:
+            packet = self.uplink.deliver(self.tick)
+            if packet and packet.sent > self.newest_command:
+                self.newest_command = packet.sent
+                memcpy(self.command, packet.load.state, sizeof(self.command))
+
+    cdef void advance(self) noexcept nogil:
+        cdef Row* row = self.ring.row(self.tick)
+        cdef int i
+        if self.tick >= self.delay:
+            self.apply_due_command(row)
+        memcpy(row.command, self.command, sizeof(row.command))
+        self.error[0] = fabs(row.state[VELOCITY] - row.reference[0])
+        self.error[1] = fabs(row.state[ALTITUDE] - row.reference[1])
+        for i in range(2):
+            self.peak_error[i] = max(self.peak_error[i], self.error[i])
+        self.plant.step(self.command)
+        self.tick += 1
+        self.breach = self.plant.outside()
+        if self.tick % 16 == 0 or not self.attended or self.plant.dt > 0.005:
+            self.publish()
+        if self.flying():
+            self.prepare()
+
+    cdef void publish(self) noexcept nogil:
+        """Answers come in order, so a row is final once a later frame, or no frame, can be answered."""
+        self.ring.publish(min(self.tick, self.last_answered + 1) if self.attended else self.tick)
+
+    cdef void begin_session(self) noexcept nogil:
+        self.ring.row(self.tick).flags |= Flag.SESSION
+        self.last_answered = self.tick - 1
+        self.attended = True
+
+    def open_session(self, int64_t session):
+        """A new controller takes over with the frame that is ready."""
+        self.frame.session = session
+        self.begin_session()
+
+    def close_session(self):
+        self.attended = False
+        self.publish()
+
+    def stop(self):
+        self.stopped = True
+
+    @property
+    def actuators(self):
+        return tuple([self.plant.z[POSITION + i] for i in range(N_INPUTS)])
+
+    @property
+    def outside(self):
+        """The name and value of the state that left the envelope, if one did."""
+        return None if self.breach < 0 else (STATES[self.breach], self.plant.z[self.breach])
+
+    @property
+    def injected(self):
+        return {"sensors": self.downlink.tally, "commands": self.uplink.tally}

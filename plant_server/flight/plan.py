@@ -1,0 +1,95 @@
+"""A scenario, checked and resolved into all that a flight needs, before anything starts."""
+
+import copy
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from fcs.errors import InputError
+from fcs.link import endpoints
+from fcs.link.handshake import PROTOCOL, Mode, Welcome
+from fcs.tables import convert, read_toml, to_plain
+from plant_server.flight.overrides import assign
+from plant_server.flight.scenario import Scenario
+from plant_server.vehicle.spec import DEFAULT_VEHICLE, Vehicle, load_vehicle
+from plant_server.vehicle.trim import Trim, trim
+from plant_server.world import faults
+from plant_server.world.channel import longest_delay
+from plant_server.world.events import Event, Events
+from plant_server.world.schedule import Effect
+
+MAX_LINK_DELAY_S = 10
+TELEMETRY_REMEDY = "is refused, since telemetry is not encrypted; forward the port with ssh"
+
+
+@dataclass(frozen=True)
+class Plan:
+    scenario: Scenario
+    vehicle: Vehicle
+    trim: Trim
+    events: Events
+    source: str  # for messages
+
+    def welcome(self, session: int, mode: Mode, tick: int, actuators: tuple[float, float]) -> Welcome:
+        low, high = self.vehicle.actuators.limits()
+        scenario = self.scenario
+        return Welcome(
+            PROTOCOL, session, mode, scenario.rate_hz, scenario.delay_ticks, tick, actuators, low, high
+        )
+
+
+def load_plan(
+    path: Path | None, overrides: Mapping[str, Any], amend: Callable[[dict[str, Any]], None] | None = None
+) -> Plan:
+    """Read, `amend`, then override. Paths in the file are relative to it; others to the working directory."""
+    source = " with overrides" if overrides else ""
+    source = f"{path}{source}" if path else f"scenario{source}"
+    document = read_toml(path) if path else {}
+    for table, key in ((document, "vehicle"), (document.get("link"), "keys")):
+        if path and isinstance(table, dict) and isinstance(table.get(key), str):
+            table[key] = str(path.parent / table[key])
+    document.setdefault("commands", to_plain(Scenario())["commands"])
+    if amend:
+        amend(document)
+    for key, value in overrides.items():
+        assign(document, key, copy.deepcopy(value))
+    scenario = convert(document, Scenario, source)
+    if scenario.link.keys:
+        scenario = replace(
+            scenario, link=replace(scenario.link, keys=str(Path(scenario.link.keys).resolve()))
+        )
+    return make_plan(scenario, load_vehicle(Path(scenario.vehicle or DEFAULT_VEHICLE)), source)
+
+
+def make_plan(scenario: Scenario, vehicle: Vehicle, source: str, start: Trim | None = None) -> Plan:
+    levels = vehicle.fuel.level
+    if not levels[0] <= scenario.fuel <= levels[-1]:
+        raise InputError(f"{source}: fuel: the vehicle's table covers {levels[0]:g} to {levels[-1]:g}")
+    events = faults.schedule(scenario.faults, scenario.rate_hz, scenario.seed)
+    if (
+        max(longest_delay(events.downlink), longest_delay(events.uplink))
+        > MAX_LINK_DELAY_S * scenario.rate_hz
+    ):
+        raise InputError(f"{source}: faults: link delays add up to more than {MAX_LINK_DELAY_S} s")
+    for command in scenario.commands:
+        tick = round(command.at_s * scenario.rate_hz)
+        for channel, value in enumerate((command.velocity_ft_s, command.altitude_ft)):
+            if value is not None:
+                events.vehicle.append(Event(Effect.COMMAND, channel, value, start=tick, end=tick + 1))
+    key = "start"
+    try:
+        start = start or trim(
+            vehicle, scenario.fuel, scenario.start.velocity_ft_s, scenario.start.altitude_ft
+        )
+        key = "link.endpoint"
+        if scenario.link.endpoint:
+            endpoints.checked(scenario.link.endpoint, secured=scenario.link.keys is not None)
+        key = "telemetry.endpoint"
+        if scenario.telemetry.endpoint:
+            endpoints.checked(scenario.telemetry.endpoint, secured=False, remedy=TELEMETRY_REMEDY)
+    except InputError as error:
+        raise InputError(f"{source}: {key}: {error}") from None
+    return Plan(scenario, vehicle, start, events, source)

@@ -1,0 +1,39 @@
+from libc.stdint cimport int64_t, uint16_t
+
+from fcs.types cimport N_INPUTS, N_STATES, N_TELEMETRY
+
+
+cpdef enum Flag:
+    ANSWERED = 1  # a command for this tick's frame arrived
+    LATE = 2  # but after it was due
+    CONSUMED = 4  # the controller stepped on this frame, whether or not its answer arrived
+    MISSED = 8  # the command due at this tick was not there
+    SLIPPED = 16
+    SESSION = 32  # the first frame of a session
+
+cdef struct Row:  # as record.py names it
+    int64_t tick
+    double state[N_STATES]
+    double actuators[N_INPUTS]
+    double command[N_INPUTS]
+    double reference[2]
+    double answer[N_INPUTS]
+    double telemetry[N_TELEMETRY]
+    float round_trip_us
+    float lateness_us
+    float execution_us
+    uint16_t flags
+    uint16_t valid
+    double measured[N_STATES]
+
+cdef class Ring:
+    cdef Row* rows
+    cdef int64_t mask
+    cdef int64_t taken
+    cdef char apart[64]  # each thread writes its own cache line
+    cdef int64_t published
+
+    cdef Row* row(self, int64_t tick) noexcept nogil
+    cdef bint has_room(self, int64_t tick) noexcept nogil
+    cdef void publish(self, int64_t end) noexcept nogil
+    cdef bytes copy(self, int64_t end, int64_t every, size_t offset, size_t size)

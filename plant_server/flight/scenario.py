@@ -1,0 +1,103 @@
+"""The scenario file, described in docs/scenario.md."""
+
+from itertools import pairwise
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, field
+
+from fcs.link.handshake import MAX_HOLD_S, DelayTicks, RateHz
+from fcs.realtime.scheduling import Realtime
+from fcs.tables import Finite, Fraction, NonNegative, Positive, Table, Timeout
+from plant_server.world.faults import AnyFault, whole_ticks
+
+MAX_ENTRIES = 2000
+MAX_DURATION_S = 1e6
+
+Limit = Annotated[float, Meta(ge=0)]  # inf lifts it
+FileName = Annotated[str, Meta(pattern=r"^[^\x00]+\Z")]
+
+
+class Start(Table, frozen=True):
+    velocity_ft_s: Positive = 7820.0
+    altitude_ft: Finite = 85000.0
+
+
+class Command(Table, frozen=True):
+    """A value left out stays as it was."""
+
+    at_s: NonNegative = 0.0
+    velocity_ft_s: Positive | None = None
+    altitude_ft: Finite | None = None
+
+
+class Reference(Table, frozen=True):
+    frequency_rad_s: Annotated[float, Meta(gt=0, le=100)] = 0.03
+    damping: Annotated[float, Meta(gt=0, le=10)] = 0.95
+
+
+class LinkSettings(Table, frozen=True):
+    endpoint: FileName | None = None
+    keys: FileName | None = None
+    hold_s: Annotated[float, Meta(gt=0, le=MAX_HOLD_S)] = 0.1
+    on_silence: Literal["freeze", "continue"] = "freeze"
+    connect_timeout_s: Timeout = 60.0
+    reconnect_timeout_s: Timeout = 10.0
+    answer_timeout_s: Timeout = 2.0
+
+
+class Limits(Table, frozen=True):
+    velocity_peak_ft_s: Limit = 5.0
+    altitude_peak_ft: Limit = 10.0
+    miss_and_slip_fraction: Limit = 0.01
+    freezes: Annotated[int, Meta(ge=0)] = 0
+
+
+class RecordSettings(Table, frozen=True):
+    every: Annotated[int, Meta(ge=1, le=10**12)] = 1
+
+
+class TelemetrySettings(Table, frozen=True):
+    endpoint: FileName | None = None
+    rate_hz: Positive = 100.0
+
+
+class Dispersion(Table, frozen=True):
+    coefficients: Annotated[float, Meta(ge=0, lt=1)] = 0.2
+    inertia: Annotated[float, Meta(ge=0, lt=1)] = 0.2
+    fuel: Annotated[tuple[Fraction, ...], Meta(min_length=1)] = (0.0, 0.3, 0.5, 0.7, 1.0)
+
+
+class Scenario(Table, frozen=True):
+    version: Literal[1] = 1
+    vehicle: FileName | None = None
+    fuel: Fraction = 0.5
+    rate_hz: RateHz = 1000.0
+    duration_s: Annotated[float, Meta(gt=0, le=MAX_DURATION_S)] = 300.0
+    delay_ticks: DelayTicks = 1
+    seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
+    start: Start = Start()
+    commands: Annotated[tuple[Command, ...], Meta(max_length=MAX_ENTRIES)] = (Command(0.0, 8820.0, 86000.0),)
+    reference: Reference = Reference()
+    controller: dict[str, Any] = field(default_factory=dict)  # opaque to the plant
+    faults: Annotated[tuple[AnyFault, ...], Meta(max_length=MAX_ENTRIES)] = ()
+    limits: Limits = Limits()
+    link: LinkSettings = LinkSettings()
+    realtime: Realtime = Realtime()
+    record: RecordSettings = RecordSettings()
+    telemetry: TelemetrySettings = TelemetrySettings()
+    dispersion: Dispersion = Dispersion()
+
+    def __post_init__(self) -> None:
+        if not self.ticks:
+            raise ValueError(f"duration_s: {self.duration_s:g} s is less than a tick at {self.rate_hz:g} Hz")
+        for index, (earlier, later) in enumerate(pairwise(self.commands), 1):
+            if later.at_s < earlier.at_s:
+                raise ValueError(f"commands[{index}].at_s: {later.at_s:g} s is before the command above it")
+
+    @property
+    def ticks(self) -> int:
+        return round(self.duration_s * self.rate_hz)
+
+    @property
+    def hold_ticks(self) -> int:
+        return whole_ticks(self.link.hold_s, self.rate_hz)

@@ -1,0 +1,99 @@
+"""Where the rows and events of a flight go: to memory, or to disk on a thread of their own."""
+
+import json
+import queue
+import threading
+from collections import deque
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from plant_server.flight import record
+
+Event = dict[str, Any]
+
+
+class Sink:
+    """This base keeps nothing."""
+
+    error: str | None = None
+
+    def rows(self, batch: bytes) -> bool:
+        """False if the batch had to be dropped."""
+        return True
+
+    def event(self, event: Event) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+class MemorySink(Sink):
+    def __init__(self, expected_bytes: int) -> None:
+        self.events: list[Event] = []
+        self._buffer = np.empty(expected_bytes, np.uint8)
+        self._used = 0
+
+    def rows(self, batch: bytes) -> bool:
+        end = self._used + len(batch)
+        if end > len(self._buffer):  # a thinned record also keeps its irregular ticks
+            self._buffer = np.concatenate([self._buffer, np.empty(end, np.uint8)])
+        self._buffer[self._used : end] = np.frombuffer(batch, np.uint8)
+        self._used = end
+        return True
+
+    def event(self, event: Event) -> None:
+        self.events.append(event)
+
+    def view(self, kind: np.dtype[np.void]) -> record.Rows:
+        return self._buffer[: self._used].view(kind)
+
+
+class DiskSink(Sink):
+    """When the disk falls behind, real time drops rows, and the other modes wait."""
+
+    def __init__(self, folder: Path, *, may_drop: bool, backlog: int | None = None) -> None:
+        self._may_drop = may_drop
+        # Real time makes 20 batches a second, so its queue rides out a stall of 10 s.
+        self._batches: queue.Queue[bytes | None] = queue.Queue(backlog or (200 if may_drop else 8))
+        self._events: deque[Event] = deque()
+        self._writer = threading.Thread(target=self._write, args=(folder,), name="record", daemon=True)
+        self._writer.start()
+
+    def rows(self, batch: bytes) -> bool:
+        try:
+            self._batches.put(batch, block=not self._may_drop)
+        except queue.Full:
+            return False
+        return True
+
+    def event(self, event: Event) -> None:
+        self._events.append(event)
+
+    def close(self) -> None:
+        self._batches.put(None)
+        self._writer.join()
+
+    def _write(self, folder: Path) -> None:
+        batch: bytes | None = b""
+        try:
+            with (folder / record.TICKS).open("ab") as ticks, (folder / record.EVENTS).open("ab") as events:
+                while batch is not None:
+                    try:
+                        batch = self._batches.get(timeout=0.25)
+                    except queue.Empty:
+                        batch = b""
+                    while self._events:  # first, so that no row on disk lacks its session
+                        _put(events, json.dumps(self._events.popleft()).encode() + b"\n")
+                    _put(ticks, batch or b"")
+        except OSError as error:
+            self.error = f"the record could not be written to {folder}: {error.strerror}"
+            while batch is not None:
+                batch = self._batches.get()
+
+
+def _put(file: BinaryIO, data: bytes) -> None:
+    file.write(data)
+    file.flush()  # once the kernel has it, it survives the death of this process

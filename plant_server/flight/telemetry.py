@@ -1,0 +1,32 @@
+"""Publishes rows as flat msgpack maps, which PlotJuggler's ZeroMQ source reads."""
+
+from contextlib import ExitStack
+
+import msgspec
+import zmq
+
+from fcs.link import endpoints, sockets
+from plant_server.flight import columns
+from plant_server.flight.record import Rows
+from plant_server.flight.scenario import Scenario
+
+QUEUE = 1000  # messages for each subscriber; beyond that, a slow one loses its own
+
+
+class Publisher:
+    def __init__(self, stack: ExitStack, endpoint: str, scenario: Scenario) -> None:
+        self.every = max(1, min(round(scenario.rate_hz / scenario.telemetry.rate_hz), scenario.ticks))
+        self._rate_hz = scenario.rate_hz
+        # Its own context, and so its own I/O thread: the link's is on the tick path.
+        self._socket = stack.enter_context(stack.enter_context(zmq.Context()).socket(zmq.PUB))
+        self._socket.sndhwm = QUEUE
+        self._socket.linger = sockets.LINGER_MS
+        self._socket.maxmsgsize = 1024
+        self.endpoint = sockets.bind(stack, self._socket, endpoints.checked(endpoint, secured=False))
+
+    def publish(self, rows: Rows) -> None:
+        names = columns.names(rows)
+        table = [columns.column(rows, name, self._rate_hz).tolist() for name in names]
+        for values in zip(*table, strict=True):
+            fields = {name: value for name, value in zip(names, values, strict=True) if value == value}
+            self._socket.send(msgspec.msgpack.encode({"timestamp": fields["time_s"]} | fields))

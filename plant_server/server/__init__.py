@@ -1,0 +1,1 @@
+"""The plant side of the link: pacing, sessions and telemetry."""

@@ -1,0 +1,131 @@
+"""The plant's state machine, drawn in docs/protocol.md."""
+
+import secrets
+from typing import Any, Literal
+
+from fcs.link import handshake
+from fcs.link.handshake import PROTOCOL, Bye, End, Hello, Mode, OtherProtocol, Refused
+from fcs.link.wire import Wire
+from fcs.realtime.clock import Clock, read_ns
+from fcs.realtime.scheduling import Scheduler
+from plant_server.flight.conduct import Driver
+from plant_server.flight.plan import Plan
+from plant_server.flight.record import TIMINGS
+from plant_server.server.ticks import Outcome, PlantLoop
+
+BYE_WAIT_S = 0.25
+
+
+class Server(Driver):
+    def __init__(self, plan: Plan, mode: Mode, wire: Wire, clock: Clock, scheduler: Scheduler) -> None:
+        super().__init__(plan, mode)
+        self._wire = wire
+        self._clock = clock
+        self._scheduler = scheduler
+        self._loop = PlantLoop(self.flight, wire, clock, plan.scenario, mode == "realtime")
+        self._session, self._owner, self._first_tick = 0, b"", 0
+        self._sessions = 0
+        self._freezes = 0
+        self._frozen_s = 0.0
+        self._frozen_since_ns: int | None = None
+        self._mismatch: str | None = None
+        self._report: dict[str, Any] = {}
+
+    def run(self) -> None:
+        scenario, loop = self.plan.scenario, self._loop
+        self._scheduler.apply(self._clock, 1 / scenario.rate_hz if self.mode == "realtime" else None)
+        loop.be_patient(scenario.link.connect_timeout_s)
+        while (outcome := loop.run()) not in (Outcome.ENDED, Outcome.TIMED_OUT):
+            if outcome == Outcome.MESSAGE:
+                self._greet()
+            else:
+                self._lose_controller()
+        self._thaw()
+        if outcome == Outcome.TIMED_OUT:
+            self.failure = self._absence()
+        elif self.flight.attended:
+            loop.settle()
+            self._part()
+
+    def _greet(self) -> None:
+        sender = self._wire.last_sender()
+        match handshake.decode(self._wire.last_message()):
+            case Hello() as hello:
+                self._thaw()
+                if not self._sessions:
+                    self._scheduler.start_accounting()
+                self._sessions += 1
+                self._session, self._owner, self._first_tick = secrets.randbits(31), sender, self.flight.tick
+                self.law = hello.law
+                welcome = self.plan.welcome(self._session, self.mode, self.flight.tick, self.flight.actuators)
+                self._wire.post(handshake.encode(welcome), sender)
+                self._loop.admit(self._session)
+                text = f"{hello.law} is flying from {self._when()}"
+                self.announce("session", text, law=hello.law, settings=hello.settings)
+            case OtherProtocol(protocol=theirs):
+                self._wire.post(handshake.encode(Refused("protocol")), sender)
+                if not self._mismatch:
+                    self._mismatch = handshake.mismatch(plant=PROTOCOL, controller=theirs)
+                    self.announce("refused", self._mismatch)
+            case _:
+                self._wire.count_malformed()
+
+    def _lose_controller(self) -> None:
+        link = self.plan.scenario.link
+        flew = self.flight.last_answered >= self._first_tick
+        self._loop.dismiss(link.on_silence == "freeze")
+        if not self._loop.running and self.flight.tick:
+            self._frozen_since_ns = read_ns(self._clock)
+        if not flew:  # a controller that only says hello does not win more time
+            return
+        self._loop.be_patient(link.reconnect_timeout_s)
+        silence = f"the controller went silent; waiting up to {link.reconnect_timeout_s:g} s for another"
+        if self._loop.running:
+            self.announce("silence", f"at {self._when()} {silence}, with time running")
+        else:
+            self._freezes += 1
+            self.announce("freeze", f"time is frozen at {self._when()}: {silence}")
+
+    def _thaw(self) -> None:
+        if self._frozen_since_ns is not None:
+            self._frozen_s += (read_ns(self._clock) - self._frozen_since_ns) / 1e9
+            self._frozen_since_ns = None
+
+    def _absence(self) -> str:
+        link = self.plan.scenario.link
+        if self.flight.tick:
+            absence = f"no controller returned within {link.reconnect_timeout_s:g} s, at {self._when()}"
+        else:
+            absence = f"no controller answered within {link.connect_timeout_s:g} s"
+        return f"{absence} ({self._mismatch})" if self._mismatch else absence
+
+    def _part(self) -> None:
+        flight = self.flight
+        outcome: Literal["completed", "failed", "interrupted"] = "interrupted"
+        if flight.outside or flight.tick == flight.ticks:
+            outcome = "failed" if flight.outside else "completed"
+        self._scheduler.stop_accounting()
+        self._wire.post(handshake.encode(End(self._session, outcome)), self._owner)
+        self._loop.be_patient(BYE_WAIT_S)
+        while self._loop.wait_for_owner():
+            if isinstance(bye := handshake.decode(self._wire.last_message()), Bye):
+                self._report = bye.report
+                return
+
+    def _when(self) -> str:
+        return f"{self.flight.tick / self.plan.scenario.rate_hz:.10g} s"
+
+    def slips(self) -> int:
+        return self._loop.slips
+
+    def timing(self) -> dict[str, Any]:
+        histograms = (self._loop.round_trip, self._loop.lateness, self._loop.execution)
+        measured = {name: histogram.summary() for name, histogram in zip(TIMINGS, histograms, strict=True)}
+        return super().timing() | measured | {"freezes": self._freezes, "frozen_s": self._frozen_s}
+
+    def details(self) -> dict[str, Any]:
+        return {
+            "sessions": self._sessions,
+            "dropped": {"plant": self._wire.drops, "controller": self._report.get("dropped")},
+            "realtime": {"plant": self._scheduler.granted, "controller": self._report.get("realtime")},
+        }

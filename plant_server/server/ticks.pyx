@@ -1,0 +1,272 @@
+"""The plant's tick path: release, send, integrate, receive, without the GIL. See docs/protocol.md."""
+
+cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.stdint cimport INT64_MAX, int64_t
+from libc.string cimport memcmp, memcpy, memset
+
+from fcs.link.frames cimport MAX_FRAME, CommandFrame, decode_command, encode_sensor
+from fcs.link.wire cimport FRAME, MAP, NOTHING, Peer, Received, Wire
+from fcs.realtime.clock cimport Clock
+from plant_server.flight.flight cimport Flight
+from plant_server.flight.histogram cimport Histogram
+from plant_server.flight.ring cimport Flag, Row
+
+from fcs.link import handshake
+
+
+cpdef enum Outcome:
+    GO_ON
+    ENDED
+    MESSAGE  # a map for the state machine
+    SILENT
+    TIMED_OUT
+
+cdef enum:
+    UNTIMED = -1  # a session's first frame waits for the controller to set up
+    PING_EVERY_NS = 250_000_000
+    OVERTIME_MESSAGES = 64  # read after a release is due, so that a flood cannot stall the plant
+
+cdef struct Notice:  # a handshake message that the tick path sends
+    int size
+    unsigned char data[MAX_FRAME]
+
+
+cdef Notice notice(message):
+    cdef bytes encoded = handshake.encode(message)
+    cdef Notice copy
+    copy.size = len(encoded)
+    memcpy(copy.data, <const char*>encoded, copy.size)
+    return copy
+
+
+cdef inline int64_t later(int64_t now, double wait_s) noexcept nogil:
+    return now + <int64_t>(wait_s * 1e9) if wait_s < 1e9 else INT64_MAX
+
+
+@cython.final
+cdef class PlantLoop:
+    cdef Flight flight
+    cdef Wire wire
+    cdef Clock clock
+    cdef readonly Histogram round_trip, lateness, execution
+    cdef readonly int64_t slips
+    cdef readonly bint running  # the real-time schedule; otherwise each frame waits for its answer
+    cdef bint realtime, parting
+    cdef double answer_timeout_s
+    cdef int64_t period_ns, hold_ticks, release, sent_at, last_sent, first_tick, give_up
+    cdef int64_t* released  # when each recent frame was due to leave
+    cdef Peer owner
+    cdef Notice busy, ping
+
+    def __init__(self, Flight flight not None, Wire wire not None, Clock clock not None, scenario, realtime):
+        self.flight = flight
+        self.wire = wire
+        self.clock = clock
+        self.realtime = realtime
+        self.period_ns = round(1e9 / scenario.rate_hz)
+        self.hold_ticks = scenario.hold_ticks
+        self.answer_timeout_s = scenario.link.answer_timeout_s
+        self.round_trip, self.lateness, self.execution = Histogram(), Histogram(), Histogram()
+        self.busy = notice(handshake.Refused("busy"))
+        self.ping = notice(handshake.Ping())
+        cdef size_t size = (flight.ring.mask + 1) * sizeof(int64_t)
+        self.released = <int64_t*>PyMem_Malloc(size)
+        if not self.released:
+            raise MemoryError
+        memset(self.released, 0xFF, size)
+
+    def __dealloc__(self):
+        PyMem_Free(self.released)
+
+    def admit(self, int64_t session):
+        """Open a session with the sender of the last message."""
+        self.owner = self.wire.sender
+        self.flight.open_session(session)
+        self.first_tick = self.flight.tick
+        self.last_sent = self.flight.tick - 1
+
+    def dismiss(self, bint freeze):
+        self.flight.close_session()
+        self.running = self.running and not freeze
+
+    def be_patient(self, double wait_s):
+        """From now, how long to go without a session."""
+        self.give_up = later(self.clock.now(), wait_s)
+
+    def run(self):
+        """Fly until the state machine is needed."""
+        cdef Outcome outcome = Outcome.GO_ON
+        with nogil:
+            while outcome == Outcome.GO_ON:
+                if not self.flight.flying():
+                    outcome = Outcome.ENDED
+                elif self.running:
+                    outcome = self.paced_tick()
+                elif self.flight.attended:
+                    outcome = self.lockstep_tick()
+                else:
+                    outcome = self.listen()
+        return outcome
+
+    def settle(self):
+        """After the last tick, give its answer the time that any other has."""
+        cdef int64_t until = self.release + (self.flight.delay + self.hold_ticks) * self.period_ns
+        with nogil:
+            while self.running and self.expecting() and not self.flight.stopped and self.clock.now() < until:
+                if self.receive() == NOTHING:
+                    self.wait_for_answer(self.clock.now(), until)
+
+    def wait_for_owner(self):
+        """Once the flight has ended: True if the controller sent a map before patience ran out."""
+        cdef Outcome outcome
+        self.parting = True
+        with nogil:
+            outcome = self.listen()
+        return outcome == Outcome.MESSAGE
+
+    cdef Outcome listen(self) noexcept nogil:
+        cdef Received received
+        while self.parting or not self.flight.stopped:
+            if self.clock.now() >= self.give_up:
+                return Outcome.TIMED_OUT
+            received = self.receive()
+            if received == MAP:
+                return Outcome.MESSAGE
+            if received == NOTHING:
+                self.clock.sleep(self.wire.fd, self.give_up)
+        return Outcome.ENDED
+
+    cdef Outcome lockstep_tick(self) noexcept nogil:
+        cdef int64_t now = self.clock.now()
+        cdef int64_t until = later(now, self.answer_timeout_s)
+        cdef int64_t ping_at = now + PING_EVERY_NS
+        self.send(UNTIMED if self.flight.tick == self.first_tick else now, now)
+        while True:
+            if self.receive() == NOTHING:
+                self.wait_for_answer(now, min(until, ping_at))
+            elif not self.expecting():
+                break
+            now = self.clock.now()
+            if self.flight.stopped:
+                return Outcome.ENDED
+            if now >= ping_at:
+                ping_at = now + PING_EVERY_NS
+                if not self.wire.send(&self.owner, self.ping.data, self.ping.size):
+                    return Outcome.SILENT
+            if now >= until:
+                # This process may have been the one that stalled.
+                if self.receive() == NOTHING or self.expecting():
+                    return Outcome.SILENT
+                break
+        if self.realtime:
+            self.running = True
+            self.release = self.clock.now() + self.period_ns
+        self.flight.advance()
+        return Outcome.GO_ON
+
+    cdef Outcome paced_tick(self) noexcept nogil:
+        cdef Outcome outcome = self.wait_for_release()
+        if outcome != Outcome.GO_ON:
+            return outcome
+        cdef int64_t now = self.clock.now()
+        if not self.flight.attended:
+            if now >= self.give_up:
+                return Outcome.TIMED_OUT
+        elif self.flight.tick - self.flight.delay - self.flight.last_answered > self.hold_ticks:
+            return Outcome.SILENT
+        else:
+            self.send(self.release, now)
+
+        cdef Row* row = self.flight.ring.row(self.flight.tick)
+        cdef int64_t late_ns = now - self.release
+        row.lateness_us = late_ns / 1000.0
+        self.lateness.add(late_ns)
+        if 4 * late_ns > self.period_ns:
+            row.flags |= Flag.SLIPPED
+            self.slips += 1
+            self.release = now  # never a burst of catch-up ticks
+        self.release += self.period_ns
+        self.flight.advance()
+        return Outcome.GO_ON
+
+    cdef Outcome wait_for_release(self) noexcept nogil:
+        cdef int overtime = 0
+        cdef int64_t now, wake = self.release - self.clock.lead_ns
+        cdef Received received
+        while not self.flight.stopped:
+            # Read the clock first: an answer that came before the deadline is then always seen.
+            now = self.clock.now()
+            if not self.expecting() and now >= wake and self.flight.attended:
+                self.clock.spin(self.release)
+                return Outcome.GO_ON
+            received = self.receive()
+            if received == MAP:
+                return Outcome.MESSAGE
+            if now >= self.release:
+                overtime += 1
+                if received == NOTHING or overtime > OVERTIME_MESSAGES:
+                    return Outcome.GO_ON
+            elif received != NOTHING:
+                continue
+            elif self.expecting() and now < self.sent_at + self.clock.poll_ns:
+                self.wait_for_answer(now, self.release)
+            else:
+                self.clock.expect(self.wire.fd, now, wake, self.release, self.release)
+        return Outcome.ENDED
+
+    cdef inline bint expecting(self) noexcept nogil:
+        return self.flight.attended and self.flight.last_answered < self.last_sent
+
+    cdef inline void wait_for_answer(self, int64_t now, int64_t until) noexcept nogil:
+        self.clock.expect(self.wire.fd, now, self.sent_at, self.sent_at + self.clock.poll_ns, until)
+
+    cdef void send(self, int64_t due, int64_t now) noexcept nogil:
+        cdef unsigned char encoded[MAX_FRAME]
+        self.wire.send(&self.owner, encoded, encode_sensor(&self.flight.frame, encoded))
+        self.last_sent = self.flight.tick
+        self.sent_at = now
+        self.released[self.flight.tick & self.flight.ring.mask] = due
+
+    cdef Received receive(self) noexcept nogil:
+        """Deal with one message. MAP is returned only when the state machine has a use for it."""
+        cdef Received received = self.wire.receive()
+        cdef const Peer* sender = &self.wire.sender
+        if received != MAP and received != FRAME:
+            return received
+        cdef bint from_owner = (
+            self.flight.attended
+            and sender.size == self.owner.size
+            and memcmp(sender.id, self.owner.id, sender.size) == 0
+        )
+        if received == FRAME:
+            self.take_answer(from_owner)
+        elif not self.flight.attended or (from_owner and self.parting):
+            return MAP
+        elif not from_owner:
+            self.wire.send(sender, self.busy.data, self.busy.size)
+        return FRAME
+
+    cdef void take_answer(self, bint from_owner) noexcept nogil:
+        cdef CommandFrame answer
+        cdef int64_t tick, due = UNTIMED, now = self.clock.now()
+        if not decode_command(self.wire.data, self.wire.size, &answer):
+            self.wire.drops.malformed += 1
+        elif not from_owner or answer.session != self.flight.frame.session:
+            self.wire.drops.stale_session += 1
+        elif answer.tick > self.last_sent:
+            self.wire.drops.malformed += 1
+        elif answer.tick <= self.flight.last_answered:
+            self.wire.drops.duplicate += 1
+        else:
+            # Frames that the controller skipped waited at least this long, and count too.
+            for tick in range(self.flight.last_answered + 1, answer.tick + 1):
+                due = self.released[tick & self.flight.ring.mask]
+                if due != UNTIMED:
+                    self.round_trip.add(now - due)
+                    self.flight.ring.row(tick).round_trip_us = (now - due) / 1000.0
+            if self.flight.accept(&answer).flags & Flag.LATE:
+                self.wire.drops.late += 1
+            if 0 <= answer.execution_ns < 1e15 and due != UNTIMED:
+                self.execution.add(<int64_t>answer.execution_ns)
+                self.flight.ring.row(answer.tick).execution_us = answer.execution_ns / 1000.0

@@ -1,0 +1,1 @@
+"""The vehicle: its file, equations of motion and trim."""

@@ -1,0 +1,143 @@
+"""The vehicle file. fahv.toml is the packaged default, and shows every key."""
+
+import math
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from fcs.tables import Finite, Fraction, Positive, Table, convert, read_toml
+
+DEFAULT_VEHICLE = Path(__file__).with_name("fahv.toml")
+MAX_FUEL_LEVELS = 32
+
+# Faster than this, a 1 ms Runge-Kutta step is no longer faithful.
+Frequency = Annotated[float, Meta(gt=0, le=1000)]
+Range = tuple[Finite, Finite]
+LEVELS = Meta(min_length=1, max_length=MAX_FUEL_LEVELS)
+
+# The terms of a coefficient, and how many numbers each has.
+TERMS = {"alpha": 4, "elevator": 2, "canard": 2, "eta": 3}
+
+
+class Ranged(Table, frozen=True):
+    """A table whose pairs are ranges."""
+
+    def __post_init__(self) -> None:
+        for name, value in msgspec.structs.asdict(self).items():
+            if isinstance(value, tuple) and not value[0] < value[1]:
+                raise ValueError(f"{name}: expected [low, high] with low < high, got {list(value)}")
+
+
+class Geometry(Table, frozen=True):
+    area_ft2: Positive
+    chord_ft: Positive
+    thrust_arm_ft: Finite
+
+
+class Environment(Table, frozen=True):
+    gravity_ft_s2: Positive
+    sea_level_density_slug_ft3: Positive
+    scale_height_ft: Positive
+
+
+class Fuel(Table, frozen=True):
+    level: Annotated[tuple[Fraction, ...], LEVELS]
+    mass_slug: tuple[Positive, ...]
+    inertia_slug_ft2: tuple[Positive, ...]
+    mode1_rad_s: tuple[Frequency, ...]
+    mode2_rad_s: tuple[Frequency, ...]
+    mode3_rad_s: tuple[Frequency, ...]
+
+    def __post_init__(self) -> None:
+        if any(low >= high for low, high in pairwise(self.level)):
+            raise ValueError("level: the levels must rise")
+        for name, column in msgspec.structs.asdict(self).items():
+            if len(column) != len(self.level):
+                raise ValueError(f"{name}: has {len(column)} values for {len(self.level)} levels")
+
+
+class Coefficient(Table, frozen=True):
+    alpha: Annotated[tuple[Finite, ...], Meta(max_length=TERMS["alpha"])] = ()
+    elevator: Annotated[tuple[Finite, ...], Meta(max_length=TERMS["elevator"])] = ()
+    canard: Annotated[tuple[Finite, ...], Meta(max_length=TERMS["canard"])] = ()
+    eta: Annotated[tuple[Finite, ...], Meta(max_length=TERMS["eta"])] = ()
+
+    def flat(self) -> list[float]:
+        return [value for term, size in TERMS.items() for value in (*getattr(self, term), 0, 0, 0, 0)[:size]]
+
+
+class Coefficients(Table, frozen=True):
+    thrust_per_phi: Coefficient = Coefficient()
+    thrust: Coefficient = Coefficient()
+    lift: Coefficient = Coefficient()
+    drag: Coefficient = Coefficient()
+    moment: Coefficient = Coefficient()
+    mode1: Coefficient = Coefficient()
+    mode2: Coefficient = Coefficient()
+    mode3: Coefficient = Coefficient()
+
+
+COEFFICIENTS = Coefficients.__struct_fields__
+
+
+class Actuator(Ranged, frozen=True):
+    frequency_rad_s: Frequency
+    damping: Annotated[float, Meta(gt=0, le=1.25)]
+
+
+class Throttle(Actuator, frozen=True):
+    range: Range
+    rate_per_s: Positive | None = None
+
+
+class Elevator(Actuator, frozen=True):
+    range_deg: Range
+    rate_deg_s: Positive | None = None
+
+
+class Actuators(Table, frozen=True):
+    phi: Throttle
+    elevator: Elevator
+
+    def limits(self) -> tuple[tuple[float, float], tuple[float, float]]:
+        """The lowest and the highest (phi, elevator_rad)."""
+        low, high = zip(self.phi.range, map(math.radians, self.elevator.range_deg), strict=True)
+        return low, high
+
+    def rate_limits(self) -> tuple[float, float]:
+        return self.phi.rate_per_s or math.inf, math.radians(self.elevator.rate_deg_s or math.inf)
+
+
+class Envelope(Ranged, frozen=True):
+    velocity_ft_s: tuple[Positive, Positive]
+    altitude_ft: Range
+    alpha_deg: Range
+
+    def bounds(self) -> dict[str, tuple[float, float]]:
+        """By the name of the state, in its units."""
+        low, high = map(math.radians, self.alpha_deg)
+        return {
+            "velocity_ft_s": self.velocity_ft_s,
+            "altitude_ft": self.altitude_ft,
+            "alpha_rad": (low, high),
+        }
+
+
+class Vehicle(Table, frozen=True, kw_only=True):
+    version: Literal[1] = 1
+    name: str = "vehicle"
+    canard_gain: Finite = 0.0
+    modal_damping: Fraction
+    geometry: Geometry
+    environment: Environment
+    fuel: Fuel
+    coefficients: Coefficients = Coefficients()
+    actuators: Actuators
+    envelope: Envelope
+
+
+def load_vehicle(path: Path = DEFAULT_VEHICLE) -> Vehicle:
+    return convert(read_toml(path), Vehicle, path)

@@ -1,0 +1,1 @@
+"""What happens in a tick: actuators, references, weather, sensors and injected faults."""

@@ -1,0 +1,28 @@
+from libc.stdint cimport int64_t
+
+from fcs.types cimport Sample
+from plant_server.world.schedule cimport Schedule
+
+
+cdef struct Packet:
+    int64_t sent  # its tick; -1 for none
+    int64_t due
+    bint stray  # a copy, or held back
+    Sample load  # a command travels in the first two states
+
+cdef struct Tally:
+    int64_t lost
+    int64_t overtaken
+    int64_t duplicated
+    int64_t reordered
+
+cdef class Channel:
+    cdef Schedule faults
+    cdef bint perfect
+    cdef Packet* slots
+    cdef int64_t size
+    cdef readonly Tally tally
+
+    cdef void send(self, int64_t tick, const Sample* load) noexcept nogil
+    cdef void place(self, int64_t sent, int64_t due, bint stray, const Sample* load) noexcept nogil
+    cdef const Packet* deliver(self, int64_t tick) noexcept nogil

@@ -1,0 +1,3 @@
+from plant_server.world.events import Event
+
+def longest_delay(events: list[Event]) -> int: ...

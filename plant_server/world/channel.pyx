@@ -1,0 +1,82 @@
+"""One direction of a faulty link: a seeded queue, counted in ticks, that delivers one packet a tick."""
+
+cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.stdint cimport int64_t
+
+from fcs.types cimport Sample
+from plant_server.world.random cimport uniform
+from plant_server.world.schedule cimport Effect, Event, Schedule
+
+cdef enum:
+    HELD_BACK_TICKS = 2
+
+
+def longest_delay(events):
+    """In ticks, counting only the delays that are in force together."""
+    delays = [event for event in events if event.effect in (Effect.DELAY, Effect.JITTER)]
+    edges = sorted([(event.start, event.a) for event in delays] + [(event.end, -event.a) for event in delays])
+    longest = total = 0
+    for _, change in edges:
+        total += change
+        longest = max(longest, total)
+    return int(longest)
+
+
+@cython.final
+cdef class Channel:
+    def __cinit__(self, events):
+        cdef int64_t i
+        self.faults = Schedule(events)
+        self.perfect = not events
+        self.size = longest_delay(events) + HELD_BACK_TICKS + 2
+        self.slots = <Packet*>PyMem_Malloc(self.size * sizeof(Packet))
+        if not self.slots:
+            raise MemoryError
+        for i in range(self.size):
+            self.slots[i].due = -1
+
+    def __dealloc__(self):
+        PyMem_Free(self.slots)
+
+    cdef void send(self, int64_t tick, const Sample* load) noexcept nogil:
+        cdef bint lost = False, copied = False, held_back = False
+        cdef int64_t due = tick
+        cdef Event* fault
+        cdef double draw
+        cdef int i
+        self.faults.move_to(tick)
+        for i in range(self.faults.active_count):
+            fault = self.faults.active[i]
+            draw = uniform(fault.stream, tick)
+            if fault.effect == Effect.DELAY:  # a: ticks
+                due += <int64_t>fault.a
+            elif fault.effect == Effect.JITTER:
+                due += <int64_t>(draw * (fault.a + 1))
+            elif draw < fault.a:  # a: a probability
+                lost |= fault.effect == Effect.LOSE
+                copied |= fault.effect == Effect.DUPLICATE
+                held_back |= fault.effect == Effect.REORDER
+        if lost:
+            self.tally.lost += 1
+            return
+        if held_back:
+            self.tally.reordered += 1
+            due += HELD_BACK_TICKS
+        self.place(tick, due, held_back, load)
+        if copied:
+            self.tally.duplicated += 1
+            self.place(tick, due + 1, True, load)
+
+    cdef void place(self, int64_t sent, int64_t due, bint stray, const Sample* load) noexcept nogil:
+        """Of two packets due together the newer crosses, but a stray keeps its place or none would arrive."""
+        cdef Packet* slot = &self.slots[due % self.size]
+        if slot.due == due:
+            self.tally.overtaken += 1
+            if slot.stray:
+                return
+        slot[0] = Packet(sent, due, stray, load[0])
+
+    cdef const Packet* deliver(self, int64_t tick) noexcept nogil:
+        cdef Packet* slot = &self.slots[tick % self.size]
+        return slot if slot.due == tick else NULL

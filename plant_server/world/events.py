@@ -1,0 +1,30 @@
+"""The compiled form of everything that a scenario schedules."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from plant_server.world.schedule import Effect
+
+FOREVER = 2**62
+
+
+class Event(NamedTuple):
+    """An effect on one channel. Where the effect is applied, `a` and `b` are explained."""
+
+    effect: Effect
+    channel: int = 0
+    a: float = 0.0
+    b: float = 0.0
+    start: int = 0
+    end: int = FOREVER
+    stream: int = 0
+
+
+@dataclass(frozen=True)
+class Events:
+    """Sorted by the part of the world that applies them."""
+
+    downlink: list[Event] = field(default_factory=list)
+    uplink: list[Event] = field(default_factory=list)
+    sensors: list[Event] = field(default_factory=list)
+    vehicle: list[Event] = field(default_factory=list)

@@ -1,0 +1,272 @@
+"""The `[[faults]]` of a scenario, listed in docs/faults.md, and the events that each becomes."""
+
+import hashlib
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from fcs.signals import INPUTS, STATES
+from fcs.tables import Finite, Fraction, NonNegative, Positive, Table, suggestion
+from plant_server.vehicle.spec import COEFFICIENTS, TERMS
+from plant_server.world.events import FOREVER, Event, Events
+from plant_server.world.schedule import Effect
+
+STANDARD_NOISE = (0.5, 1e-4, 1.0, 3e-4, 5e-4)  # sigma of the five rigid states
+HEAD, UP = 0, 1
+
+Direction = Literal["both", "sensors", "commands"]
+Delay = Annotated[float, Meta(ge=0, le=10)]
+Parts = Iterator[tuple[str, Event]]
+
+
+def _kind(class_name: str) -> str:
+    return re.sub(r"(?<=.)([A-Z])", r"_\1", class_name).lower()
+
+
+class Fault(Table, frozen=True, kw_only=True, tag_field="kind", tag=_kind):
+    start_s: NonNegative = 0.0
+    duration_s: Positive | None = None  # to the end of the flight
+
+    def parts(self, rate_hz: float) -> Parts:
+        """Each event, with the field of `Events` that it belongs in."""
+        raise NotImplementedError
+
+
+class LinkFault(Fault, frozen=True, kw_only=True):
+    direction: Direction = "both"
+
+    def on_link(self, effect: Effect, a: float) -> Parts:
+        for part, direction in (("downlink", "sensors"), ("uplink", "commands")):
+            if self.direction in ("both", direction):
+                yield part, Event(effect, 0, a)
+
+
+class LinkDrop(LinkFault, frozen=True):
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_link(Effect.LOSE, 1.0)
+
+
+class LinkLoss(LinkFault, frozen=True):
+    probability: Fraction
+
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_link(Effect.LOSE, self.probability)
+
+
+class LinkDelay(LinkFault, frozen=True, kw_only=True):
+    direction: Direction  # required: "both" doubles the delay around the loop
+    delay_s: Delay
+
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_link(Effect.DELAY, whole_ticks(self.delay_s, rate_hz))
+
+
+class LinkJitter(LinkDelay, frozen=True):
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_link(Effect.JITTER, whole_ticks(self.delay_s, rate_hz))
+
+
+class LinkDuplicate(LinkLoss, frozen=True):
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_link(Effect.DUPLICATE, self.probability)
+
+
+class LinkReorder(LinkLoss, frozen=True):
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_link(Effect.REORDER, self.probability)
+
+
+class StandardNoise(Fault, frozen=True):
+    scale: NonNegative = 1.0
+
+    def parts(self, rate_hz: float) -> Parts:
+        for channel, sigma in enumerate(STANDARD_NOISE):
+            yield "sensors", Event(Effect.NOISE, channel, self.scale * sigma)
+
+
+class SensorFault(Fault, frozen=True):
+    signal: str
+
+    def __post_init__(self) -> None:
+        if self.signal not in STATES:
+            raise ValueError(f"signal: {self.signal!r} is not a state{suggestion(self.signal, STATES)}")
+
+    def on_sensor(self, effect: Effect, a: float) -> Parts:
+        yield "sensors", Event(effect, STATES.index(self.signal), a)
+
+
+class SensorNoise(SensorFault, frozen=True):
+    sigma: NonNegative
+
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_sensor(Effect.NOISE, self.sigma)
+
+
+class SensorBias(SensorFault, frozen=True):
+    bias: Finite
+
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_sensor(Effect.BIAS, self.bias)
+
+
+class SensorDrift(SensorFault, frozen=True):
+    per_s: Finite
+
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_sensor(Effect.DRIFT, self.per_s / rate_hz)
+
+
+class SensorQuantise(SensorFault, frozen=True):
+    step: Positive
+
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_sensor(Effect.QUANTISE, self.step)
+
+
+class SensorRate(SensorFault, frozen=True):
+    rate_hz: Positive
+
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_sensor(Effect.SAMPLE, rate_hz / self.rate_hz)
+
+
+class SensorStuck(SensorFault, frozen=True):
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_sensor(Effect.SAMPLE, math.inf)
+
+
+class SensorDropout(SensorFault, frozen=True):
+    probability: Fraction = 1.0
+
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_sensor(Effect.DROPOUT, self.probability)
+
+
+class SensorNonfinite(SensorFault, frozen=True):
+    value: Literal["nan", "inf", "-inf"] = "nan"
+
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_sensor(Effect.REPLACE, float(self.value))
+
+
+class ActuatorFault(Fault, frozen=True):
+    actuator: Literal["phi", "elevator"]
+
+    def on_actuator(self, effect: Effect, a: float) -> Parts:
+        yield "vehicle", Event(effect, INPUTS.index("phi" if self.actuator == "phi" else "elevator_rad"), a)
+
+
+class ActuatorStuck(ActuatorFault, frozen=True):
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_actuator(Effect.SLOW, 0.0)
+
+
+class ActuatorHardover(ActuatorFault, frozen=True):
+    to: Literal["min", "max"]
+
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_actuator(Effect.HARDOVER, self.to == "max")
+
+
+class ActuatorEffectiveness(ActuatorFault, frozen=True):
+    loss: Fraction
+
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_actuator(Effect.WEAKEN, 1 - self.loss)
+
+
+class ActuatorRateLimit(ActuatorFault, frozen=True):
+    rate_per_s: Positive | None = None
+    rate_deg_s: Positive | None = None
+
+    def __post_init__(self) -> None:
+        key, other = ("rate_per_s", "rate_deg_s")[:: 1 if self.actuator == "phi" else -1]
+        if getattr(self, key) is None or getattr(self, other) is not None:
+            raise ValueError(f"the rate limit of {self.actuator} takes {key}, and not {other}")
+
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_actuator(Effect.SLOW, self.rate_per_s or math.radians(self.rate_deg_s or 0))
+
+
+class Gust(Fault, frozen=True, kw_only=True):
+    duration_s: Positive
+    headwind_ft_s: Finite = 0.0
+    updraught_ft_s: Finite = 0.0
+
+    def parts(self, rate_hz: float) -> Parts:
+        yield "vehicle", Event(Effect.GUST, HEAD, self.headwind_ft_s)
+        yield "vehicle", Event(Effect.GUST, UP, self.updraught_ft_s)
+
+
+class Turbulence(Fault, frozen=True):
+    sigma_ft_s: NonNegative
+    length_ft: Positive = 1750.0
+
+    def parts(self, rate_hz: float) -> Parts:
+        for axis in (HEAD, UP):
+            yield "vehicle", Event(Effect.TURBULENCE, axis, self.sigma_ft_s, self.length_ft)
+
+
+# "lift.alpha[1]" and so on, in the order of the compiled table.
+TERM_NAMES = [f"{name}.{term}[{i}]" for name in COEFFICIENTS for term, n in TERMS.items() for i in range(n)]
+
+
+class CoefficientStep(Fault, frozen=True):
+    coefficient: str  # "lift", "lift.alpha" or "lift.alpha[1]"
+    scale: Finite = 1.0
+    add: Finite = 0.0
+
+    def __post_init__(self) -> None:
+        if not self._terms():
+            known = {*COEFFICIENTS, *TERM_NAMES}
+            raise ValueError(
+                f"coefficient: there is no {self.coefficient!r}{suggestion(self.coefficient, known)}"
+            )
+
+    def _terms(self) -> list[int]:
+        prefixes = tuple(self.coefficient + separator for separator in ".[ ")
+        return [index for index, name in enumerate(TERM_NAMES) if f"{name} ".startswith(prefixes)]
+
+    def parts(self, rate_hz: float) -> Parts:
+        for position, term in enumerate(self._terms()):
+            yield "vehicle", Event(Effect.COEFFICIENT, term, self.scale, 0.0 if position else self.add)
+
+
+class FuelBurn(Fault, frozen=True):
+    per_s: Positive  # of a full tank
+
+    def parts(self, rate_hz: float) -> Parts:
+        yield "vehicle", Event(Effect.BURN, 0, self.per_s / rate_hz)
+
+
+AnyFault = (
+    LinkDrop | LinkLoss | LinkDelay | LinkJitter | LinkDuplicate | LinkReorder
+    | StandardNoise | SensorNoise | SensorBias | SensorDrift | SensorQuantise | SensorRate
+    | SensorStuck | SensorDropout | SensorNonfinite
+    | ActuatorStuck | ActuatorHardover | ActuatorEffectiveness | ActuatorRateLimit
+    | Gust | Turbulence | CoefficientStep | FuelBurn
+)  # fmt: skip
+
+
+def whole_ticks(seconds: float, rate_hz: float) -> int:
+    """The nearest count, but never none: a fault that was asked for always happens."""
+    return max(round(seconds * rate_hz), int(seconds > 0))
+
+
+def schedule(faults: Iterable[Fault], rate_hz: float, seed: int) -> Events:
+    events = Events()
+    seen: Counter[str] = Counter()
+    for fault in faults:
+        start = round(fault.start_s * rate_hz)
+        end = start + whole_ticks(fault.duration_s, rate_hz) if fault.duration_s else FOREVER
+        for part, event in fault.parts(rate_hz):
+            # Named by what it acts on, a stream stays the same when other faults are added.
+            name = f"{seed} {part} {event.effect.name} {event.channel} {start}"
+            seen[name] += 1
+            stream = int.from_bytes(hashlib.sha256(f"{name} {seen[name]}".encode()).digest()[:8])
+            getattr(events, part).append(event._replace(start=start, end=end, stream=stream))
+    return events

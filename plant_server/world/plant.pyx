@@ -1,0 +1,156 @@
+"""The vehicle with its actuators and the reference filters (25), integrated tick by tick."""
+
+cimport cython
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY, M_PI, NAN, cos, isnan, sqrt
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+
+from fcs.numerics cimport clip, exponential
+from fcs.types cimport ALTITUDE, ELEVATOR, N_INPUTS, N_STATES, PHI, VELOCITY
+from plant_server.vehicle.dynamics cimport N_COEFFICIENTS, N_TERMS, Dynamics, Wind
+from plant_server.world.random cimport normal
+from plant_server.world.schedule cimport Effect, Event, Schedule
+
+import math
+
+from fcs.signals import STATES
+
+LONGEST_STEP_S = 0.001
+
+
+@cython.final
+cdef class Plant:
+    def __init__(self, vehicle, double fuel, trim, double rate_hz, reference, events):
+        self.dynamics = Dynamics(vehicle, fuel)
+        self.events = Schedule(events)
+        self.fuel = fuel
+        self.dt = 1.0 / rate_hz
+        self.substeps = math.ceil(self.dt / LONGEST_STEP_S - 1e-9)
+
+        at_rest = [*trim.input, trim.state[VELOCITY], trim.state[ALTITUDE]]
+        self.target = at_rest
+        self.z = [*trim.state, 0.0] + at_rest + [0.0 for _ in at_rest]
+        followers = (vehicle.actuators.phi, vehicle.actuators.elevator, reference, reference)
+        self.stiffness = [one.frequency_rad_s ** 2 for one in followers]
+        self.friction = [2 * one.damping * one.frequency_rad_s for one in followers]
+        low, high = vehicle.actuators.limits()
+        self.minimum = [*low, -INFINITY, -INFINITY]
+        self.maximum = [*high, INFINITY, INFINITY]
+        self.healthy_rate_limit = [*vehicle.actuators.rate_limits(), INFINITY, INFINITY]
+
+        bounds = vehicle.envelope.bounds()
+        for i, name in enumerate(STATES):
+            self.lowest[i], self.highest[i] = bounds.get(name, (-DBL_MAX, DBL_MAX))
+
+    cdef void enter(self, int64_t tick) noexcept nogil:
+        """Apply what the scenario schedules for `tick`; it holds until the next one."""
+        cdef double wind[2]
+        cdef double decay
+        cdef Event* event
+        cdef int i
+        if self.events.move_to(tick):
+            self.reconfigure()
+        wind[0] = wind[1] = 0.0
+        for i in range(self.events.active_count):
+            event = self.events.active[i]
+            if event.effect == Effect.GUST:  # one minus cosine, peaking at a
+                wind[event.channel] += 0.5 * event.a * (
+                    1.0 - cos(2.0 * M_PI * (tick - event.start) / (event.end - event.start))
+                )
+            elif event.effect == Effect.TURBULENCE:  # first order: sigma a, correlation length b
+                decay = exponential(-self.z[VELOCITY] * self.dt / event.b)
+                event.memory *= decay
+                event.memory += event.a * sqrt(1.0 - decay * decay) * normal(event.stream, tick)
+                wind[event.channel] += event.memory
+            elif event.effect == Effect.BURN and tick > event.start:
+                self.fuel -= event.a
+                self.dynamics.load_fuel(self.fuel)
+        self.dynamics.wind = Wind(wind[0], wind[1])
+
+    cdef void reconfigure(self) noexcept nogil:
+        cdef double terms[N_COEFFICIENTS][N_TERMS]
+        cdef double* term
+        cdef Event* event
+        cdef int i, which
+        memcpy(terms, self.dynamics.terms, sizeof(terms))
+        memcpy(self.rate_limit, self.healthy_rate_limit, sizeof(self.rate_limit))
+        for i in range(N_INPUTS):
+            self.effectiveness[i] = 1.0
+            self.forced[i] = NAN
+        for i in range(self.events.active_count):
+            event = self.events.active[i]
+            which = event.channel
+            if event.effect == Effect.COMMAND:
+                self.target[N_INPUTS + which] = event.a
+            elif event.effect == Effect.HARDOVER:
+                self.forced[which] = self.maximum[which] if event.a else self.minimum[which]
+            elif event.effect == Effect.WEAKEN:
+                self.effectiveness[which] *= event.a
+            elif event.effect == Effect.SLOW:
+                self.rate_limit[which] = min(self.rate_limit[which], event.a)
+            elif event.effect == Effect.COEFFICIENT:
+                term = &terms[which // N_TERMS][which % N_TERMS]
+                term[0] = event.a * term[0] + event.b
+        self.dynamics.gang(&terms[0][0])
+
+    cdef void references(self, double* out) noexcept nogil:
+        """Speed, then altitude, each with its two derivatives."""
+        cdef int i
+        for i in range(N_INPUTS, N_FOLLOWERS):
+            out[0] = self.z[POSITION + i]
+            out[1] = self.z[RATE + i]
+            out[2] = self.stiffness[i] * (self.target[i] - out[0]) - self.friction[i] * out[1]
+            out += 3
+
+    cdef void rates(self, const double* z, double* out) noexcept nogil:
+        cdef double position[N_FOLLOWERS]
+        cdef double rate[N_FOLLOWERS]
+        cdef double acceleration[N_FOLLOWERS]
+        cdef int i
+        for i in range(N_FOLLOWERS):
+            position[i] = clip(z[POSITION + i], self.minimum[i], self.maximum[i])
+            rate[i] = clip(z[RATE + i], -self.rate_limit[i], self.rate_limit[i])
+            acceleration[i] = self.stiffness[i] * (self.target[i] - position[i]) - self.friction[i] * rate[i]
+        memcpy(out + POSITION, rate, sizeof(rate))
+        memcpy(out + RATE, acceleration, sizeof(acceleration))
+        out[N_STATES] = 0.0
+        self.dynamics.rates(
+            z, self.effectiveness[PHI] * position[PHI], self.effectiveness[ELEVATOR] * position[ELEVATOR], out
+        )
+
+    cdef void step(self, const double* command) noexcept nogil:
+        """One tick of classical Runge-Kutta, with `command` held."""
+        cdef double k[4][N_INTEGRATED]
+        cdef double probe[N_INTEGRATED]
+        cdef double h = self.dt / self.substeps
+        cdef double reach, position
+        cdef int i, stage
+        for i in range(N_INPUTS):
+            position = command[i] if isnan(self.forced[i]) else self.forced[i]
+            self.target[i] = clip(position, self.minimum[i], self.maximum[i])
+        for _ in range(self.substeps):
+            self.rates(self.z, k[0])
+            for stage in range(1, 4):
+                reach = h if stage == 3 else 0.5 * h
+                for i in range(N_INTEGRATED):
+                    probe[i] = self.z[i] + reach * k[stage - 1][i]
+                self.rates(probe, k[stage])
+            reach = h / 6.0
+            for i in range(N_INTEGRATED):
+                self.z[i] += reach * ((k[0][i] + 2.0 * (k[1][i] + k[2][i])) + k[3][i])
+            for i in range(N_INPUTS):
+                position = clip(self.z[POSITION + i], self.minimum[i], self.maximum[i])
+                if position != self.z[POSITION + i]:  # on its stop
+                    self.z[POSITION + i] = position
+                    self.z[RATE + i] = 0.0
+                elif not -self.rate_limit[i] <= self.z[RATE + i] <= self.rate_limit[i]:
+                    self.z[RATE + i] = clip(self.z[RATE + i], -self.rate_limit[i], self.rate_limit[i])
+
+    cdef int outside(self) noexcept nogil:
+        """The first state that has left the envelope or is not finite, or -1."""
+        cdef int i
+        for i in range(N_STATES):
+            if not self.lowest[i] <= self.z[i] <= self.highest[i]:
+                return i
+        return -1

@@ -1,0 +1,46 @@
+from libc.stdint cimport int64_t, uint64_t
+
+
+cpdef enum Effect:
+    # On a direction of the link
+    LOSE
+    DELAY
+    JITTER
+    DUPLICATE
+    REORDER
+    # On a sensor
+    NOISE
+    BIAS
+    DRIFT
+    QUANTISE
+    SAMPLE
+    DROPOUT
+    REPLACE
+    # On the vehicle
+    COMMAND
+    HARDOVER
+    WEAKEN
+    SLOW
+    GUST
+    TURBULENCE
+    COEFFICIENT
+    BURN
+
+cdef struct Event:
+    Effect effect
+    int channel  # which sensor, actuator, axis or term
+    int64_t start
+    int64_t end  # the first tick without it
+    uint64_t stream
+    double a
+    double b
+    double memory
+
+cdef class Schedule:
+    cdef Event* events
+    cdef int count
+    cdef Event** active
+    cdef int active_count
+    cdef int64_t next_edge
+
+    cdef bint move_to(self, int64_t tick) noexcept nogil

@@ -1,0 +1,19 @@
+"""The engineer's bench. Its Python API is described in docs/api.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fcs import __version__
+from fcs.errors import InputError
+
+if TYPE_CHECKING:
+    from hil.api import Replay, Run, linearize, open_run, replay, run, trim
+
+__all__ = ["InputError", "Replay", "Run", "__version__", "linearize", "open_run", "replay", "run", "trim"]
+
+
+def __getattr__(name: str) -> Any:
+    # The `hil` command imports this package too, and must start without NumPy.
+    if name in __all__:
+        return getattr(import_module("hil.api"), name)
+    raise AttributeError(f"module 'hil' has no attribute {name!r}")

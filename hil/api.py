@@ -1,0 +1,72 @@
+"""The Python API, described in docs/api.md. Bad input raises `hil.InputError`."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from fcs.link.handshake import Mode
+from hil.flying import modes, rerun
+from hil.flying.prepare import Setup, prepare
+from hil.flying.rerun import Replay
+from hil.results.run import Run, open_run
+from plant_server.flight.conduct import Observer
+from plant_server.flight.overrides import given
+from plant_server.vehicle import trim as trimming
+from plant_server.vehicle.trim import Linear, Trim
+
+__all__ = ["Replay", "Run", "linearize", "open_run", "replay", "run", "trim"]
+
+File = str | PathLike[str]
+Overrides = Mapping[str, Any] | None
+
+
+def run(
+    scenario: File | None = None,
+    *,
+    mode: Mode = "realtime",
+    duration_s: float | None = None,
+    rate_hz: float | None = None,
+    law: str | None = None,
+    out: File | None = None,
+    overrides: Overrides = None,
+    on_event: Observer = lambda event: None,
+) -> Run:
+    """Fly a scenario file, by default the paper's manoeuvre. Only with `out` is a run folder left."""
+    changes = {**(overrides or {}), **given({"duration_s": duration_s, "rate_hz": rate_hz})}
+    setup = _setup(scenario, changes, law)
+    flown, interrupted = modes.fly(setup, mode, _path(out), on_event, keep=out is not None)
+    if interrupted:
+        raise KeyboardInterrupt
+    return flown
+
+
+def trim(scenario: File | None = None, *, overrides: Overrides = None) -> Trim:
+    """The 11 states and (phi, elevator_rad) of level flight at the scenario's start."""
+    return _setup(scenario, overrides).plan.trim
+
+
+def linearize(scenario: File | None = None, *, overrides: Overrides = None) -> Linear:
+    """A and B at that trim, without actuators."""
+    plan = _setup(scenario, overrides).plan
+    return trimming.linearize(plan.vehicle, plan.scenario.fuel, plan.trim)
+
+
+def replay(folder: File, *, tolerance: float | None = None) -> Replay:
+    """Fly a run folder again. By default it must match bit for bit on the build and CPU that made it."""
+    return rerun.replay(Path(folder), tolerance)
+
+
+def _setup(scenario: File | None, overrides: Overrides, law: str | None = None) -> Setup:
+    return prepare(_path(scenario), msgspec.to_builtins(dict(overrides or {}), enc_hook=_plain), law)
+
+
+def _path(file: File | None) -> Path | None:
+    return None if file is None else Path(file)
+
+
+def _plain(value: object) -> object:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)

@@ -1,0 +1,46 @@
+"""The `hil` command."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from fcs import __version__
+from fcs.errors import exit_on_bad_input
+from hil.commands import files, fly, model
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+for command in (
+    fly.run,
+    files.init,
+    files.config,
+    fly.export,
+    fly.replay,
+    model.trim,
+    model.linearize,
+    files.keys,
+):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _bench(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the release.")
+    ] = False,
+) -> None:
+    """A hardware-in-the-loop flight-control bench. Exit status: 0 passed, 1 failed, 2 bad input."""
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small, and its idle workers spin
+    with exit_on_bad_input("hil"):
+        app(prog_name="hil")

@@ -1,0 +1,1 @@
+"""The subcommands of `hil`. Each imports what it needs when it runs, so `--help` stays quick."""

@@ -1,0 +1,44 @@
+"""Live progress on standard error."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from plant_server.flight import summary_text
+from plant_server.flight.conduct import Observer
+from plant_server.flight.sinks import Event
+
+STATUS = "{time_s:.1f} s, error {errors[0]:.3f} ft/s {errors[1]:.3f} ft, {missed} missed, {slips} slips"
+LOG_EVERY_S = 5  # where standard error is not a terminal
+
+
+@contextmanager
+def flight_progress() -> Iterator[Observer]:
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    columns = (BarColumn(16), TextColumn("{task.description}", markup=False))
+    # Redrawn on events only: a refresh thread would compete with the ticks for a core.
+    bar = Progress(
+        *columns, console=console, auto_refresh=False, transient=True, disable=not sys.stderr.isatty()
+    )
+    task = bar.add_task("starting")
+    logged_at = time.monotonic()
+
+    def show(event: Event) -> None:
+        nonlocal logged_at
+        text = summary_text.news(event)
+        if event["event"] == "open":
+            bar.update(task, total=event["ticks"])
+        elif event["event"] == "progress":
+            bar.update(task, completed=event["tick"], description=STATUS.format(**event), refresh=True)
+            if bar.disable and time.monotonic() - logged_at > LOG_EVERY_S:
+                logged_at, text = time.monotonic(), STATUS.format(**event)
+        if text:
+            with suppress(OSError):  # a closed terminal must not cost the record
+                console.print(text)
+
+    with bar:
+        yield show

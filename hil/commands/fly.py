@@ -1,0 +1,75 @@
+"""hil run, replay and export."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, secho
+
+from fcs.errors import FAILED, PASSED
+from hil.commands import options
+
+
+class Mode(StrEnum):
+    realtime = "realtime"
+    lockstep = "lockstep"
+    inprocess = "inprocess"
+
+
+def run(
+    scenario: options.Scenario = None,
+    mode: Annotated[
+        Mode, Option(help="Paced by the clock, by the controller, or in one process.")
+    ] = Mode.realtime,
+    duration: options.Duration = None,
+    rate: options.Rate = None,
+    law: options.Law = None,
+    out: options.Out = None,
+    assignments: options.Assignments = None,
+    external: Annotated[bool, Option("--external", help="Wait for a controller that you start.")] = False,
+) -> None:
+    """Fly a scenario, print its verdict and leave a run folder."""
+    from hil.commands.display import flight_progress
+    from hil.flying import launch, modes
+    from hil.flying.prepare import prepare
+    from plant_server.flight import overrides, summary_text
+
+    changes = overrides.parse(assignments or []) | overrides.given({"duration_s": duration, "rate_hz": rate})
+    setup = prepare(scenario, changes, law, by_hand=external)
+    with flight_progress() as observer:
+        starter = None if external else launch.local_controller
+        flown, _ = modes.fly(setup, mode.value, out, observer, keep=True, starter=starter)
+    print(*summary_text.describe(flown.summary), f"{'run folder':<19}{flown.folder}", sep="\n")
+    secho(summary_text.verdict(flown.summary), fg="green" if flown.passed else "red")
+    raise Exit(PASSED if flown.passed else FAILED)
+
+
+def replay(
+    folder: options.RunFolder,
+    tolerance: Annotated[
+        float | None, Option(help="Relative. Default: 0 on the build and CPU that recorded, 1e-8 elsewhere.")
+    ] = None,
+) -> None:
+    """Fly a record again, and name the first tick and signal that differ."""
+    from hil.flying import rerun
+
+    result = rerun.replay(folder, tolerance)
+    for note in result.notes:
+        print(note)
+    if result.difference:
+        secho("DIFFERS at tick {}: {} was {}, and replays as {}".format(*result.difference), fg="red")
+        raise Exit(FAILED)
+    closeness = f"within {result.tolerance:g}" if result.tolerance else "bit for bit"
+    secho(f"MATCHES {closeness} over {result.ticks:,} ticks", fg="green")
+
+
+def export(
+    folder: options.RunFolder,
+    file: Annotated[Path, Argument(metavar="FILE", help="Ends in .csv, .parquet or .mat.")],
+) -> None:
+    """Write a run as a table, a row a tick."""
+    from hil.results.run import open_run
+
+    flown = open_run(folder)
+    flown.export(file)
+    print(f"{file}: {len(flown.rows):,} rows{'' if flown.summary['complete'] else ' of an incomplete run'}")

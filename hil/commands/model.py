@@ -1,0 +1,44 @@
+"""hil trim and linearize."""
+
+import json
+
+from fcs.signals import INPUTS, STATES
+from hil.commands import options
+
+
+def trim(
+    scenario: options.Scenario = None, assignments: options.Assignments = None, as_json: options.Json = False
+) -> None:
+    """Print the level flight that a scenario starts from."""
+    from hil import api
+    from plant_server.flight import overrides
+
+    found = api.trim(scenario, overrides=overrides.parse(assignments or []))
+    if as_json:
+        print(json.dumps({"state": found.state.tolist(), "input": found.input.tolist()}))
+        return
+    for name, value in zip(STATES + INPUTS, [*found.state, *found.input], strict=True):
+        print(f"{name:<18}{value:.10g}")
+
+
+def linearize(
+    scenario: options.Scenario = None, assignments: options.Assignments = None, as_json: options.Json = False
+) -> None:
+    """Print the linear model at trim, without actuators."""
+    import numpy as np
+
+    from hil import api
+    from plant_server.flight import overrides
+
+    a, b = api.linearize(scenario, overrides=overrides.parse(assignments or []))
+    if as_json:
+        print(json.dumps({"A": a.tolist(), "B": b.tolist()}))
+        return
+    for title, matrix in (("A", a), (f"B ({', '.join(INPUTS)})", b)):
+        print(title)
+        for name, row in zip(STATES, matrix, strict=True):
+            print(f"  {name:<17}", *(f"{value:10.3g}" for value in row))
+    print("poles (rad/s)")
+    for pole in sorted(np.linalg.eigvals(a), key=lambda pole: -pole.real):
+        if pole.imag >= 0:
+            print(f"  {pole.real:+.5g}" + (f" +- {pole.imag:.5g}j" if pole.imag else ""))

@@ -1,0 +1,1 @@
+"""Finished runs, and what can be made of them."""

@@ -1,0 +1,30 @@
+"""Writes an output file whole, or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fcs.errors import InputError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a file to write, which takes the place of `path` once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.getpid()}-{path.name}")
+    try:
+        yield draft
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_settings(path: Path, text: str, *, force: bool) -> None:
+    """Users edit these files, so one is replaced only on request."""
+    if path.exists() and not force:
+        raise InputError(f"{path}: already exists; choose another name, or pass --force")
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")

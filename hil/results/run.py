@@ -1,0 +1,81 @@
+"""A finished run, as arrays."""
+
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
+from numpy.typing import NDArray
+
+from fcs.signals import ESTIMATES, INPUTS, STATES
+from fcs.tables import convert, read_toml, suggestion
+from plant_server.flight import columns, record
+from plant_server.flight.plan import Plan, make_plan
+from plant_server.flight.scenario import Scenario
+from plant_server.flight.sinks import Event
+from plant_server.vehicle.spec import load_vehicle
+from plant_server.vehicle.trim import Trim
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """`run["altitude_ft"]` is one signal, with a value for each recorded tick."""
+
+    summary: dict[str, Any]
+    rows: record.Rows = field(repr=False)
+    events: list[Event] = field(repr=False)
+    folder: Path | None = None
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.summary["verdict"] == "pass")
+
+    @property
+    def columns(self) -> list[str]:
+        return columns.names(self.rows)
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if name not in self.columns:
+            raise KeyError(f"no signal {name}{suggestion(name, self.columns)}")
+        return columns.column(self.rows, name, self.summary["rate_hz"])
+
+    @property
+    def states(self) -> NDArray[np.float64]:
+        """Ticks by 11, in the paper's order."""
+        return self.matrix(STATES)
+
+    @property
+    def estimates(self) -> NDArray[np.float64]:
+        return self.matrix(ESTIMATES)
+
+    @property
+    def actuators(self) -> NDArray[np.float64]:
+        return self.matrix(INPUTS)
+
+    def matrix(self, names: tuple[str, ...]) -> NDArray[np.float64]:
+        return structured_to_unstructured(self.rows[list(names)], np.float64)
+
+    def export(self, path: str | PathLike[str]) -> None:
+        """Write every signal to a .csv, .parquet or .mat file."""
+        from hil.results.export import export
+
+        export(self.rows, self.summary["rate_hz"], Path(path))
+
+
+def open_run(folder: str | PathLike[str]) -> Run:
+    """Open a run folder, complete or not. The ticks are mapped, not loaded."""
+    folder = Path(folder)
+    rows = record.read_rows(folder, record.read_json(folder / record.HEADER))
+    return Run(record.read_json(folder / record.SUMMARY), rows, list(record.read_events(folder)), folder)
+
+
+def recorded_plan(folder: Path) -> Plan:
+    """The plan that a run flew, from the very trim that it started at."""
+    path = folder / record.SCENARIO
+    start = record.read_json(folder / record.HEADER)["trim"]
+    trim = Trim(np.array(start["state"]), np.array(start["input"]))
+    return make_plan(
+        convert(read_toml(path), Scenario, path), load_vehicle(folder / record.VEHICLE), str(path), trim
+    )

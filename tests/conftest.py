@@ -5,7 +5,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+import zmq
 from hypothesis import settings
+
+from tests.support.peers import Peer
 
 ROOT = Path(__file__).parent.parent
 MODULES = {"hil": "hil", "fcs": "fcs", "plant-server": "plant_server"}
@@ -46,3 +49,29 @@ def start():
             return process
 
         yield popen
+
+
+@pytest.fixture
+def open_peer():
+    """Opens plain ZeroMQ sockets, and closes them after the test: open_peer(zmq.SUB, rcvhwm=1)."""
+    with zmq.Context() as context, ExitStack() as stack:
+
+        def open_socket(kind, **options):
+            socket = stack.enter_context(context.socket(kind))
+            for name, value in options.items():
+                setattr(socket, name, value)
+            return Peer(socket)
+
+        yield open_socket
+
+
+@pytest.fixture
+def dial(open_peer):
+    """Connects a plain peer, by default in a controller's place."""
+
+    def connect(endpoint, kind=zmq.DEALER, **options):
+        peer = open_peer(kind, reconnect_ivl=10, **options)
+        peer.socket.connect(endpoint)
+        return peer
+
+    return connect

@@ -1,5 +1,6 @@
 """Which ZeroMQ endpoints are allowed, and with what protection."""
 
+import errno
 import ipaddress
 import re
 import socket
@@ -37,7 +38,8 @@ def refuse_taken(path: Path) -> None:
     if path.is_socket():
         with socket.socket(socket.AF_UNIX) as probe:
             probe.setblocking(False)
-            if probe.connect_ex(str(path)) == 0:
+            # Only a refusal shows it dead: another user's socket gives EACCES, and a busy one EAGAIN.
+            if probe.connect_ex(str(path)) != errno.ECONNREFUSED:
                 raise InputError(f"endpoint ipc://{path}: another process is listening there")
     elif path.exists() or path.is_symlink():
         raise InputError(f"endpoint ipc://{path}: a file that is not a socket stands there")

@@ -41,6 +41,10 @@ class Welcome(Message):
     minimum: Pair
     maximum: Pair
 
+    def __post_init__(self) -> None:
+        if any(low > high for low, high in zip(self.minimum, self.maximum, strict=True)):
+            raise ValueError("minimum is above maximum")
+
 
 class Refused(Message):
     reason: Literal["busy", "protocol"]
@@ -58,7 +62,7 @@ class End(Message):
 
 class Bye(Message):
     session: Count
-    report: dict[Name, dict[Name, Scalar | Name | list[Name]]] = {}
+    report: dict[Name, dict[Name, bool | int | Finite | Name | list[Name] | None]] = {}
 
 
 class OtherProtocol(msgspec.Struct):
@@ -76,7 +80,8 @@ def decode(data: bytes) -> Message | OtherProtocol | None:
     try:
         fields = msgspec.msgpack.decode(data, type=dict[str, Any])
         if fields.get("protocol", PROTOCOL) != PROTOCOL:
-            return msgspec.convert(fields, OtherProtocol, strict=False)
+            other = msgspec.convert(fields, OtherProtocol, strict=False)
+            return other if other.protocol != PROTOCOL else None  # the text "1" is no other version
         message: Message = msgspec.convert(fields, _MESSAGES, strict=False)
     except (ValueError, TypeError, OverflowError, RecursionError):
         return None

@@ -87,6 +87,13 @@ cdef class Wire:
         memcpy(peer.id, <const char*>to, peer.size)
         self.send(&peer, message, len(message))
 
+    def redial(self):
+        """If not connected, start afresh: libzmq gives up for good on a peer that broke its protocol."""
+        if not self.socket.events & zmq.POLLOUT:
+            endpoint = self.socket.last_endpoint.decode()
+            self.socket.disconnect(endpoint)
+            self.socket.connect(endpoint)
+
     def last_message(self):
         return self.data[:self.size]
 

@@ -15,6 +15,7 @@ from fcs.realtime.scheduling import Scheduler
 
 HELLO_EVERY_S = 0.02
 QUIET_S = 0.1
+REDIAL_EVERY_S = 2  # long enough for a handshake on a slow network
 
 
 class Client:
@@ -46,6 +47,7 @@ class Client:
         controller, loop = self._controller, self.loop
         hello = handshake.encode(Hello(PROTOCOL, controller.law, controller.published_settings()))
         heard_ns, answered = read_ns(self._clock), 0
+        dialled_ns = heard_ns
         while not loop.stopped:
             rate_hz = self._session.rate_hz if self._session and self._flying else None
             is_map = loop.run(QUIET_S + 2 / rate_hz if rate_hz else HELLO_EVERY_S)
@@ -54,6 +56,7 @@ class Client:
                 return
             if loop.answered != answered:
                 heard_ns, answered = read_ns(self._clock), loop.answered
+                self._flying = True
             if is_map and self._handle() and not stay:
                 return
             if read_ns(self._clock) - heard_ns > patience_s * 1e9:
@@ -64,6 +67,9 @@ class Client:
                 # The session is kept: if the plant was only slow, its frames still get answers.
                 self._flying = False
                 self._wire.post(hello)
+                if read_ns(self._clock) - dialled_ns > REDIAL_EVERY_S * 1e9:
+                    dialled_ns = read_ns(self._clock)
+                    self._wire.redial()
 
     def _fail(self, fault: str) -> None:
         self.status, self.fault = FAILED, fault
@@ -73,7 +79,7 @@ class Client:
         match handshake.decode(self._wire.last_message()):
             case Welcome() as session:
                 self._engage(session)
-            case OtherProtocol(protocol=theirs):
+            case OtherProtocol(protocol=theirs) if not self._flying:
                 raise InputError(handshake.mismatch(plant=theirs, controller=PROTOCOL))
             case Refused():
                 if not self._busy:

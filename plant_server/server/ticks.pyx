@@ -15,6 +15,9 @@ from plant_server.flight.ring cimport Flag, Row
 from fcs.link import handshake
 
 
+cdef extern from "<string.h>" nogil:
+    void* memmem(const void* data, size_t size, const char* wanted, size_t wanted_size)
+
 cpdef enum Outcome:
     GO_ON
     ENDED
@@ -155,8 +158,10 @@ cdef class PlantLoop:
                 if not self.wire.send(&self.owner, self.ping.data, self.ping.size):
                     return Outcome.SILENT
             if now >= until:
-                # This process may have been the one that stalled.
-                if self.receive() == NOTHING or self.expecting():
+                # This process may have been the one that stalled, with the answer behind other messages.
+                for _ in range(OVERTIME_MESSAGES):
+                    self.receive()
+                if self.expecting():
                     return Outcome.SILENT
                 break
         if self.realtime:
@@ -243,6 +248,8 @@ cdef class PlantLoop:
             self.take_answer(from_owner)
         elif not self.flight.attended or (from_owner and self.parting):
             return MAP
+        elif not memmem(self.wire.data, self.wire.size, b"protocol", 8):
+            self.wire.drops.malformed += 1  # decoding needs the GIL, but every hello holds that key
         elif not from_owner:
             self.wire.send(sender, self.busy.data, self.busy.size)
         return FRAME

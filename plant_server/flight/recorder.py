@@ -1,6 +1,7 @@
 """Empties the ring off the tick thread: hashes every tick, thins, and feeds the sink and telemetry."""
 
 import hashlib
+import math
 
 import numpy as np
 
@@ -16,13 +17,18 @@ BATCHES_AT_A_TIME = 64  # then the caller can show progress
 class Recorder:
     def __init__(self, plan: Plan, flight: Flight, sink: Sink, publisher: Publisher | None) -> None:
         self.digest = hashlib.sha256()
-        self.dropped_rows = 0
+        self._refused_bytes = 0
         self._flight = flight
         self._sink = sink
         self._publisher = publisher
         self._kind = record.row_type(plan)
         self._thinnings = [plan.scenario.record.every, *([publisher.every] if publisher else [])]
         self._dropping = False
+
+    @property
+    def dropped_rows(self) -> int:
+        """Once the sink is closed. A row that was cut short counts."""
+        return math.ceil((self._refused_bytes + self._sink.lost_bytes) / self._kind.itemsize)
 
     def drain(self) -> bool:
         """Take what is ready. True if there may be more."""
@@ -45,5 +51,5 @@ class Recorder:
             return
         if not self._dropping:
             self._sink.event({"event": "gap", "tick": int(np.frombuffer(batch, self._kind)["tick"][0])})
-        self.dropped_rows += len(batch) // self._kind.itemsize
+        self._refused_bytes += len(batch)
         self._dropping = True

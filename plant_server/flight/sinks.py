@@ -18,6 +18,7 @@ class Sink:
     """This base keeps nothing."""
 
     error: str | None = None
+    lost_bytes = 0  # of rows that it took, and then could not write
 
     def rows(self, batch: bytes) -> bool:
         """False if the batch had to be dropped."""
@@ -56,6 +57,7 @@ class DiskSink(Sink):
 
     def __init__(self, folder: Path, *, may_drop: bool, backlog: int | None = None) -> None:
         self._may_drop = may_drop
+        self._taken_bytes = self._written_bytes = 0
         # Real time makes 20 batches a second, so its queue rides out a stall of 10 s.
         self._batches: queue.Queue[bytes | None] = queue.Queue(backlog or (200 if may_drop else 8))
         self._events: deque[Event] = deque()
@@ -67,6 +69,7 @@ class DiskSink(Sink):
             self._batches.put(batch, block=not self._may_drop)
         except queue.Full:
             return False
+        self._taken_bytes += len(batch)
         return True
 
     def event(self, event: Event) -> None:
@@ -75,11 +78,15 @@ class DiskSink(Sink):
     def close(self) -> None:
         self._batches.put(None)
         self._writer.join()
+        self.lost_bytes = self._taken_bytes - self._written_bytes
 
     def _write(self, folder: Path) -> None:
         batch: bytes | None = b""
         try:
-            with (folder / record.TICKS).open("ab") as ticks, (folder / record.EVENTS).open("ab") as events:
+            with (
+                (folder / record.TICKS).open("ab", buffering=0) as ticks,
+                (folder / record.EVENTS).open("ab", buffering=0) as events,
+            ):
                 while batch is not None:
                     try:
                         batch = self._batches.get(timeout=0.25)
@@ -87,7 +94,10 @@ class DiskSink(Sink):
                         batch = b""
                     while self._events:  # first, so that no row on disk lacks its session
                         _put(events, json.dumps(self._events.popleft()).encode() + b"\n")
-                    _put(ticks, batch or b"")
+                    try:
+                        _put(ticks, batch or b"")
+                    finally:
+                        self._written_bytes = ticks.tell()
         except OSError as error:
             self.error = f"the record could not be written to {folder}: {error.strerror}"
             while batch is not None:
@@ -95,5 +105,6 @@ class DiskSink(Sink):
 
 
 def _put(file: BinaryIO, data: bytes) -> None:
-    file.write(data)
-    file.flush()  # once the kernel has it, it survives the death of this process
+    """Unbuffered: once the kernel has it, it survives the death of this process."""
+    while data:
+        data = data[file.write(data) :]

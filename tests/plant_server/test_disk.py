@@ -1,0 +1,50 @@
+"""The record on a full disk and on a slow one."""
+
+import resource
+import threading
+from functools import partial
+
+import pytest
+
+import hil
+from plant_server.flight import conduct, sinks
+from tests.support.fake_time import Script
+
+
+@pytest.mark.parametrize("mode", ["inprocess", "lockstep"])
+def test_a_full_disk_ends_the_flight_and_leaves_a_readable_record(command, mode):
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (200_000, 200_000))
+    result = command("hil", "run", f"--mode={mode}", "--out=run", preexec_fn=limit)
+    assert result.returncode == 1, result.stderr
+    run = hil.open_run("run")
+    assert not run.summary["complete"]
+    assert "the record could not be written" in run.summary["reasons"][0]
+    assert len(run.rows) == 200_000 // run.rows.itemsize
+    assert len(run.rows) + run.summary["record"]["dropped_rows"] == run.summary["ticks"] < 300_000
+    replay = hil.replay("run")
+    assert (replay.difference, replay.ticks) == (None, len(run.rows))
+
+
+def test_a_stalled_disk_blocks_no_tick_and_its_drops_are_counted(monkeypatch):
+    disk_free, put = threading.Event(), sinks._put
+
+    def stalled_put(file, data):
+        assert disk_free.wait(60)
+        put(file, data)
+
+    class Flying(Script):
+        def on_frame(self, frame):
+            if self.tick == 19_000:  # more than the ring and the queue hold together
+                disk_free.set()
+            super().on_frame(frame)
+
+    monkeypatch.setattr(sinks, "_put", stalled_put)
+    monkeypatch.setattr(conduct, "DiskSink", partial(sinks.DiskSink, backlog=2))
+    run = Flying().fly({"duration_s": 20})
+    assert len(run.rows) + run.summary["record"]["dropped_rows"] == 20_000 > len(run.rows)
+    assert not run.summary["complete"]
+    ideal = hil.run(mode="inprocess", duration_s=20)
+    assert run.summary["trajectory_sha256"] == ideal.summary["trajectory_sha256"]
+    gap = next(event["tick"] for event in run.events if event["event"] == "gap")
+    replay = hil.replay("fake")
+    assert (replay.difference, replay.ticks) == (None, gap)

@@ -136,7 +136,7 @@ def _compare(recorded: record.Rows, replayed: record.Rows, tolerance: float) -> 
         old, new = recorded[name], replayed[name]
         with np.errstate(invalid="ignore"):
             close = (
-                np.abs(old - new) <= tolerance * np.maximum(1, np.abs(old))
+                np.isfinite(old) & (np.abs(old - new) <= tolerance * np.maximum(1, np.abs(old)))
                 if old.dtype.kind == "f"
                 else False
             )

@@ -1,0 +1,112 @@
+"""How `hil run` starts, shares the machine and ends."""
+
+import ctypes
+import os
+import resource
+import select
+import shlex
+import signal
+import stat
+from pathlib import Path
+
+import pytest
+
+import hil
+from tests.support.flights import wait_for_rows
+from tests.support.peers import HELLO, LENIENT, PATIENCE_S, read_until, settings
+
+PR_SET_SECUREBITS, SECBIT_NOROOT = 28, 1
+
+
+@pytest.fixture
+def flying(start, tmp_path):
+    """A `hil run` in mid-flight, and process descriptors of its plant and its controller."""
+    environment = os.environ | {"TMPDIR": "."}
+    bench = start("hil", "run", "--out=run", "--rate=200", *settings(LENIENT), env=environment)
+    wait_for_rows("run")
+    pids = Path(f"/proc/{bench.pid}/task/{bench.pid}/children").read_text().split()
+    plant, controller = (os.pidfd_open(int(pid)) for pid in pids)
+    yield bench, plant, controller
+    os.close(plant)
+    os.close(controller)
+
+
+def has_ended(process, wait_s):
+    return bool(select.select([process], [], [], wait_s)[0])
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_no_process_outlives_the_bench(flying, number):
+    bench, *children = flying
+    bench.send_signal(number)
+    killed = number == signal.SIGKILL
+    assert bench.wait(PATIENCE_S) == (-number if killed else 1)
+    assert all(has_ended(child, PATIENCE_S * killed) for child in children)
+    run = hil.open_run("run")
+    assert not run.summary["complete"]
+    assert run.summary["reasons"][0].startswith("interrupted at")
+    assert len(run.rows) == run.summary["ticks"]
+    assert "Traceback" not in bench.stderr.read()
+
+
+def test_a_killed_plant_leaves_a_readable_record_marked_incomplete(flying):
+    bench, plant, controller = flying
+    signal.pidfd_send_signal(plant, signal.SIGKILL)
+    assert bench.wait(PATIENCE_S) == 1
+    assert has_ended(controller, 0)
+    assert "incomplete" in bench.stdout.read()
+    run = hil.open_run("run")
+    assert not run.summary["complete"]
+    replay = hil.replay("run")
+    assert (replay.difference, replay.ticks) == (None, len(run.rows))
+
+
+def test_two_runs_at_once_do_not_collide(start):
+    benches = [start("hil", "run", "--duration=1", "--rate=200", *settings(LENIENT)) for _ in range(2)]
+    assert [bench.wait(60) for bench in benches] == [0, 0]
+    assert [len(hil.open_run(folder).rows) for folder in Path("runs").iterdir()] == [200, 200]
+
+
+@pytest.mark.parametrize("mode", ["inprocess", "lockstep"])
+def test_no_run_overwrites_another(mode):
+    hil.run(mode="inprocess", duration_s=0.1, out="run")
+    before = {path: path.read_bytes() for path in Path("run").iterdir()}
+    with pytest.raises(hil.InputError, match="never overwrites"):
+        hil.run(mode=mode, duration_s=0.2, out="run")
+    assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
+
+
+def test_lockstep_waits_for_an_external_controller_at_a_breakpoint(start, dial):
+    bench = start("hil", "run", "--external", "--mode=lockstep", "--duration=0.05", "--out=run")
+    words = shlex.split(read_until(bench.stderr, "start a controller").partition("example:")[2])
+    endpoint = words[words.index("--connect") + 1]
+    link = Path(endpoint.removeprefix("ipc://"))
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (link, link.parent)] == [0o600, 0o700]
+    peer = dial(endpoint)
+    peer.send(HELLO)
+    session = peer.expect("welcome")
+    assert peer.expect("frame")[2] == 0
+    for _ in range(10):  # a quarter of a second each: longer than the usual wait for an answer
+        assert peer.receive() == {"type": "ping"}
+    peer.send([2, session["session"], 0, -1, session["actuators"]])
+    assert peer.hold_trim(session)["outcome"] == "completed"
+    assert bench.wait(PATIENCE_S) == 0
+    assert hil.open_run("run").summary["sessions"] == 1
+    assert not link.parent.exists()
+
+
+def drop_privileges():
+    """Root keeps its files, but has no capability after exec. Other users have none to lose."""
+    if os.geteuid() == 0:
+        assert ctypes.CDLL(None).prctl(PR_SET_SECUREBITS, SECBIT_NOROOT, 0, 0, 0) == 0
+    resource.setrlimit(resource.RLIMIT_RTPRIO, (0, 0))
+    resource.setrlimit(resource.RLIMIT_MEMLOCK, (65536, 65536))
+
+
+def test_it_flies_without_privileges(command):
+    arguments = ["--duration=0.2", "--out=run", *settings(LENIENT)]
+    result = command("hil", "run", *arguments, preexec_fn=drop_privileges)
+    assert result.returncode == 0, result.stderr
+    granted = hil.open_run("run").summary["realtime"]["plant"]
+    assert not granted["priority"]
+    assert granted["refused"]

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import select
 import sys
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -62,6 +63,8 @@ def serve(arguments: argparse.Namespace) -> int:
 
 
 def tell_supervisor(event: Event) -> None:
+    if event["event"] == "progress" and not select.select([], [sys.stdout], [], 0)[1]:
+        return  # it is suspended, or its terminal is; waiting would hold up the record and then the ticks
     with suppress(BrokenPipeError):  # it has died; the record must still be finished
         os.write(sys.stdout.fileno(), json.dumps(event).encode() + b"\n")
 

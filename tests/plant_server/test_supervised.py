@@ -1,0 +1,17 @@
+import json
+import os
+import sys
+
+from plant_server.cli import tell_supervisor
+
+
+def test_progress_never_waits_for_a_supervisor_that_has_stopped_reading(monkeypatch):
+    reading, writing = os.pipe2(os.O_NONBLOCK)  # a write that would wait raises instead
+    with os.fdopen(reading) as pipe, os.fdopen(writing, "w") as output, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", output)
+        for tick in range(50_000):
+            tell_supervisor({"event": "progress", "tick": tick})
+        output.close()
+        ticks = [json.loads(line)["tick"] for line in pipe]
+    assert 0 < len(ticks) < 50_000
+    assert ticks == list(range(len(ticks)))

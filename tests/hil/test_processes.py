@@ -110,3 +110,23 @@ def test_it_flies_without_privileges(command):
     granted = hil.open_run("run").summary["realtime"]["plant"]
     assert not granted["priority"]
     assert granted["refused"]
+
+
+@pytest.mark.parametrize("mode", ["inprocess", "lockstep"])
+def test_ctrl_c_ends_a_flight_whose_law_never_returns(start, mode):
+    Path("stuck.py").write_text(
+        "import threading\n"
+        "class Law:\n"
+        "    def __init__(self, session): self.trim = session.actuators\n"
+        "    def step(self, measurement, reference):\n"
+        "        if measurement.tick == 30:\n"
+        "            print('stuck', flush=True)\n"
+        "            threading.Event().wait()\n"
+        "        return self.trim\n"
+    )
+    bench = start("hil", "run", f"--mode={mode}", "--law=stuck:Law", "--out=run", *settings(LENIENT))
+    read_until(bench.stdout, "stuck")
+    bench.send_signal(signal.SIGINT)
+    assert bench.wait(PATIENCE_S) == 1
+    run = hil.open_run("run")
+    assert (run.summary["reasons"], len(run.rows)) == (["interrupted at 0.03 s"], 30)

@@ -108,3 +108,13 @@ def test_another_build_is_held_to_the_stated_tolerance():
 def test_no_tolerance_covers_an_infinite_value():
     alter(record(), 100, "altitude_ft", np.inf)
     assert hil.replay("run", tolerance=1e-8).difference[:2] == (100, "altitude_ft")
+
+
+def test_a_thinned_record_of_an_external_controller_says_where_it_stops():
+    class External(Script):
+        def hello(self):
+            self.peer.send(HELLO)
+
+    External().fly({"record.every": 10})
+    difference, ticks, notes = outcome("fake")
+    assert (difference, ticks, notes[1]) == (None, 1, "stopped at tick 1: the record lacks its command")

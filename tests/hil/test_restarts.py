@@ -34,6 +34,21 @@ def test_a_restarted_controller_takes_over_from_the_actuators(start, mode):
     assert (replay.difference, replay.ticks, replay.notes) == (None, run.summary["ticks"], [])
 
 
+def test_a_controller_that_was_only_stalled_comes_back_by_itself(start):
+    plant = start("plant-server", "--bind=ipc://link", "--out=run", "--set=link.reconnect_timeout_s=60")
+    controller = start("fcs", "--connect=ipc://link")
+    wait_for_rows("run")
+    controller.send_signal(signal.SIGSTOP)
+    read_until(plant.stderr, "time is frozen")
+    controller.send_signal(signal.SIGCONT)
+    read_until(plant.stderr, "is flying from")
+    wait_for_rows("run")
+    plant.terminate()
+    plant.wait(PATIENCE_S)
+    assert hil.open_run("run").summary["sessions"] > 1
+    assert hil.replay("run").matches
+
+
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 def test_a_controller_started_first_outlives_a_plant_restart(start, command, number):
     controller = start("fcs", "--connect=ipc://link")

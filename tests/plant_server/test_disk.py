@@ -9,6 +9,7 @@ import pytest
 import hil
 from plant_server.flight import conduct, sinks
 from tests.support.fake_time import Script
+from tests.support.peers import HELLO, LENIENT, settings, wait_until
 
 
 @pytest.mark.parametrize("mode", ["inprocess", "lockstep"])
@@ -48,3 +49,19 @@ def test_a_stalled_disk_blocks_no_tick_and_its_drops_are_counted(monkeypatch):
     gap = next(event["tick"] for event in run.events if event["event"] == "gap")
     replay = hil.replay("fake")
     assert (replay.difference, replay.ticks) == (None, gap)
+
+
+def test_rows_reach_the_disk_without_waiting_for_the_flight_to_end(start, dial):
+    plant = start("plant-server", "--bind=ipc://link", "--mode=lockstep", "--out=run", *settings(LENIENT))
+    peer = dial("ipc://link")
+    peer.send(HELLO)
+    session = peer.expect("welcome")
+    for tick in range(200):
+        peer.expect("frame")
+        peer.send([2, session["session"], tick, tick - 1, session["actuators"]])
+    wait_until(lambda: len(hil.open_run("run").rows) >= 180)
+    plant.kill()
+    plant.wait()
+    run = hil.open_run("run")
+    assert run["tick"][:180].tolist() == list(range(180))
+    assert not run.summary["complete"]

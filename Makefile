@@ -4,13 +4,25 @@ PYX := $(shell find fcs plant_server hil -name '*.pyx')
 PXD := $(shell find fcs plant_server hil -name '*.pxd')
 COMPILED := $(PYX) $(PXD) setup.py pyproject.toml
 
-.PHONY: run test lint build clean
+.PHONY: run test test-fuzz test-install test-soak lint build clean
 
 run: build
 	$(BIN)/hil run --duration 20
 
 test: lint
 	$(BIN)/pytest
+
+# Python itself has no sanitizer, so the runtime is preloaded, and its leaks at exit are not ours.
+test-fuzz: .venv/dev
+	HIL_SANITIZE=1 $(BIN)/python setup.py -q build --build-base build/sanitize --build-lib build/sanitize/lib
+	LD_PRELOAD=$$($(CC) -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 \
+		PYTHONPATH=build/sanitize/lib $(BIN)/python tools/fuzz_frames.py --sanitized
+
+test-install: .venv/dev
+	$(BIN)/pytest -m slow tests/test_install.py
+
+test-soak: .venv/dev
+	$(BIN)/python tools/soak.py
 
 lint: .venv/dev
 	$(BIN)/ruff check .

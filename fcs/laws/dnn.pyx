@@ -12,6 +12,7 @@ from fcs.types cimport (ALTITUDE, ALTITUDE_REF, ALTITUDE_REF_ACCEL, ALTITUDE_REF
 
 cdef enum:
     LANES = 12  # N_STATES, padded with zeros to whole SIMD registers
+    LEAK_EVERY = 64  # ticks; leakage is too slow to be worth paying for on each
 
 # With the error bounded, no choice of gains can take a weight to infinity.
 cdef double LARGEST_ERROR = 1e9
@@ -34,6 +35,7 @@ cdef struct Network:
     double initial_error[LANES]
     double drag_slope
     double lag_s
+    double leakage_per_s
     bint centred
 
 cdef struct Gains:
@@ -59,6 +61,9 @@ cdef class Dnn(Law):
     cdef double estimate[LANES]
     cdef double columns[N_STATES][LANES]  # W, transposed so that sums over j vectorise in order
     cdef double beta[LANES]
+    cdef double first_columns[N_STATES][LANES]
+    cdef double first_beta[LANES]
+    cdef unsigned int steps
     # Of the current tick:
     cdef double y[LANES]
     cdef double e[LANES]
@@ -72,6 +77,8 @@ cdef class Dnn(Law):
         self.gains = gains
         self.columns = [[*column, 0.0] for column in zip(*weights)]
         self.beta = [*beta, 0.0]
+        self.first_columns = self.columns
+        self.first_beta = self.beta
         self.one_slope = network["phi_slope"] == network["psi_slope"]
         self.elevator_row = PITCH_RATE if self.gains.cascade else ALTITUDE
         self.needed = 1 << VELOCITY | 1 << ALTITUDE | (1 << GAMMA | 1 << PITCH_RATE) * self.gains.cascade
@@ -207,3 +214,28 @@ cdef class Dnn(Law):
         for j in range(N_STATES):
             for i in range(LANES):
                 self.columns[j][i] += lesson[i] * self.phi[j]
+        self.steps += 1
+        if self.net.leakage_per_s and self.steps % LEAK_EVERY == 0:
+            self.leak(min(1.0, LEAK_EVERY * dt * self.net.leakage_per_s))
+
+    cdef void leak(self, double share) noexcept nogil:
+        """Forget a share of what was learnt, except along Phi, so that f is unchanged.
+
+        Nothing else restrains the directions that steady flight does not excite. Noise drives
+        the weights along them without bound, and the vehicle is lost after some hours.
+        """
+        cdef double along[LANES]
+        cdef double norm = 1e-100  # saturated sigmoids can leave Phi at zero
+        cdef int i, j
+        for i in range(LANES):
+            along[i] = 0.0
+            self.beta[i] -= share * (self.beta[i] - self.first_beta[i])
+        for j in range(N_STATES):
+            norm += self.phi[j] * self.phi[j]
+            for i in range(LANES):
+                along[i] += (self.columns[j][i] - self.first_columns[j][i]) * self.phi[j]
+        for j in range(N_STATES):
+            for i in range(LANES):
+                self.columns[j][i] -= share * (
+                    self.columns[j][i] - self.first_columns[j][i] - along[i] * (self.phi[j] / norm)
+                )

@@ -82,6 +82,7 @@ class PaperSettings(NetworkSettings, frozen=True):
             beta_high=rows(math.inf),
             drag_slope=0.0,
             lag_s=0.0,
+            leakage_per_s=0.0,
             centred=False,
         )
         gains = dict.fromkeys(("cascade", "gamma", "alpha", "pitch_rate", "lift_slope"), 0.0)
@@ -109,6 +110,7 @@ class DnnSettings(NetworkSettings, frozen=True):
     damping: Rates = 1.0  # L = 2 damping bandwidth
     weight_learning: Rates = 1.0  # eta, relative to what the bandwidth asks for
     beta_learning: Rates = 0.01  # lambda, likewise
+    leakage_per_s: NonNegative = 0.005  # of the weights, back to their starting values
     projection: Annotated[float, Meta(ge=1, le=1e6)] = 4.0
     scale: Divisors = (1e4, 0.5, 5e4, 1.0, 2.0, 10.0, 200.0, 2.0, 100.0, 1.0, 100.0)
 
@@ -138,6 +140,7 @@ class DnnSettings(NetworkSettings, frozen=True):
             beta_high=[max(pair) for pair in bounds],
             drag_slope=self.drag_slope,
             lag_s=self.lag_s,
+            leakage_per_s=self.leakage_per_s,
             centred=True,
         )
         loops = ("velocity", "altitude", "gamma", "alpha", "pitch_rate")

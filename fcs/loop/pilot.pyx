@@ -8,9 +8,10 @@ from libc.string cimport memcpy
 from fcs.laws.law cimport Law
 from fcs.link.frames cimport CommandFrame, SensorFrame
 from fcs.numerics cimport clip
-from fcs.types cimport N_INPUTS, N_REFERENCES, N_STATES
+from fcs.types cimport ELEVATOR, N_INPUTS, N_REFERENCES, N_STATES, PHI
 
 cdef double LARGEST_MEASUREMENT = 1e9
+cdef double LARGEST_REFERENCE = 1e30
 cdef double HANDOVER_S = 0.05
 
 
@@ -48,7 +49,9 @@ cdef class Pilot:
                     )
             out.command[i] = self.command[i]
         # Taking over in mid-flight, start from the actuators as found and fade into the law.
-        self.handover = max(0.0, self.handover - self.law.dt / HANDOVER_S)
+        # The fade waits for the law's first wish, since the first frames may be empty.
+        if self.offset[PHI] or self.offset[ELEVATOR]:
+            self.handover = max(0.0, self.handover - self.law.dt / HANDOVER_S)
         self.law.advance(self.command)
 
         out.session = frame.session
@@ -61,7 +64,10 @@ cdef class Pilot:
 
     cdef void take_in(self, const SensorFrame* frame) noexcept nogil:
         cdef int i
-        if frame.sample_tick <= self.newest_sample:  # empty, or a sample that the link repeated or held up
+        cdef bint news = frame.sample_tick > self.newest_sample  # not empty, repeated or held up by the link
+        for i in range(N_REFERENCES):
+            news &= fabs(frame.sample.reference[i]) <= LARGEST_REFERENCE
+        if not news:
             self.extrapolate()
             return
         self.newest_sample = frame.sample_tick

@@ -63,7 +63,7 @@ cdef class Plant:
                 event.memory *= decay
                 event.memory += event.a * sqrt(1.0 - decay * decay) * normal(event.stream, tick)
                 wind[event.channel] += event.memory
-            elif event.effect == Effect.BURN and tick > event.start:
+            elif event.effect == Effect.BURN:
                 self.fuel -= event.a
                 self.dynamics.load_fuel(self.fuel)
         self.dynamics.wind = Wind(wind[0], wind[1])

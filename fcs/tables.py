@@ -38,8 +38,12 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text ({error.reason}); save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        line = re.search(r"at line (\d+)", str(error))
+        quoted = ascii(text.split("\n")[int(line[1]) - 1][:80]) if line else ""  # shows invisible characters
+        raise InputError(f"{path}: not valid TOML: {error} {quoted}".rstrip()) from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+        raise InputError(f"{path}: cannot be read as TOML: {error}") from None
     raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} characters")
 
 
@@ -52,9 +56,12 @@ def convert(data: object, kind: type[T], source: object, prefix: str = "") -> T:
     key = prefix + where.rstrip("`")
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL):
         key += f".{unknown[1]}"
-        cause = "unknown key" + suggestion(unknown[1], _words(kind) - {unknown[1]})
+        keys = _properties(kind).keys()
+        misplaced = "; it belongs elsewhere (a key is part of the last [table] above it)"
+        cause = "unknown key" + (misplaced if unknown[1] in keys else suggestion(unknown[1], keys))
     elif invalid := re.fullmatch(r"Invalid (?:enum )?value '(.*)'", cause):
-        cause += suggestion(invalid[1], _words(kind))
+        values = _properties(kind).get(key.rpartition(".")[2], set())
+        cause += suggestion(invalid[1], values) or f"; expected one of {', '.join(sorted(values))}"
     cause = cause.replace("`object`", "`table`").replace(" | null", "")
     raise InputError(": ".join(filter(None, (str(source), key.lstrip("."), cause))))
 
@@ -72,13 +79,14 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f"; did you mean {close[0]}?" if close else ""
 
 
-def _words(kind: type) -> set[str]:
-    """Every key and fixed value that can appear anywhere in `kind`."""
-    words = set()
+def _properties(kind: type) -> dict[str, set[str]]:
+    """Every key that can appear anywhere in `kind`, with its fixed values."""
+    found: dict[str, set[str]] = {}
     for definition in msgspec.json.schema(kind)["$defs"].values():
         for key, schema in definition.get("properties", {}).items():
-            words |= {key, *map(str, schema.get("enum", ()))}
-    return words
+            for choice in schema.get("anyOf", [schema]):
+                found.setdefault(key, set()).update(map(str, choice.get("enum", ())))
+    return found
 
 
 def _without_none(value: Any) -> Any:

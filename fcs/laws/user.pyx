@@ -7,6 +7,8 @@ from libc.stdint cimport int64_t
 from fcs.laws.law cimport Law
 from fcs.types cimport N_STATES, N_TELEMETRY, Sample
 
+import reprlib
+
 from fcs.laws.interface import Measurement, Reference
 
 
@@ -42,7 +44,11 @@ cdef class UserLaw(Law):
         cdef double phi, elevator
         valid = tuple([<bint>(sample.valid >> i & 1) for i in range(N_STATES)])
         measurement = Measurement(tick, tick * self.dt, tuple(<list>self.last_valid), valid)
-        phi, elevator = self.law.step(measurement, Reference._make((<Sample*>sample).reference))
+        answer = self.law.step(measurement, Reference._make((<Sample*>sample).reference))
+        try:
+            phi, elevator = answer
+        except (TypeError, ValueError):
+            raise TypeError(f"step must return (phi, elevator_rad), not {reprlib.repr(answer)}") from None
         command[0], command[1] = phi, elevator
         for i, value in zip(range(N_TELEMETRY), getattr(self.law, "telemetry", ())):
             self.telemetry[i] = value

@@ -61,7 +61,11 @@ def load_plan(
         scenario = replace(
             scenario, link=replace(scenario.link, keys=str(Path(scenario.link.keys).resolve()))
         )
-    return make_plan(scenario, load_vehicle(Path(scenario.vehicle or DEFAULT_VEHICLE)), source)
+    try:
+        vehicle = load_vehicle(Path(scenario.vehicle or DEFAULT_VEHICLE))
+    except InputError as error:
+        raise InputError(f"{source}: vehicle: {error}") from None
+    return make_plan(scenario, vehicle, source)
 
 
 def make_plan(scenario: Scenario, vehicle: Vehicle, source: str, start: Trim | None = None) -> Plan:

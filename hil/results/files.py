@@ -11,20 +11,24 @@ from fcs.errors import InputError
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a file to write, which takes the place of `path` once it is complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.getpid()}-{path.name}")
     try:
-        yield draft
-        draft.replace(path)
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path}: not a regular file")
+        target = Path(os.path.realpath(path))  # a link keeps pointing at it
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{os.getpid()}-{target.name}")
+        try:
+            yield draft
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_settings(path: Path, text: str, *, force: bool) -> None:
     """Users edit these files, so one is replaced only on request."""
-    if path.exists() and not force:
+    if path.is_file() and not force:
         raise InputError(f"{path}: already exists; choose another name, or pass --force")
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")

@@ -1,5 +1,6 @@
 """A finished run, as arrays."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -35,6 +36,9 @@ class Run:
     @property
     def columns(self) -> list[str]:
         return columns.names(self.rows)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.columns)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name not in self.columns:

@@ -17,8 +17,7 @@ def names(rows: Rows) -> list[str]:
 
 def column(rows: Rows, name: str, rate_hz: float) -> NDArray[Any]:
     if name == "time_s":
-        return np.divide(rows["tick"], rate_hz, dtype=np.float64)
+        return np.asarray(rows["tick"] / rate_hz)
     if name in MARKS:
-        marked: NDArray[np.bool_] = rows["flags"] & MARKS[name].value != 0
-        return marked.astype(np.uint8)
+        return np.array(rows["flags"] & MARKS[name].value != 0, dtype=np.uint8)
     return rows[name]

@@ -1,0 +1,43 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from pyarrow import parquet
+from scipy.io import loadmat
+
+import hil
+from hil.results import export
+from tests.support.inprocess import NOISE, fly
+from tests.support.terminal import hil_command
+
+FIXED_NAMES = {
+    *("time_s", "velocity_ft_s", "gamma_rad", "altitude_ft", "alpha_rad", "pitch_rate_rad_s"),
+    *("eta1", "eta1_rate", "eta2", "eta2_rate", "eta3", "eta3_rate", "phi", "elevator_rad"),
+    *("phi_cmd", "elevator_cmd_rad", "velocity_ref_ft_s", "altitude_ref_ft"),
+}
+READERS = {
+    "csv": lambda path: np.genfromtxt(path, delimiter=",", names=True),
+    "parquet": parquet.read_table,
+    "mat": lambda path: loadmat(path, squeeze_me=True),
+}
+
+
+@pytest.mark.parametrize("ending", READERS)
+def test_every_signal_survives_at_full_precision(capsys, monkeypatch, ending):
+    monkeypatch.setattr(export, "BATCH", 64)
+    run = hil.run(mode="inprocess", duration_s=0.15, out="run", overrides={"faults": [NOISE]})
+    assert hil_command(capsys, "export", "run", f"out/table.{ending}").returncode == 0
+    table = READERS[ending](f"out/table.{ending}")
+    assert set(run.columns) >= FIXED_NAMES
+    assert_array_equal(table["time_s"], np.arange(150) / 1000)
+    for name in run.columns:
+        assert_array_equal(table[name], run[name])
+
+
+@pytest.mark.parametrize(("name", "cause"), [("x.xlsx", "must end in .csv"), ("file/x.csv", "file/x.csv: ")])
+def test_a_bad_name_leaves_nothing(name, cause):
+    Path("file").touch()
+    with pytest.raises(hil.InputError, match=cause):
+        fly(duration_s=0.01).export(name)
+    assert list(Path().iterdir()) == [Path("file")]

@@ -31,11 +31,11 @@ def listen(endpoint: str, key_folder: Path | None = None) -> Iterator[Link]:
     """The plant's end."""
     endpoint = endpoints.checked(endpoint, secured=key_folder is not None)
     with ExitStack() as stack:
-        socket, threads = _open(stack, zmq.ROUTER, endpoint)
+        socket, its_threads = _open(stack, zmq.ROUTER, endpoint)
         socket.router_mandatory = True
         if key_folder:
             _require_keys(stack, socket, key_folder)
-        yield Link(Wire(socket), bind(stack, socket, endpoint), threads)
+        yield Link(Wire(socket), bind(stack, socket, endpoint), its_threads)
 
 
 @contextmanager
@@ -43,7 +43,7 @@ def connect(endpoint: str, key_folder: Path | None = None, name: str = keys.CONT
     """The controller's end. It keeps dialling, so the plant may start later."""
     endpoint = endpoints.checked(endpoint, secured=key_folder is not None)
     with ExitStack() as stack:
-        socket, threads = _open(stack, zmq.DEALER, endpoint)
+        socket, its_threads = _open(stack, zmq.DEALER, endpoint)
         socket.immediate = True  # queue nothing for a plant that is not there
         socket.reconnect_ivl = 10
         if key_folder:
@@ -53,7 +53,7 @@ def connect(endpoint: str, key_folder: Path | None = None, name: str = keys.CONT
             socket.connect(endpoint)
         except zmq.ZMQError as error:
             raise InputError(f"endpoint {endpoint}: {os.strerror(error.errno or 0)}") from None
-        yield Link(Wire(socket), endpoint, threads)
+        yield Link(Wire(socket), endpoint, its_threads)
 
 
 def bind(stack: ExitStack, socket: zmq.Socket[bytes], endpoint: str) -> str:
@@ -75,17 +75,18 @@ def bind(stack: ExitStack, socket: zmq.Socket[bytes], endpoint: str) -> str:
 
 
 def _open(stack: ExitStack, kind: int, endpoint: str) -> tuple[zmq.Socket[bytes], set[int]]:
-    before = _threads()
+    before = threads()
     socket = stack.enter_context(stack.enter_context(zmq.Context()).socket(kind))
     socket.linger = LINGER_MS
     socket.maxmsgsize = HANG_UP_BYTES
     socket.rcvhwm = RECEIVE_QUEUE
     socket.sndhwm = SEND_QUEUE
     socket.ipv6 = "[" in endpoint
-    return socket, _threads() - before
+    return socket, threads() - before
 
 
-def _threads() -> set[int]:
+def threads() -> set[int]:
+    """The ids of this process's threads."""
     return {int(task.name) for task in Path("/proc/self/task").iterdir()}
 
 

@@ -7,7 +7,8 @@ from fcs.types cimport N_INPUTS, Sample
 
 cdef class Pilot:
     cdef readonly Law law
-    cdef int64_t next_tick, previous, newest_sample
+    cdef readonly int64_t next_tick
+    cdef int64_t previous, newest_sample
     cdef double handover
     cdef double offset[N_INPUTS]
     cdef double command[N_INPUTS]

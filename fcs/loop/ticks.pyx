@@ -22,7 +22,7 @@ cdef class ControllerLoop:
     cdef Pilot pilot
     cdef readonly bint stopped
     cdef readonly int64_t answered
-    cdef int64_t session, period_ns, longest_gap, newest_tick, expected_at
+    cdef int64_t session, period_ns, longest_gap, newest_tick, poll_from, poll_until
     # Frames yet to be answered: at most delay_ticks of them can still be on time.
     cdef SensorFrame* backlog
     cdef int capacity, oldest, waiting
@@ -84,10 +84,7 @@ cdef class ControllerLoop:
                 if now >= give_up:
                     return False
                 if received == NOTHING:
-                    self.clock.expect(
-                        self.wire.fd, now, self.expected_at - self.clock.lead_ns,
-                        self.expected_at + self.clock.poll_ns, give_up,
-                    )
+                    self.clock.expect(self.wire.fd, now, self.poll_from, self.poll_until, give_up)
         return False
 
     cdef void queue(self) noexcept nogil:
@@ -113,7 +110,7 @@ cdef class ControllerLoop:
         self.waiting -= 1
 
     cdef int64_t answer(self) noexcept nogil:
-        """Answer the oldest frame, and return the time at which the law finished."""
+        """Answer the oldest frame, and return the time at which that was done."""
         cdef CommandFrame command
         cdef unsigned char encoded[MAX_FRAME]
         cdef int64_t started = self.clock.now()
@@ -124,5 +121,8 @@ cdef class ControllerLoop:
             self.wire.send(NULL, encoded, encode_command(&command, encoded))
         self.pop()
         self.answered += 1
-        self.expected_at = started + self.period_ns
+        self.clock.give_way(finished)
+        finished = self.clock.now()
+        self.poll_from = self.clock.wake_time(finished, started + self.period_ns)
+        self.poll_until = max(finished, started + self.period_ns) + self.clock.poll_ns
         return finished

@@ -1,7 +1,8 @@
 class Clock:
     lead_ns: int
     poll_ns: int
-    def stay_awake(self, lead_ns: int, poll_ns: int) -> None: ...
+    rest_ns: int
+    def stay_awake(self, lead_ns: int, poll_ns: int, rest_ns: int, shares_core: bool) -> None: ...
 
 class FakeClock(Clock):
     now_ns: int

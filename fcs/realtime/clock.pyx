@@ -17,15 +17,25 @@ cdef extern from "<sched.h>" nogil:
 
 cdef enum:
     LONGEST_SLEEP_NS = 50_000_000  # so that a loop soon sees that it was asked to stop
+    WAKING_NS = 40_000  # how late a sleep may end
+    SPIN_NS = 20_000
+    CROWDED_NS = 700_000
+    FIRST_BACK_OFF_NS = 5_000_000
+    LAST_BACK_OFF_NS = 2_000_000_000
 
 
 cdef class Clock:
-    """The monotonic clock. Waking from sleep is slow, so waits can stay awake around an event."""
+    """The monotonic clock. A core that has slept is slow, so waits can stay awake around an event."""
 
-    def stay_awake(self, int64_t lead_ns, int64_t poll_ns):
-        """Wake `lead_ns` before an event is due, and poll for a message for up to `poll_ns`."""
+    def stay_awake(self, int64_t lead_ns, int64_t poll_ns, int64_t rest_ns, bint shares_core):
+        """Wake `lead_ns` before an event, poll up to `poll_ns` past it, and sleep `rest_ns` between ticks.
+
+        A thread that `shares_core` with other programs stops polling while they are busy.
+        """
         self.lead_ns = lead_ns
         self.poll_ns = poll_ns
+        self.rest_ns = rest_ns
+        self.shares_core = shares_core
 
     cdef int64_t now(self) noexcept nogil:
         cdef timespec time
@@ -38,18 +48,40 @@ cdef class Clock:
         cdef timespec timeout = timespec(0, max(0, min(until - self.now(), LONGEST_SLEEP_NS)))
         ppoll(&watched, 1, &timeout, NULL)
 
-    cdef void spin(self, int64_t until) noexcept nogil:
-        while self.now() < until:
-            pass
+    cdef int64_t wake_time(self, int64_t done, int64_t due) noexcept nogil:
+        """Having finished one tick at `done`, when to be awake for the next."""
+        return max(due - self.lead_ns, min(done + self.rest_ns, due - WAKING_NS))
+
+    cdef bint spin(self, int64_t now, int64_t until) noexcept nogil:
+        """If `until` is close, watch the clock up to it, and return True."""
+        if until - now > (SPIN_NS if self.poll_ns else 0):
+            return False
+        while now < until:
+            now = self.now()
+        return True
+
+    cdef void give_way(self, int64_t now) noexcept nogil:
+        """Let libzmq's I/O thread run, which shares this core and carries every message."""
+        if not self.poll_ns or now < self.crowded_until:
+            return
+        sched_yield()
+        if not self.shares_core:
+            return
+        cdef int64_t back = self.now()
+        cdef bint again = now - self.crowded_until < 4 * <int64_t>FIRST_BACK_OFF_NS
+        if back - now > CROWDED_NS:
+            # Another program took a whole time slice. A sleeper would have been let in ahead of it.
+            self.back_off_ns = min(max(4 * again * self.back_off_ns, FIRST_BACK_OFF_NS), LAST_BACK_OFF_NS)
+            self.crowded_until = back + self.back_off_ns
 
     cdef void expect(self, int fd, int64_t now, int64_t first, int64_t last, int64_t until) noexcept nogil:
         """One step of waiting, at most until `until`, for a message likely from `first` to `last`."""
-        if not self.poll_ns or now >= last:
+        if not self.poll_ns or now >= last or now < self.crowded_until:
             self.sleep(fd, until)
         elif now < first:
             self.sleep(fd, min(first, until))
         else:
-            sched_yield()  # the message comes through libzmq's I/O thread, which shares this core
+            self.give_way(now)
 
 
 cdef class FakeClock(Clock):
@@ -57,7 +89,7 @@ cdef class FakeClock(Clock):
 
     cdef public int64_t now_ns
 
-    def stay_awake(self, lead_ns, poll_ns):
+    def stay_awake(self, lead_ns, poll_ns, rest_ns, shares_core):
         pass
 
     cdef int64_t now(self) noexcept nogil:

@@ -16,11 +16,12 @@ from fcs.realtime import machine
 from fcs.realtime.clock import Clock
 from fcs.tables import Table
 
-PR_SET_TIMERSLACK = 29
+PR_SET_NAME, PR_SET_TIMERSLACK = 15, 29
 MCL_CURRENT, MCL_ONFAULT = 1, 4
 
-LEAD_NS = 200_000
-POLL_NS = 200_000
+LEAD_NS = 1_000_000
+POLL_NS = 300_000
+SHORTEST_RESTING_PERIOD_NS = 200_000
 
 Role = Literal["plant", "controller"]
 Cpu = Annotated[int, Meta(ge=0, le=8191)]
@@ -58,6 +59,7 @@ class Scheduler:
         settings, refused = self._settings, []
         threads = {threading.get_native_id(), *self._link_threads}
         libc = ctypes.CDLL(None)
+        libc.prctl(PR_SET_NAME, b"tick")
 
         def ask(name: str, request: Callable[[int], None]) -> bool:
             try:
@@ -75,19 +77,28 @@ class Scheduler:
         # Polling needs a core for each process, and the right to keep both busy.
         spare = (pinned or not settings.pin) and min(len(self._allowed), machine.cpu_quota()) >= 2
         polls = settings.wait == "poll" or (settings.wait == "auto" and spare)
-        clock.stay_awake(LEAD_NS if polls else 0, POLL_NS if polls else 0)
+        period_ns = round(1e9 * period_s) if period_s else 0
         # The kernel stops a SCHED_FIFO thread that hardly sleeps for 50 ms in every second.
-        sleeps = period_s is not None and (not polls or period_s * 1e9 > 1.2 * (LEAD_NS + POLL_NS))
-        priority = settings.priority if sleeps else 0
+        can_rest = period_ns >= SHORTEST_RESTING_PERIOD_NS or (period_ns and not polls)
+        priority = settings.priority if can_rest else 0
         policy = os.SCHED_FIFO if priority else os.SCHED_OTHER
-        fifo = ask("priority", lambda thread: os.sched_setscheduler(thread, policy, os.sched_param(priority)))
+        if not ask(
+            "priority", lambda thread: os.sched_setscheduler(thread, policy, os.sched_param(priority))
+        ):
+            priority = 0
+        if not polls:
+            clock.stay_awake(0, 0, 0, True)
+        elif priority:
+            clock.stay_awake(LEAD_NS, min(POLL_NS, period_ns // 2), period_ns // 12 + 20_000, False)
+        else:
+            clock.stay_awake(LEAD_NS, POLL_NS, 0, True)
         # Not MCL_FUTURE: under a small limit that succeeds, and a later allocation fails.
         locks = settings.lock_memory and period_s is not None
         if locks and libc.mlockall(MCL_CURRENT | MCL_ONFAULT):
             refused.append("lock_memory")
         self.granted = {
             "cpu": cpu if pinned else None,
-            "priority": priority if fifo else 0,
+            "priority": priority,
             "wait": "poll" if polls else "sleep",
             "memory_locked": locks and "lock_memory" not in refused,
             "timer_slack_lifted": libc.prctl(PR_SET_TIMERSLACK, ctypes.c_ulong(1)) == 0,

@@ -43,7 +43,8 @@ def describe(summary: dict[str, Any]) -> list[str]:
         if granted:
             lines[side] = _scheduling(granted)
     if dropped := summary["record"]["dropped_rows"]:
-        lines["record"] = f"incomplete: the disk was too slow for {dropped:,} rows"
+        cause = "could not take" if summary["record"]["write_failed"] else "was too slow for"
+        lines["record"] = f"incomplete: the disk {cause} {dropped:,} rows"
     lines["trajectory"] = summary["trajectory_sha256"]
     return [f"{title:<19}{text}" for title, text in lines.items()]
 

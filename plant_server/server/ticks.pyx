@@ -57,7 +57,7 @@ cdef class PlantLoop:
     cdef readonly bint running  # the real-time schedule; otherwise each frame waits for its answer
     cdef bint realtime, parting
     cdef double answer_timeout_s
-    cdef int64_t period_ns, hold_ticks, release, sent_at, last_sent, first_tick, give_up
+    cdef int64_t period_ns, hold_ticks, release, sent_at, done_at, last_sent, first_tick, give_up
     cdef int64_t* released  # when each recent frame was due to leave
     cdef Peer owner
     cdef Notice busy, ping
@@ -192,18 +192,18 @@ cdef class PlantLoop:
             self.slips += 1
             self.release = now  # never a burst of catch-up ticks
         self.release += self.period_ns
+        self.done_at = now + self.clock.poll_ns  # or when the answer comes
         self.flight.advance()
         return Outcome.GO_ON
 
     cdef Outcome wait_for_release(self) noexcept nogil:
         cdef int overtime = 0
-        cdef int64_t now, wake = self.release - self.clock.lead_ns
+        cdef int64_t now, wake
         cdef Received received
         while not self.flight.stopped:
             # Read the clock first: an answer that came before the deadline is then always seen.
             now = self.clock.now()
-            if not self.expecting() and now >= wake and self.flight.attended:
-                self.clock.spin(self.release)
+            if self.flight.attended and not self.expecting() and self.clock.spin(now, self.release):
                 return Outcome.GO_ON
             received = self.receive()
             if received == MAP:
@@ -217,6 +217,7 @@ cdef class PlantLoop:
             elif self.expecting() and now < self.sent_at + self.clock.poll_ns:
                 self.wait_for_answer(now, self.release)
             else:
+                wake = self.clock.wake_time(self.done_at, self.release)
                 self.clock.expect(self.wire.fd, now, wake, self.release, self.release)
         return Outcome.ENDED
 
@@ -229,6 +230,7 @@ cdef class PlantLoop:
     cdef void send(self, int64_t due, int64_t now) noexcept nogil:
         cdef unsigned char encoded[MAX_FRAME]
         self.wire.send(&self.owner, encoded, encode_sensor(&self.flight.frame, encoded))
+        self.clock.give_way(now)
         self.last_sent = self.flight.tick
         self.sent_at = now
         self.released[self.flight.tick & self.flight.ring.mask] = due
@@ -266,6 +268,7 @@ cdef class PlantLoop:
         elif answer.tick <= self.flight.last_answered:
             self.wire.drops.duplicate += 1
         else:
+            self.done_at = now
             # Frames that the controller skipped waited at least this long, and count too.
             for tick in range(self.flight.last_answered + 1, answer.tick + 1):
                 due = self.released[tick & self.flight.ring.mask]

@@ -1,0 +1,81 @@
+import math
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from fcs.errors import InputError
+from fcs.realtime import machine, scheduling
+from fcs.realtime.clock import Clock
+from fcs.realtime.scheduling import Realtime, Scheduler
+
+CORES = sorted(os.sched_getaffinity(0))
+
+
+def schedule(period_s=0.001, cores=CORES, **settings):
+    """On a thread of its own, so that the test process stays as it was."""
+
+    def on_thread():
+        os.sched_setaffinity(threading.get_native_id(), cores)
+        clock = Clock()
+        with closing(Scheduler(Realtime(lock_memory=False, **settings), "plant", set())) as scheduler:
+            scheduler.apply(clock, period_s)
+        return scheduler.granted, clock, os.sched_getscheduler(0), os.sched_getaffinity(0)
+
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(on_thread).result()
+
+
+def test_what_is_reported_is_what_the_kernel_granted():
+    granted, _, policy, cores = schedule(plant_cpu=CORES[0])
+    assert cores == {granted["cpu"]} == {CORES[0]}
+    assert (policy == os.SCHED_FIFO) == (granted["priority"] == 50) == ("priority" not in granted["refused"])
+
+
+def test_one_core_sleeps():
+    granted, clock, *_ = schedule(cores=CORES[:1], plant_cpu=CORES[0])
+    assert (granted["wait"], clock.poll_ns) == ("sleep", 0)
+
+
+@pytest.mark.skipif(len(CORES) < 2, reason="needs two cores")
+@pytest.mark.parametrize(("quota", "wait"), [(1.5, "sleep"), (math.inf, "poll")])
+def test_a_cpu_quota_sleeps(monkeypatch, quota, wait):
+    monkeypatch.setattr(machine, "cpu_quota", lambda: quota)
+    assert schedule(plant_cpu=CORES[0])[0]["wait"] == wait
+
+
+@pytest.mark.parametrize("period_s", [None, 2e-5, 1e-4, 2e-4, 1e-3, 1e-1])
+def test_a_real_time_thread_that_polls_rests_more_than_stock_throttling_asks(monkeypatch, period_s):
+    monkeypatch.setattr(os, "sched_setscheduler", lambda *_: None)
+    granted, clock, *_ = schedule(period_s, wait="poll", pin=False)
+    rests = period_s is not None and clock.rest_ns > 0.05 * period_s * 1e9
+    assert rests == bool(granted["priority"]) == (period_s is not None and period_s >= 2e-4)
+
+
+def test_strict_names_what_was_refused(monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(scheduling.os, "sched_setscheduler", refuse)
+    assert schedule(pin=False)[0]["refused"] == ["priority"]
+    with pytest.raises(InputError, match=r"realtime\.strict.*pin, priority"):
+        schedule(plant_cpu=8000, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "cores"),
+    [
+        ("0::/", {}, math.inf),
+        ("0::/", {"cpu.max": "max 100000"}, math.inf),
+        ("0::/a/b", {"a/cpu.max": "50000 100000", "a/b/cpu.max": "300000 100000"}, 0.5),
+        ("3:cpu:/x\n2:memory:/x", {"cpu/cpu.cfs_quota_us": "150000", "cpu/cpu.cfs_period_us": "100000"}, 1.5),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, math.inf),
+    ],
+)
+def test_cpu_quota_of_both_cgroup_versions(tmp_path, groups, files, cores):
+    for name, text in (files | {"groups": groups}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert machine.cpu_quota(tmp_path / "groups", tmp_path) == cores

@@ -4,7 +4,7 @@ PYX := $(shell find fcs plant_server hil -name '*.pyx')
 PXD := $(shell find fcs plant_server hil -name '*.pxd')
 COMPILED := $(PYX) $(PXD) setup.py pyproject.toml
 
-.PHONY: run test test-fuzz test-install test-soak lint build clean
+.PHONY: run test test-fuzz test-install test-soak bench lint build clean
 
 run: build
 	$(BIN)/hil run --duration 20
@@ -23,6 +23,12 @@ test-install: .venv/dev
 
 test-soak: .venv/dev
 	$(BIN)/python tools/soak.py
+
+# Needs libzmq3-dev, rt-tests and strace, real-time privileges, and a quiet machine for 15 minutes.
+bench: .venv/dev
+	$(BIN)/pytest tests/benchmarks --benchmark-enable --benchmark-columns=median,iqr,rounds
+	$(BIN)/python tools/audit/tick_path.py
+	$(BIN)/python tools/peers/compare.py
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -1,0 +1,1 @@
+"""Measures what rate a machine and link can hold, and where a tick's time goes."""

@@ -1,0 +1,145 @@
+"""Each case is a real two-process flight at the real rate, with the record on."""
+
+import itertools
+import os
+import sys
+import tempfile
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from fcs.link import keys
+from hil.flying import children, launch, modes
+from hil.flying.prepare import prepare
+from hil.results.run import Run
+from plant_server.flight.record import TIMINGS
+
+Transport = Literal["ipc", "tcp", "curve"]
+
+RATES_HZ = (100.0, 1000.0, 2000.0, 5000.0, 10000.0)
+HOLDS_UNDER = 0.001  # misses and slips together, as a share of ticks
+# Shares of ticks that took longer: the points of a latency curve.
+TAIL = (*np.linspace(1, 0.1, 46), *np.geomspace(0.09, 1e-6, 100))
+BUSY = "import select, sys\nwhile not select.select([sys.stdin], [], [], 0)[0]: sum(range(10**6))"
+
+
+class Case(msgspec.Struct, frozen=True):
+    transport: Transport = "ipc"
+    rate_hz: float = 1000.0
+    privileges: bool = True  # whether SCHED_FIFO and locked memory are asked for
+    load: bool = False  # a busy process for each core
+
+    def setting(self) -> str:
+        return (
+            self.transport
+            + ("" if self.privileges else ", no privileges")
+            + (", loaded" if self.load else "")
+        )
+
+    def title(self) -> str:
+        return f"{self.rate_hz:g} Hz {self.setting()}"
+
+
+class Measured(msgspec.Struct, frozen=True):
+    case: Case
+    ticks: int
+    completed: bool
+    missed_deadlines: int
+    slips: int
+    freezes: int
+    figures: dict[str, dict[str, float | None]]  # of each timing: p50, p99, p999 and max
+    link_us: float | None  # the median round trip less lateness and step: libzmq, the kernel and the wire
+    realtime: dict[str, dict[str, Any] | None]  # what each process was granted, and its CPU use
+    curves: dict[str, list[tuple[float, float]]]  # of each timing: (share of ticks above, microseconds)
+
+    @property
+    def untimely(self) -> float:
+        return (self.missed_deadlines + self.slips) / max(self.ticks, 1)
+
+    @property
+    def holds(self) -> bool:
+        return self.completed and not self.freezes and self.untimely < HOLDS_UNDER
+
+
+def standard() -> list[Case]:
+    """Every rate on the default link, and each other condition at 1 kHz."""
+    others = [
+        Case("tcp"),
+        Case("curve"),
+        Case(privileges=False),
+        Case(load=True),
+        Case(privileges=False, load=True),
+    ]
+    return [Case(rate_hz=rate) for rate in RATES_HZ] + others
+
+
+def grid(
+    transports: Iterable[Transport], rates: Iterable[float], privileges: Iterable[bool], loads: Iterable[bool]
+) -> list[Case]:
+    combinations = itertools.product(loads, privileges, transports, rates)
+    return [Case(transport, rate, privileged, load) for load, privileged, transport, rate in combinations]
+
+
+def overrides(case: Case, duration_s: float) -> dict[str, Any]:
+    changes: dict[str, Any] = {"rate_hz": case.rate_hz, "duration_s": duration_s}
+    if case.transport != "ipc":
+        changes["link.endpoint"] = "tcp://127.0.0.1:*"
+    if not case.privileges:
+        changes |= {"realtime.priority": 0, "realtime.lock_memory": False}
+    return changes
+
+
+def measure(case: Case, duration_s: float, extra: dict[str, Any]) -> Measured:
+    with ExitStack() as stack:
+        changes = overrides(case, duration_s) | extra
+        if case.transport == "curve":
+            changes["link.keys"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="hil-"))
+            keys.create(Path(changes["link.keys"]))
+        for _ in os.sched_getaffinity(0) if case.load else ():
+            stack.enter_context(children.supervised([sys.executable, "-c", BUSY]))
+        return digest(case, fly(changes), round(duration_s * case.rate_hz))
+
+
+def fly(changes: dict[str, Any], starter: launch.Starter = launch.local_controller) -> Run:
+    run, interrupted = modes.fly(
+        prepare(None, changes), "realtime", None, lambda _: None, keep=False, starter=starter
+    )
+    if interrupted:
+        raise KeyboardInterrupt
+    return run
+
+
+def digest(case: Case, run: Run, ticks: int) -> Measured:
+    summary = run.summary
+    if "timing" not in summary:
+        raise ChildProcessError(f"{case.title()}: the plant server died")
+    timing = summary["timing"]
+    round_trip, lateness, execution = (run[name] for name in TIMINGS)
+    link = (round_trip - lateness - execution)[np.isfinite(round_trip + lateness + execution)]
+    return Measured(
+        case,
+        summary["ticks"],
+        summary["ticks"] == ticks,
+        timing["missed_deadlines"],
+        timing["slips"],
+        timing["freezes"],
+        {name: timing[name] for name in TIMINGS},
+        round(float(np.median(link)), 2) if len(link) else None,
+        summary["realtime"],
+        {name: curve(run[name]) for name in TIMINGS},
+    )
+
+
+def curve(durations_us: np.ndarray[Any, Any]) -> list[tuple[float, float]]:
+    durations_us = durations_us[np.isfinite(durations_us)]
+    if not len(durations_us):
+        return []
+    shares = np.array([*(share for share in TAIL if share * len(durations_us) > 1), 1 / len(durations_us)])
+    values = np.quantile(durations_us, 1 - shares, method="higher")
+    return [
+        (float(f"{share:.3g}"), round(float(value), 3)) for share, value in zip(shares, values, strict=True)
+    ]

@@ -11,32 +11,46 @@ cdef inline double clip(double x, double low, double high) noexcept nogil:
     return high if x > high else x
 
 
-cdef inline double exponential(double x) noexcept nogil:
-    """exp(x) to about an ulp, saturating beyond |x| = 700."""
-    cdef double shifted, k, r, r2, r4, tail, power
+cdef inline double reduce(double x, double* power) noexcept nogil:
+    """r, such that exp(x) = power * exp(r) with |r| < 0.35. It saturates beyond |x| = 700."""
     cdef uint64_t bits
     x = clip(x, -700.0, 700.0)
     # Adding 1.5 * 2^52 rounds x / ln 2 to an integer k and leaves it in the low bits.
-    shifted = x * 1.4426950408889634 + 6755399441055744.0
-    k = shifted - 6755399441055744.0
-    r = (x - k * 6.93147180369123816490e-01) - k * 1.90821492927058770002e-10
-    r2 = r * r
-    r4 = r2 * r2
-    tail = (
-        ((1.0 / 2 + r * (1.0 / 6)) + r2 * (1.0 / 24 + r * (1.0 / 120)))
-        + r4 * ((1.0 / 720 + r * (1.0 / 5040)) + r2 * (1.0 / 40320 + r * (1.0 / 362880)))
-        + r4 * r4 * (
-            (1.0 / 3628800 + r * (1.0 / 39916800)) + r2 * (1.0 / 479001600 + r * (1.0 / 6227020800.0))
-        )
-    )
+    cdef double shifted = x * 1.4426950408889634 + 6755399441055744.0
+    cdef double k = shifted - 6755399441055744.0
     memcpy(&bits, &shifted, 8)
     bits = (bits + 1023) << 52
-    memcpy(&power, &bits, 8)
-    return (1.0 + (r + r2 * tail)) * power
+    memcpy(power, &bits, 8)
+    return (x - k * 6.93147180369123816490e-01) - k * 1.90821492927058770002e-10
 
 
-cdef inline double sigmoid(double x) noexcept nogil:
-    return 1.0 / (1.0 + exponential(-x))
+cdef inline void pade(double r, double* above, double* below) noexcept nogil:
+    """The [6/6] approximant: above / below is exp(r) to rounding."""
+    cdef double s = r * r
+    cdef double even = (1.0 + s * (5.0 / 44)) + s * s * (1.0 / 792 + s * (1.0 / 665280))
+    cdef double odd = r * ((0.5 + s * (1.0 / 66)) + s * s * (1.0 / 15840))
+    above[0] = even + odd
+    below[0] = even - odd
+
+
+cdef inline double exponential(double x) noexcept nogil:
+    cdef double power, above, below
+    pade(reduce(x, &power), &above, &below)
+    return power * above / below
+
+
+cdef inline void sigmoids(double* values, int count) noexcept nogil:
+    """1 / (1 + exp(-x)) of up to 16 values, in place. Short passes keep the processor's pipelines full."""
+    cdef double power[16]
+    cdef double above[16]
+    cdef double below[16]
+    cdef int i
+    for i in range(count):
+        values[i] = reduce(-values[i], &power[i])
+    for i in range(count):
+        pade(values[i], &above[i], &below[i])
+    for i in range(count):
+        values[i] = below[i] / (below[i] + power[i] * above[i])
 
 
 cdef inline void sine_cosine(double x, double* sine, double* cosine) noexcept nogil:

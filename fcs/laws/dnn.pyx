@@ -2,11 +2,12 @@
 
 cimport cython
 from libc.stdint cimport int64_t
+from libc.string cimport memcpy
 
 from fcs.laws.law cimport Law
-from fcs.numerics cimport clip, sigmoid
-from fcs.types cimport (ALTITUDE, ALTITUDE_REF, ALTITUDE_REF_ACCEL, ALTITUDE_REF_RATE, ELEVATOR, GAMMA,
-                        N_STATES, PHI, PITCH_RATE, VELOCITY, VELOCITY_REF, VELOCITY_REF_ACCEL,
+from fcs.numerics cimport clip, sigmoids
+from fcs.types cimport (ALL_VALID, ALTITUDE, ALTITUDE_REF, ALTITUDE_REF_ACCEL, ALTITUDE_REF_RATE, ELEVATOR,
+                        GAMMA, N_STATES, PHI, PITCH_RATE, VELOCITY, VELOCITY_REF, VELOCITY_REF_ACCEL,
                         VELOCITY_REF_RATE, Sample)
 
 
@@ -132,20 +133,27 @@ cdef class Dnn(Law):
         """The error e, the sigmoids (7), and f = A x + B W Phi. A missing state runs on its estimate."""
         cdef double offset[LANES]
         cdef double total[LANES]
-        cdef double level
+        cdef double level[LANES]
         cdef int i, j
-        for i in range(N_STATES):
-            self.y[i] = measured[i] if valid >> i & 1 else self.estimate[i]
+        memcpy(self.y, measured, N_STATES * sizeof(double))
+        if valid != ALL_VALID:
+            for i in range(N_STATES):
+                if not valid >> i & 1:
+                    self.y[i] = self.estimate[i]
         for i in range(LANES):
-            self.e[i] = clip(self.y[i] - self.estimate[i], -LARGEST_ERROR, LARGEST_ERROR)
             offset[i] = self.estimate[i] - self.x0[i]
-            level = sigmoid(self.net.phi_slope[i] * offset[i])
-            self.phi[i] = self.net.m1 * level
-            self.psi[i] = self.net.m2 * level + self.net.k
+            level[i] = self.net.phi_slope[i] * offset[i]
             total[i] = 0.0
+        sigmoids(level, LANES)
+        for i in range(LANES):
+            self.phi[i] = self.net.m1 * level[i]
         if not self.one_slope:
             for i in range(LANES):
-                self.psi[i] = self.net.m2 * sigmoid(self.net.psi_slope[i] * offset[i]) + self.net.k
+                level[i] = self.net.psi_slope[i] * offset[i]
+            sigmoids(level, LANES)
+        for i in range(LANES):
+            self.psi[i] = self.net.m2 * level[i] + self.net.k
+            self.e[i] = clip(self.y[i] - self.estimate[i], -LARGEST_ERROR, LARGEST_ERROR)
         for j in range(N_STATES):
             for i in range(LANES):
                 total[i] += self.columns[j][i] * self.phi[j]
@@ -153,8 +161,8 @@ cdef class Dnn(Law):
             self.f[i] = self.net.a[i] * offset[i] + self.net.b[i] * total[i]
 
     cdef inline double inverse(self, int row, double wanted_rate) noexcept nogil:
-        """One row of (21); C B beta Psi is diagonal."""
-        return (wanted_rate - self.f[row]) / (self.net.b[row] * self.beta[row] * self.psi[row])
+        """One row of (21); C B beta Psi is diagonal. Divided apart, g need not wait for f."""
+        return (wanted_rate - self.f[row]) * (1.0 / (self.net.b[row] * self.beta[row] * self.psi[row]))
 
     cdef inline void invert(self, const double* ref, double* command) noexcept nogil:
         cdef const double* z = &self.y[0] if self.gains.cascade else &self.estimate[0]
@@ -184,7 +192,7 @@ cdef class Dnn(Law):
             + k.altitude * (ref[ALTITUDE_REF_RATE] - speed * self.y[GAMMA])
             - ref[VELOCITY_REF_RATE] * gamma
         ) / speed + k.gamma * (gamma - self.y[GAMMA])
-        cdef double pitch_rate = self.f[GAMMA] + k.alpha * (gamma_rate - self.f[GAMMA]) / k.lift_slope
+        cdef double pitch_rate = self.f[GAMMA] + k.alpha / k.lift_slope * (gamma_rate - self.f[GAMMA])
         return k.pitch_rate * (pitch_rate - self.y[PITCH_RATE])
 
     cdef void advance(self, const double* command) noexcept nogil:

@@ -15,7 +15,7 @@ def write(path: Path, results: Results, saved: Results | None) -> None:
     across = {"type": "log", "tickvals": list(PERCENTILES), "ticktext": list(PERCENTILES.values())}
     panels = []
     for key, title in TIMING_TITLES.items():
-        panel = charts.Panel(f"{title}, us", x_axis=across, y_axis={"type": "log", "dtick": "D2"})
+        panel = charts.Panel(f"{title}, us", x_axis=across, y_axis=charts.LOG_AXIS)
         for measured, (dash, colour) in zip(results.cases, cycle(product(DASHES, page.COLOURS))):
             curve = measured.curves[key]
             rarity, duration_us = [1 / share for share, _ in curve], [value for _, value in curve]

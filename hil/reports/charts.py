@@ -13,6 +13,12 @@ from hil.reports.page import Chart, label
 
 PANEL_PX, GAP_PX = 190, 62
 GRID = {"gridcolor": "#e6eaee", "zerolinecolor": "#c8cfd6", "exponentformat": "e", "automargin": True}
+LOG_AXIS = {
+    "type": "log",
+    "tickformat": "~g",
+    "dtick": 1,
+    "minor": {"showgrid": True, "gridcolor": "#f3f5f7"},
+}
 
 
 @dataclass

@@ -23,6 +23,8 @@ COLOURS = (
     "#8c564b",
     "#b5b500",
 )
+# Named one by one, since Plotly's default buttons include one that uploads the chart.
+CHART_OPTIONS = {"displaylogo": False, "modeBarButtons": [["zoom2d", "pan2d", "resetScale2d", "toImage"]]}
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1c2530 }
 body { max-width: 1180px; margin: 2em auto; padding: 0 1em }
@@ -63,4 +65,4 @@ def _html(section: Section) -> str:
         return section.html()
     height = f"{section.figure['layout']['height']}px"
     options = {"include_plotlyjs": False, "full_html": False, "validate": False, "default_height": height}
-    return f"<h2>{escape(section.title)}</h2>{to_html(section.figure, {'displaylogo': False}, **options)}"
+    return f"<h2>{escape(section.title)}</h2>{to_html(section.figure, CHART_OPTIONS, **options)}"

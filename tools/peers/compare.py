@@ -229,8 +229,8 @@ def main() -> int:
     sections = {section.__name__: section for section in (small, latency, flights, rates)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=list(sections), help=", ".join(sections))
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=3, help="of each latency round")
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=2, help="of each latency round")
     parser.add_argument("--hold", type=float, default=60, help="seconds for which a rate must hold")
     options = parser.parse_args()
     targets = [target for name in options.sections for target in sections[name](options)]

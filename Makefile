@@ -2,9 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYX := $(shell find fcs plant_server hil -name '*.pyx')
 PXD := $(shell find fcs plant_server hil -name '*.pxd')
-COMPILED := $(PYX) $(PXD) setup.py pyproject.toml
+COMPILED := $(PYX) $(PXD) setup.py pyproject.toml fcs/compiler.toml
 
-.PHONY: run test test-fuzz test-install test-soak bench lint build clean
+.PHONY: run test test-fuzz test-install test-soak test-target bench lint build clean
 
 run: build
 	$(BIN)/hil run --duration 20
@@ -23,6 +23,10 @@ test-install: .venv/dev
 
 test-soak: .venv/dev
 	$(BIN)/python tools/soak.py
+
+test-target: .venv/dev
+	tools/prepare_target_tests.sh
+	$(BIN)/pytest -m slow -s tests/target
 
 # Needs libzmq3-dev, rt-tests and strace, real-time privileges, and a quiet machine for 15 minutes.
 bench: .venv/dev

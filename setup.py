@@ -1,6 +1,7 @@
 """Compiles every .pyx file. Set HIL_SANITIZE=1 for AddressSanitizer, UBSan and bounds checks."""
 
 import os
+import tomllib
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -9,15 +10,13 @@ from setuptools import Extension, setup
 SANITIZE = os.environ.get("HIL_SANITIZE") == "1"
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all", "-g"]
 
-# No fast-math and no FMA contraction: every mode and CPU must round alike. The two -fno flags
-# change no value; they let the compiler vectorise comparisons and square roots.
-FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno", "-Wno-unused-function"]
+COMPILER = tomllib.loads(Path("fcs/compiler.toml").read_text(encoding="utf-8"))
 
 extensions = [
     Extension(
         ".".join(source.with_suffix("").parts),
         [str(source)],
-        extra_compile_args=FLAGS + (SANITIZERS if SANITIZE else []),
+        extra_compile_args=COMPILER["flags"] + (SANITIZERS if SANITIZE else []),
         extra_link_args=SANITIZERS if SANITIZE else [],
         libraries=["m"],
     )
@@ -29,13 +28,7 @@ setup(
     ext_modules=cythonize(
         extensions,
         build_dir="build/sanitize-c" if SANITIZE else "build/c",
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": SANITIZE,
-            "wraparound": False,
-            "cdivision": True,
-            "auto_pickle": False,
-        },
+        compiler_directives=COMPILER["directives"] | {"boundscheck": SANITIZE},
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

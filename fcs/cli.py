@@ -6,11 +6,14 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import msgspec
+
 from fcs import __version__
 from fcs.config import Config
-from fcs.errors import InputError, exit_on_bad_input
+from fcs.errors import PASSED, InputError, exit_on_bad_input
 from fcs.laws import catalogue
 from fcs.link import keys, sockets
+from fcs.link.handshake import PROTOCOL, Welcome
 from fcs.loop.client import Client
 from fcs.realtime import lifetime
 from fcs.realtime.clock import Clock
@@ -21,13 +24,17 @@ from fcs.tables import convert, read_toml
 def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("fcs", description="Fly a control law against a plant server.")
     add = parser.add_argument
-    add("--connect", required=True, metavar="ENDPOINT", help="tcp://HOST:PORT or ipc://PATH")
+    job = parser.add_mutually_exclusive_group(required=True)
+    job.add_argument("--connect", metavar="ENDPOINT", help="tcp://HOST:PORT or ipc://PATH")
+    job.add_argument("--probe", action="store_true", help="print this machine's real-time facts as JSON")
     add("--law", metavar="NAME", help=f"{', '.join(catalogue.BUILT_IN)} or package.module:Class")
     add("--config", type=Path, metavar="FILE", help="settings, as `hil config` writes them")
     add("--keys", type=Path, metavar="DIR", help="CURVE keys from `hil keys`; needed beyond loopback")
     add("--key-name", default=keys.CONTROLLER, metavar="NAME", help="which key of DIR is ours")
     add("--timeout", type=float, default=60, metavar="S", help="give up after S s without a plant (60; inf)")
     add("--stay", action="store_true", help="serve one flight after another, and never give up")
+    add("--strict", action="store_true", help="refuse to fly unless the real-time settings are granted")
+    add("--check", action="store_true", help="load the settings, keys and law, then exit without flying")
     add("--supervised", action="store_true", help="stop when standard input closes, and report only faults")
     add("--version", action="version", version=__version__)
     return parser
@@ -35,6 +42,11 @@ def parser() -> argparse.ArgumentParser:
 
 def main() -> None:
     arguments = parser().parse_args()
+    if arguments.probe:
+        from fcs.realtime import probe
+
+        print(msgspec.json.encode(probe.gather()).decode())
+        return
     if arguments.supervised:
         lifetime.end_with_standard_input()
     with exit_on_bad_input("fcs"):
@@ -47,6 +59,7 @@ def fly(arguments: argparse.Namespace) -> int:
     source = arguments.config or "command line"
     config = convert(read_toml(arguments.config) if arguments.config else {}, Config, source)
     controller = catalogue.configure(catalogue.with_law(config.controller, arguments.law), source)
+    realtime = msgspec.structs.replace(config.realtime, strict=config.realtime.strict or arguments.strict)
 
     def say(text: str) -> None:
         if not arguments.supervised:
@@ -54,8 +67,10 @@ def fly(arguments: argparse.Namespace) -> int:
 
     with (
         sockets.connect(arguments.connect, arguments.keys, arguments.key_name) as link,
-        closing(Scheduler(config.realtime, "controller", link.threads)) as scheduler,
+        closing(Scheduler(realtime, "controller", link.threads)) as scheduler,
     ):
+        if arguments.check:
+            return check(controller)
         client = Client(controller, link.wire, Clock(), scheduler, say)
         patience_s = math.inf if arguments.stay else arguments.timeout
         with lifetime.on_stop_signal(client.loop.stop):
@@ -66,3 +81,10 @@ def fly(arguments: argparse.Namespace) -> int:
     if client.fault:
         print(f"fcs: {client.fault}", file=sys.stderr)
     return client.status
+
+
+def check(controller: catalogue.Controller) -> int:
+    law = controller.build(Welcome(PROTOCOL, 0, "lockstep", 1000, 1, 0, (0.3, 0), (0, -1), (1, 1)))
+    if law.error:
+        raise InputError(f"{controller.law} cannot start: {law.error!r}")
+    return PASSED

@@ -12,6 +12,7 @@ from fcs.link.handshake import Mode
 from hil.flying import modes, rerun
 from hil.flying.prepare import Setup, prepare
 from hil.flying.rerun import Replay
+from hil.flying.starters import LOCAL, Starter
 from hil.results.run import Run, open_run
 from plant_server.flight.conduct import Observer
 from plant_server.flight.overrides import given
@@ -33,12 +34,14 @@ def run(
     law: str | None = None,
     out: File | None = None,
     overrides: Overrides = None,
+    target: str | None = None,
     on_event: Observer = lambda event: None,
 ) -> Run:
     """Fly a scenario file, by default the paper's manoeuvre. Only with `out` is a run folder left."""
     changes = {**(overrides or {}), **given({"duration_s": duration_s, "rate_hz": rate_hz})}
-    setup = _setup(scenario, changes, law)
-    flown, interrupted = modes.fly(setup, mode, _path(out), on_event, keep=out is not None)
+    starter = modes.choose_starter(target)
+    setup = _setup(scenario, changes, law, starter)
+    flown, interrupted = modes.fly(setup, mode, _path(out), on_event, keep=out is not None, starter=starter)
     if interrupted:
         raise KeyboardInterrupt
     return flown
@@ -60,8 +63,12 @@ def replay(folder: File, *, tolerance: float | None = None) -> Replay:
     return rerun.replay(Path(folder), tolerance)
 
 
-def _setup(scenario: File | None, overrides: Overrides, law: str | None = None) -> Setup:
-    return prepare(_path(scenario), msgspec.to_builtins(dict(overrides or {}), enc_hook=_plain), law)
+def _setup(
+    scenario: File | None, overrides: Overrides, law: str | None = None, starter: Starter = LOCAL
+) -> Setup:
+    return prepare(
+        _path(scenario), msgspec.to_builtins(dict(overrides or {}), enc_hook=_plain), law, starter.amend
+    )
 
 
 def _path(file: File | None) -> Path | None:

@@ -7,7 +7,7 @@ import typer
 
 from fcs import __version__
 from fcs.errors import exit_on_bad_input
-from hil.commands import bench, files, fly, model
+from hil.commands import bench, files, fly, model, target
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -22,6 +22,9 @@ for command in (
     model.linearize,
     files.keys,
     bench.bench,
+    bench.doctor,
+    target.bundle,
+    target.deploy,
 ):
     app.command()(command)
 

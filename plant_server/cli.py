@@ -46,10 +46,10 @@ def main() -> None:
 
 
 def serve(arguments: argparse.Namespace) -> int:
-    options = {"duration_s": arguments.duration, "rate_hz": arguments.rate, "link.keys": arguments.keys}
+    options = {"duration_s": arguments.duration, "rate_hz": arguments.rate}
     plan = load_plan(arguments.scenario, overrides.parse(arguments.set) | overrides.given(options))
     record.check_folder(plan, arguments.out)
-    keys = plan.scenario.link.keys
+    keys = arguments.keys or plan.scenario.link.keys
     with ExitStack() as stack:
         link = stack.enter_context(sockets.listen(arguments.bind, Path(keys) if keys else None))
         scheduler = stack.enter_context(closing(Scheduler(plan.scenario.realtime, "plant", link.threads)))

@@ -17,6 +17,8 @@ HANG_UP_BYTES = 2**20
 RECEIVE_QUEUE = 128
 SEND_QUEUE = 2000
 LINGER_MS = 200
+DEAD_LINK_MS = 1000
+REDIAL_MS = 500
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ def connect(endpoint: str, key_folder: Path | None = None, name: str = keys.CONT
         socket, its_threads = _open(stack, zmq.DEALER, endpoint)
         socket.immediate = True  # queue nothing for a plant that is not there
         socket.reconnect_ivl = 10
+        socket.connect_timeout = REDIAL_MS  # the kernel would wait ever longer between its tries
         if key_folder:
             socket.curve_publickey, socket.curve_secretkey = keys.own_pair(key_folder, name)
             socket.curve_serverkey = keys.plant_public(key_folder)
@@ -79,6 +82,7 @@ def _open(stack: ExitStack, kind: int, endpoint: str) -> tuple[zmq.Socket[bytes]
     socket = stack.enter_context(stack.enter_context(zmq.Context()).socket(kind))
     socket.linger = LINGER_MS
     socket.maxmsgsize = HANG_UP_BYTES
+    socket.tcp_maxrt = DEAD_LINK_MS  # unlike a heartbeat, this spares a peer that a debugger has stopped
     socket.rcvhwm = RECEIVE_QUEUE
     socket.sndhwm = SEND_QUEUE
     socket.ipv6 = "[" in endpoint

@@ -13,6 +13,7 @@ import zmq
 from zmq.backend.cython import _zmq
 
 from fcs.errors import InputError
+from fcs.link import tcp
 
 cdef enum:
     ZMQ_DONTWAIT = 1
@@ -93,6 +94,9 @@ cdef class Wire:
             endpoint = self.socket.last_endpoint.decode()
             self.socket.disconnect(endpoint)
             self.socket.connect(endpoint)
+
+    def hasten_retransmission(self):
+        return tcp.hasten_retransmission(self.socket.last_endpoint.decode())
 
     def last_message(self):
         return self.data[:self.size]

@@ -100,6 +100,7 @@ class Client:
         if self._session and session.session == self._session.session:
             return
         self._scheduler.apply(self._clock, 1 / session.rate_hz if session.mode == "realtime" else None)
+        self._scheduler.granted["retransmit_floor_us"] = self._wire.hasten_retransmission()
         self._session, self._flying, self._busy = session, True, False
         self._pilot = Pilot(self._controller.build(session), session)
         self.loop.engage(self._pilot, session)

@@ -102,3 +102,14 @@ cdef class FakeClock(Clock):
 
 def read_ns(Clock clock):
     return clock.now()
+
+
+def oversleep_ns(Clock clock, int64_t duration_ns):
+    """Sleep, and return how late the sleep ended."""
+    cdef int64_t now = clock.now()
+    cdef int64_t until = now + duration_ns
+    with nogil:
+        while now < until:
+            clock.sleep(-1, until)
+            now = clock.now()
+    return now - until

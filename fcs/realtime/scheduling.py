@@ -46,8 +46,6 @@ class Scheduler:
         self._allowed = os.sched_getaffinity(0)
         self._claim = socket.socket(socket.AF_UNIX)
         self._cpu = settings.plant_cpu if role == "plant" else settings.controller_cpu
-        if self._cpu is None and settings.pin:
-            self._cpu = self._claim_cpu()
         self.granted: dict[str, Any] = {}
         self.start_accounting()
 
@@ -70,6 +68,8 @@ class Scheduler:
                 refused.append(name)
             return name not in refused
 
+        if self._cpu is None and settings.pin:
+            self._cpu = self._claim_cpu()
         cpu = self._cpu
         pinned = cpu is not None and ask("pin", lambda thread: os.sched_setaffinity(thread, {cpu}))
         if cpu is None and settings.pin:
@@ -96,7 +96,7 @@ class Scheduler:
         locks = settings.lock_memory and period_s is not None
         if locks and libc.mlockall(MCL_CURRENT | MCL_ONFAULT):
             refused.append("lock_memory")
-        self.granted = {
+        self.granted |= {
             "cpu": cpu if pinned else None,
             "priority": priority,
             "wait": "poll" if polls else "sleep",

@@ -1,10 +1,11 @@
 """Each case is a real two-process flight at the real rate, with the record on."""
 
 import itertools
+import math
 import os
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal
@@ -13,15 +14,17 @@ import msgspec
 import numpy as np
 
 from fcs.link import keys
-from hil.flying import children, launch, modes
+from hil.flying import children, modes
 from hil.flying.prepare import prepare
+from hil.flying.starters import LOCAL, Starter
 from hil.results.run import Run
 from plant_server.flight.record import TIMINGS
 
-Transport = Literal["ipc", "tcp", "curve"]
+Transport = Literal["ipc", "tcp", "curve", "target"]
 
 RATES_HZ = (100.0, 1000.0, 2000.0, 5000.0, 10000.0)
 HOLDS_UNDER = 0.001  # misses and slips together, as a share of ticks
+LONGEST_DELAY_S = 0.02
 # Shares of ticks that took longer: the points of a latency curve.
 TAIL = (*np.linspace(1, 0.1, 46), *np.geomspace(0.09, 1e-6, 100))
 BUSY = "import select, sys\nwhile not select.select([sys.stdin], [], [], 0)[0]: sum(range(10**6))"
@@ -32,6 +35,7 @@ class Case(msgspec.Struct, frozen=True):
     rate_hz: float = 1000.0
     privileges: bool = True  # whether SCHED_FIFO and locked memory are asked for
     load: bool = False  # a busy process for each core
+    delay_ticks: int = 1
 
     def setting(self) -> str:
         return (
@@ -41,7 +45,8 @@ class Case(msgspec.Struct, frozen=True):
         )
 
     def title(self) -> str:
-        return f"{self.rate_hz:g} Hz {self.setting()}"
+        delay = f", delay_ticks {self.delay_ticks}" if self.delay_ticks > 1 else ""
+        return f"{self.rate_hz:g} Hz {self.setting()}{delay}"
 
 
 class Measured(msgspec.Struct, frozen=True):
@@ -85,15 +90,19 @@ def grid(
 
 
 def overrides(case: Case, duration_s: float) -> dict[str, Any]:
-    changes: dict[str, Any] = {"rate_hz": case.rate_hz, "duration_s": duration_s}
-    if case.transport != "ipc":
+    changes: dict[str, Any] = {
+        "rate_hz": case.rate_hz,
+        "duration_s": duration_s,
+        "delay_ticks": case.delay_ticks,
+    }
+    if case.transport in ("tcp", "curve"):
         changes["link.endpoint"] = "tcp://127.0.0.1:*"
     if not case.privileges:
         changes |= {"realtime.priority": 0, "realtime.lock_memory": False}
     return changes
 
 
-def measure(case: Case, duration_s: float, extra: dict[str, Any]) -> Measured:
+def measure(case: Case, duration_s: float, extra: dict[str, Any], starter: Starter = LOCAL) -> Measured:
     with ExitStack() as stack:
         changes = overrides(case, duration_s) | extra
         if case.transport == "curve":
@@ -101,12 +110,34 @@ def measure(case: Case, duration_s: float, extra: dict[str, Any]) -> Measured:
             keys.create(Path(changes["link.keys"]))
         for _ in os.sched_getaffinity(0) if case.load else ():
             stack.enter_context(children.supervised([sys.executable, "-c", BUSY]))
-        return digest(case, fly(changes), round(duration_s * case.rate_hz))
+        return digest(case, fly(changes, starter), round(duration_s * case.rate_hz))
 
 
-def fly(changes: dict[str, Any], starter: launch.Starter = launch.local_controller) -> Run:
+def survey(
+    chosen: Iterable[Case], duration_s: float, extra: dict[str, Any], starter: Starter
+) -> Iterator[Measured]:
+    """Where a target's network is too slow for a rate, try again with the delay that its round trips need."""
+    for case in chosen:
+        yield (measured := measure(case, duration_s, extra, starter))
+        if case.transport == "target" and not measured.holds and (delay := delay_needed(measured)):
+            yield measure(msgspec.structs.replace(case, delay_ticks=delay), duration_s, extra, starter)
+
+
+def delay_needed(measured: Measured) -> int | None:
+    """The ticks that cover the p99.9 round trip and a fifth more, if that is more and still flyable."""
+    slowest_s = 1.2e-6 * (measured.figures["round_trip_us"]["p999"] or 0)
+    ticks = math.ceil(slowest_s * measured.case.rate_hz)
+    return ticks if ticks > measured.case.delay_ticks and slowest_s <= LONGEST_DELAY_S else None
+
+
+def fly(changes: dict[str, Any], starter: Starter) -> Run:
     run, interrupted = modes.fly(
-        prepare(None, changes), "realtime", None, lambda _: None, keep=False, starter=starter
+        prepare(None, changes, None, starter.amend),
+        "realtime",
+        None,
+        lambda _: None,
+        keep=False,
+        starter=starter,
     )
     if interrupted:
         raise KeyboardInterrupt

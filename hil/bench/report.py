@@ -3,7 +3,7 @@
 from itertools import cycle, product
 from pathlib import Path
 
-from hil.bench.results import Results, tables
+from hil.bench.results import Results, advice, tables
 from hil.reports import charts, page
 from plant_server.flight.summary_text import TIMING_TITLES
 
@@ -24,4 +24,8 @@ def write(path: Path, results: Results, saved: Results | None) -> None:
     machine = ", ".join(f"{name} {value}" for name, value in results.machine.items())
     method = "Round trips run from the scheduled release, so a stall counts in them."
     distributions = charts.grid("Distributions", panels, "percentile", 1, panel_px=300)
-    page.write(path, "Latency benchmark", [f"{machine}. {method}", distributions, *tables(results, saved)])
+    page.write(
+        path,
+        "Latency benchmark",
+        [f"{machine}. {method}", advice(results), distributions, *tables(results, saved)],
+    )

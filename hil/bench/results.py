@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 
 from fcs.errors import InputError
-from hil.bench.cases import HOLDS_UNDER, Measured
+from hil.bench.cases import HOLDS_UNDER, Case, Measured
 from hil.reports.tables import Table
 from plant_server.flight import record
 from plant_server.flight.summary_text import TIMING_TITLES
@@ -21,6 +21,7 @@ class Results(msgspec.Struct, kw_only=True):
     machine: dict[str, str]
     duration_s: float  # of each case
     highest_rate_hz: dict[str, float | None]  # for each setting
+    recommended: Case | None  # the fastest case that held on the first link
     cases: list[Measured]
 
 
@@ -30,7 +31,19 @@ def collect(cases: list[Measured], duration_s: float) -> Results:
     for measured in cases:
         setting = measured.case.setting()
         highest[setting] = max(highest.get(setting) or 0, measured.case.rate_hz * measured.holds) or None
-    return Results(machine=machine, duration_s=duration_s, highest_rate_hz=highest, cases=cases)
+    held = [one.case for one in cases if one.holds and one.case.setting() == cases[0].case.setting()]
+    best = max(held, key=lambda case: case.rate_hz, default=None)
+    return Results(
+        machine=machine, recommended=best, duration_s=duration_s, highest_rate_hz=highest, cases=cases
+    )
+
+
+def advice(results: Results) -> str:
+    if best := results.recommended:
+        return (
+            f"recommended: rate_hz = {best.rate_hz:g} and delay_ticks = {best.delay_ticks} ({best.setting()})"
+        )
+    return "no rate that was tried held; see hil doctor"
 
 
 def load(path: Path) -> Results:

@@ -1,12 +1,13 @@
-"""hil bench."""
+"""hil bench and doctor."""
 
 import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Exit, Option
 
+from fcs.errors import FAILED, PASSED, InputError
 from hil.commands import options
 
 
@@ -24,6 +25,7 @@ def bench(
         bool, Option("--full", help="Every link and rate, with and without privileges and load.")
     ] = False,
     compare: Annotated[Path | None, Option(metavar="FILE", help="A saved bench.json, or its folder.")] = None,
+    target: options.Target = None,
     out: options.Out = None,
     assignments: options.Assignments = None,
     as_json: options.Json = False,
@@ -32,6 +34,7 @@ def bench(
     import msgspec
 
     from hil.bench import cases, report, results
+    from hil.flying import modes
     from hil.flying.prepare import prepare
     from plant_server.flight import overrides, record
 
@@ -42,14 +45,20 @@ def bench(
         chosen = cases.grid(
             links, rate or cases.RATES_HZ, [True, False][: 1 + full], [False, True][: 1 + full]
         )
+    if target:
+        if full or transport:
+            raise InputError("--target measures its own link; leave out --full and --transport")
+        chosen = cases.grid(["target"], rate or cases.RATES_HZ, [True], [False])
+    starter = modes.choose_starter(target)
     saved = results.load(compare) if compare else None
     for case in chosen:
         record.check_folder(prepare(None, cases.overrides(case, duration) | extra).plan, out)
 
     measured = []
-    for number, case in enumerate(chosen, 1):
-        print(f"{number}/{len(chosen)}  {case.title()}", file=sys.stderr)
-        measured.append(cases.measure(case, duration, extra))
+    print(f"flying {len(chosen)} cases of {duration:g} s", file=sys.stderr)
+    for one in cases.survey(chosen, duration, extra, starter):
+        print(f"  {one.case.title()}", file=sys.stderr)
+        measured.append(one)
     result = results.collect(measured, duration)
 
     folder = record.claim_folder(out, "bench-")
@@ -58,6 +67,45 @@ def bench(
     report.write(folder / "report.html", result, saved)
     for table in results.tables(result, saved):
         table.show(stderr=as_json)
+    print(results.advice(result), file=sys.stderr if as_json else sys.stdout)
     print(f"wrote {folder / results.FILE} and {folder / 'report.html'}", file=sys.stderr)
     if as_json:
         print(text)
+
+
+def doctor(
+    address: Annotated[str | None, Argument(metavar="[USER@HOST]", help="The same as --target.")] = None,
+    target: options.Target = None,
+    strict: Annotated[bool, Option("--strict", help="Exit with status 1 if anything needs a fix.")] = False,
+    duration: Annotated[float, Option(metavar="S", help="Seconds of flight at each rate.")] = 2,
+    as_json: options.Json = False,
+) -> None:
+    """Check a machine for real-time work: each shortfall with its fix, and the highest rate that holds."""
+    import msgspec
+
+    from fcs.realtime import probe
+    from hil.bench import cases, results
+    from hil.bench.doctor import examine, examine_link
+    from hil.flying import modes
+    from hil.target.remote import OnTarget
+
+    starter = modes.choose_starter(target or address)
+    remote = starter if isinstance(starter, OnTarget) else None
+    facts = remote.facts() if remote else probe.gather()
+    chosen = cases.grid(["target" if remote else "ipc"], cases.RATES_HZ, [True], [False])
+    print(f"checking {facts.cpu} with {len(chosen)} flights of {duration:g} s", file=sys.stderr)
+    result = results.collect(list(cases.survey(chosen, duration, {}, starter)), duration)
+    at_default_rate = [one for one in result.cases if one.case.rate_hz == cases.Case().rate_hz][-1]
+    findings = examine(facts) + examine_link(at_default_rate)
+    if as_json:
+        report = {
+            "facts": facts,
+            "findings": [one._asdict() for one in findings],
+            "recommended": result.recommended,
+        }
+        print(msgspec.json.encode(report).decode())
+    else:
+        for check, found, fix in findings:
+            print(f"{'FIX' if fix else 'ok':<5}{check:<26}{found}" + (f"\n{'':<7}{fix}" if fix else ""))
+        print(f"highest rate that held for {duration:g} s; {results.advice(result)}")
+    raise Exit(FAILED if strict and any(finding.fix for finding in findings) else PASSED)

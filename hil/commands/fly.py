@@ -27,17 +27,19 @@ def run(
     out: options.Out = None,
     assignments: options.Assignments = None,
     external: Annotated[bool, Option("--external", help="Wait for a controller that you start.")] = False,
+    target: options.Target = None,
+    strict: Annotated[bool, Option("--strict", help="Refuse to fly unless real time is granted.")] = False,
 ) -> None:
     """Fly a scenario, print its verdict and leave a run folder."""
     from hil.commands.display import flight_progress
-    from hil.flying import launch, modes
+    from hil.flying import modes
     from hil.flying.prepare import prepare
     from plant_server.flight import overrides, summary_text
 
     changes = overrides.parse(assignments or []) | overrides.given({"duration_s": duration, "rate_hz": rate})
-    setup = prepare(scenario, changes, law, by_hand=external)
+    starter = modes.choose_starter(target, external=external)
+    setup = prepare(scenario, changes | ({"realtime.strict": True} if strict else {}), law, starter.amend)
     with flight_progress() as observer:
-        starter = None if external else launch.local_controller
         flown, _ = modes.fly(setup, mode.value, out, observer, keep=True, starter=starter)
     print(*summary_text.describe(flown.summary), f"{'run folder':<19}{flown.folder}", sep="\n")
     secho(summary_text.verdict(flown.summary), fg="green" if flown.passed else "red")

@@ -2,61 +2,36 @@
 
 import json
 import select
-import shlex
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
 from pathlib import Path
 
 from fcs.errors import BAD_INPUT, InputError
-from fcs.link import keys
 from fcs.link.handshake import Mode
 from fcs.realtime import lifetime
 from hil.flying import children
 from hil.flying.children import Child
 from hil.flying.prepare import Setup
+from hil.flying.starters import Starter, command_to_type
 from hil.results.run import Run, open_run
 from plant_server.flight import record
 from plant_server.flight.conduct import Observer
+from plant_server.flight.overrides import given
 from plant_server.flight.sinks import Event
 
-# Given the set-up, the plant's endpoint and a private folder, starts a controller.
-Starter = Callable[[Setup, str, Path], AbstractContextManager[Child]]
 
-
-def fcs_arguments(setup: Setup, endpoint: str, private: Path) -> list[str]:
-    config = private / "fcs.toml"
-    config.write_text(setup.config_text(), encoding="utf-8")
-    folder = setup.plan.scenario.link.keys
-    return ["--connect", endpoint, "--config", str(config), *(["--keys", folder] if folder else [])]
-
-
-def local_controller(setup: Setup, endpoint: str, private: Path) -> AbstractContextManager[Child]:
-    arguments = fcs_arguments(setup, endpoint, private)
-    return children.supervised(children.python_module("fcs", *arguments, "--timeout", "inf"))
-
-
-def fly(
-    setup: Setup, mode: Mode, out: Path | None, observer: Observer, starter: Starter | None = local_controller
-) -> tuple[Run, bool]:
-    """The run, and whether a signal cut it short. Without a `starter`, the user starts the controller."""
-    link = setup.plan.scenario.link
-    if link.keys and starter is local_controller:
-        keys.own_pair(Path(link.keys), keys.CONTROLLER)
+def fly(setup: Setup, mode: Mode, out: Path | None, observer: Observer, starter: Starter) -> tuple[Run, bool]:
+    """The run, and whether a signal cut it short."""
     with ExitStack() as stack:
         signals = stack.enter_context(lifetime.on_stop_signal(lambda: None))
         private = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hil-")))
-        arguments = [
-            record.write_plan(setup.plan, private),
-            "--mode",
-            mode,
-            *([f"--out={out}"] if out else []),
-        ]
-        command = children.python_module(
-            "plant_server", *arguments, "--bind", link.endpoint or f"ipc://{private}/link"
-        )
+        bind, key_folder = starter.listen_on(setup, private)
+        options = given({"mode": mode, "bind": bind, "keys": key_folder, "out": out})
+        arguments = (f"--{name}={value}" for name, value in options.items())
+        command = children.python_module("plant_server", record.write_plan(setup.plan, private), *arguments)
         plant = stack.enter_context(children.supervised(command, subprocess.PIPE))
         controller: Child | None = None
         folder, flown, mourned = None, False, False
@@ -66,10 +41,9 @@ def fly(
                 flown = flown or event.get("tick", 0) > 0
             if event and event["event"] == "open":
                 folder, endpoint = Path(event["folder"]), event["endpoint"]
-                by_hand = shlex.join(["fcs", *fcs_arguments(setup, endpoint, private)])
-                if starter:
-                    controller = stack.enter_context(starter(setup, endpoint, private))
-                else:
+                by_hand = command_to_type(setup, endpoint, private, key_folder)
+                controller = stack.enter_context(starter.start(setup, endpoint, private))
+                if not controller:
                     observer({"event": "waiting", "text": f"start a controller, for example: {by_hand}"})
             if controller and controller.poll() and not mourned and not _has_ended(plant):
                 mourned = True
@@ -83,6 +57,7 @@ def fly(
             if signals:
                 raise KeyboardInterrupt
             raise InputError("the plant server could not start")
+    starter.finish(folder)
     return open_run(folder), bool(signals)
 
 

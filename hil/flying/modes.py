@@ -9,6 +9,7 @@ from fcs.errors import InputError
 from fcs.link.handshake import Mode
 from hil.flying import inprocess, launch
 from hil.flying.prepare import Setup
+from hil.flying.starters import LOCAL, ByHand, Starter
 from hil.results.run import Run
 from plant_server.flight import record
 from plant_server.flight.conduct import Observer
@@ -21,12 +22,12 @@ def fly(
     observer: Observer,
     *,
     keep: bool,
-    starter: launch.Starter | None = launch.local_controller,
+    starter: Starter = LOCAL,
 ) -> tuple[Run, bool]:
     """The run, and whether a signal cut it short. To `keep` it without `out` makes a folder in ./runs."""
     if mode not in get_args(Mode):
         raise InputError(f"mode: {mode!r} is not one of {', '.join(get_args(Mode))}")
-    if mode == "inprocess" and starter is not launch.local_controller:
+    if mode == "inprocess" and starter is not LOCAL:
         raise InputError("mode: inprocess has no link for another controller; use lockstep or realtime")
     if keep:
         record.check_folder(setup.plan, out)
@@ -37,3 +38,13 @@ def fly(
     with tempfile.TemporaryDirectory(prefix="hil-") as scratch:
         run, interrupted = fly(setup, mode, Path(scratch), observer, keep=True, starter=starter)
     return dataclasses.replace(run, folder=None), interrupted  # mapped rows outlive their file
+
+
+def choose_starter(target: str | None, *, external: bool = False) -> Starter:
+    if target and external:
+        raise InputError("give only one of --target and --external")
+    if target:
+        from hil.target.remote import OnTarget
+
+        return OnTarget(target)
+    return ByHand() if external else LOCAL

@@ -1,7 +1,7 @@
 """A scenario with its controller checked and filled in: all that the bench knows before a flight."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,9 +13,6 @@ from fcs.laws import catalogue
 from fcs.tables import to_plain
 from plant_server.flight.overrides import given
 from plant_server.flight.plan import Plan, load_plan
-
-# Time to start a controller by hand, and to sit at its breakpoints.
-HUMAN_PATIENCE = {"connect_timeout_s": 600, "reconnect_timeout_s": 60, "answer_timeout_s": 3600}
 
 
 class Setup(NamedTuple):
@@ -29,16 +26,19 @@ class Setup(NamedTuple):
 
 
 def prepare(
-    scenario: Path | None, overrides: Mapping[str, Any], law: str | None = None, *, by_hand: bool = False
+    scenario: Path | None,
+    overrides: Mapping[str, Any],
+    law: str | None = None,
+    defaults: Callable[[dict[str, Any]], None] | None = None,
 ) -> Setup:
     """`law` replaces the scenario's before the overrides apply, so they can set the new law's keys."""
     law = law or overrides.get("controller.law")
 
     def amend(document: dict[str, Any]) -> None:
+        if defaults:
+            defaults(document)
         if isinstance(table := document.get("controller", {}), dict):
             document["controller"] = catalogue.with_law(table, law)
-        if by_hand and isinstance(link := document.get("link", {}), dict):
-            document["link"] = HUMAN_PATIENCE | link
 
     return with_controller(load_plan(scenario, {**overrides, **given({"controller.law": law})}, amend))
 

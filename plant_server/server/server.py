@@ -55,6 +55,7 @@ class Server(Driver):
                 if not self._sessions:
                     self._scheduler.start_accounting()
                 self._sessions += 1
+                self._scheduler.granted["retransmit_floor_us"] = self._wire.hasten_retransmission()
                 self._session, self._owner, self._first_tick = secrets.randbits(31), sender, self.flight.tick
                 self.law = hello.law
                 welcome = self.plan.welcome(self._session, self.mode, self.flight.tick, self.flight.actuators)

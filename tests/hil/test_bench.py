@@ -45,7 +45,7 @@ def test_bench_measures_stores_reports_and_compares(command):
 def test_bad_input_is_refused_before_any_flight(command, arguments, cause):
     Path("other.json").write_text("{}")
     done = command("hil", "bench", *arguments)
-    assert (done.returncode, cause in done.stderr, "1/" in done.stderr) == (2, True, False)
+    assert (done.returncode, cause in done.stderr, "flying" in done.stderr) == (2, True, False)
 
 
 def test_a_rate_holds_only_under_one_untimely_tick_in_a_thousand():

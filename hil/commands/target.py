@@ -1,0 +1,70 @@
+"""hil bundle and deploy."""
+
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fcs.errors import InputError
+from hil.commands import options
+
+Keys = Annotated[Path, Option(metavar="DIR", help="From hil keys; made if there are none.")]
+KeyName = Annotated[str, Option(metavar="NAME", help="Which controller of DIR this is.")]
+Connect = Annotated[
+    str | None,
+    Option(metavar="ENDPOINT", help="The service's plant. Default: the deploying machine, port 5555."),
+]
+Include = Annotated[list[Path] | None, Option(metavar="PATH", help="A module or package of your own law.")]
+
+
+def bundle(
+    scenario: options.Scenario = None,
+    arch: Annotated[str, Option(help="aarch64 or x86_64.")] = "aarch64",
+    python: Annotated[str, Option(help="The target's version.")] = "{}.{}".format(*sys.version_info),
+    out: Annotated[Path | None, Option(metavar="FILE", help="Default: fcs-ARCH-pyVERSION.tar.gz.")] = None,
+    keys: Keys = Path("keys"),
+    key_name: KeyName = "controller",
+    connect: Connect = None,
+    include: Include = None,
+    law: options.Law = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Pack the controller, its settings and its keys for a target with no compiler and no network."""
+    from hil.flying.prepare import prepare
+    from hil.target.bundle import Recipe, write
+    from plant_server.flight import overrides
+
+    setup = prepare(scenario, overrides.parse(assignments or []), law)
+    out = out or Path(f"fcs-{arch}-py{python}.tar.gz")
+    if not out.name.endswith((".tar.gz", ".tgz")):
+        raise InputError(f"{out}: the name must end in .tar.gz")
+    print(f"compiling for {arch} and Python {python}", file=sys.stderr)
+    write(Recipe(setup, arch, python, keys, key_name, connect, include or ()), out)
+    print(f"wrote {out} ({out.stat().st_size / 1e6:.1f} MB), which holds a secret key of {keys}")
+
+
+def deploy(
+    address: Annotated[str, Argument(metavar="USER@HOST")],
+    file: Annotated[
+        Path | None, Argument(metavar="[BUNDLE]", help="Default: one made now, to suit the target.")
+    ] = None,
+    scenario: Annotated[Path | None, Option(metavar="FILE", help="Whose controller to bundle.")] = None,
+    rollback: Annotated[bool, Option("--rollback", help="Go back to the release before.")] = False,
+) -> None:
+    """Install the controller on a target over ssh, check it there, and switch over to it."""
+    from hil.target import deploy as deployment
+    from hil.target.ssh import Target
+
+    if bool(file) + bool(scenario) + rollback > 1:
+        raise InputError("give only one of BUNDLE, --scenario and --rollback")
+    target = Target(address)
+    if rollback:
+        print(deployment.roll_back(target), end="")
+        return
+    with tempfile.TemporaryDirectory(prefix="hil-") as scratch:
+        if not file:
+            file = Path(scratch, "bundle.tar.gz")
+            bundle(scenario, *deployment.platform_of(target), out=file)
+        print(deployment.install(target, file), end="")

@@ -1,0 +1,107 @@
+"""An archive that installs the controller on a target with no compiler and no network."""
+
+import hashlib
+import json
+import re
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fcs import __version__
+from fcs.errors import InputError
+from fcs.link import endpoints, keys
+from hil.flying.prepare import Setup
+from hil.results.files import replacing
+from hil.target import cross
+
+PAYLOAD = Path(__file__).with_name("payload")
+VERSION = 1
+MANIFEST = "SHA256SUMS"
+ARCHITECTURES = {
+    "aarch64": "aarch64",
+    "arm64": "aarch64",
+    "x86_64": "x86_64",
+    "x86-64": "x86_64",
+    "amd64": "x86_64",
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    setup: Setup
+    arch: str
+    python: str
+    key_folder: Path
+    key_name: str = keys.CONTROLLER
+    connect: str | None = None  # by default, the workstation that deploys it
+    include: Sequence[Path] = ()
+
+
+def write(recipe: Recipe, path: Path) -> None:
+    arch = ARCHITECTURES.get(recipe.arch.lower())
+    if not arch:
+        raise InputError(f"--arch: {recipe.arch} is not aarch64 or x86_64; a board needs a 64-bit system")
+    if not re.fullmatch(r"3\.(1[1-9]|[2-9]\d)", recipe.python):
+        raise InputError(
+            f"--python: expected a version from 3.11 on, such as 3.11 or 3.13, got {recipe.python}"
+        )
+    connect = endpoints.checked(recipe.connect, secured=True) if recipe.connect else None
+    cross.find_tools(arch)
+    if not keys.plant_public_path(recipe.key_folder).exists():
+        keys.create(recipe.key_folder, recipe.key_name)
+
+    with tempfile.TemporaryDirectory(prefix="hil-") as scratch:
+        root = Path(scratch)
+        shutil.copytree(PAYLOAD, root, ignore=shutil.ignore_patterns("__*"), dirs_exist_ok=True)
+        root.chmod(0o700)
+        add_settings(root, recipe.setup, recipe.key_folder, recipe.key_name)
+        _include(recipe.include, root / "lib")
+        cross.build(root / "lib", arch, recipe.python)
+        shutil.copy(root / "lib/fcs/__main__.py", root / "lib")
+        facts = {"version": VERSION, "release": __version__, "arch": arch, "python": recipe.python}
+        (root / "bundle.json").write_text(json.dumps(facts | {"connect": connect}, indent=2))
+        (root / "fcs").write_text((PAYLOAD / "fcs").read_text().replace("@PYTHON@", recipe.python))
+        for script in ("fcs", "serve"):
+            (root / script).chmod(0o755)
+        files = sorted(file for file in root.rglob("*") if file.is_file())
+        sums = (
+            f"{hashlib.sha256(file.read_bytes()).hexdigest()}  {file.relative_to(root)}\n" for file in files
+        )
+        (root / MANIFEST).write_text("".join(sums), encoding="utf-8")
+        with replacing(path) as draft:
+            draft.touch(0o600)  # it holds a secret key
+            pack(root, draft)
+
+
+def add_settings(root: Path, setup: Setup, key_folder: Path, key_name: str) -> None:
+    """The controller's configuration, its own secret key and the plant's public one."""
+    keys.own_pair(key_folder, key_name)
+    (root / "fcs.toml").write_text(setup.config_text(), encoding="utf-8")
+    (root / "keys").mkdir(0o700)
+    shutil.copy(keys.secret_path(key_folder, key_name), keys.secret_path(root / "keys", keys.CONTROLLER))
+    shutil.copy(keys.plant_public_path(key_folder), root / "keys")
+
+
+def pack(root: Path, path: Path) -> None:
+    def anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
+        member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+        return member
+
+    with tarfile.open(path, "w:gz", compresslevel=6) as archive:
+        for entry in sorted(root.iterdir()):
+            archive.add(entry, entry.name, filter=anonymous)
+
+
+def _include(paths: Sequence[Path], library: Path) -> None:
+    library.mkdir()
+    for path in paths:
+        name = path.resolve().name
+        if Path(name).stem in ("fcs", "zmq", "msgspec", "__main__"):
+            raise InputError(f"--include {path}: the bundle has a module of that name")
+        if path.is_dir():
+            shutil.copytree(path, library / name, ignore=shutil.ignore_patterns("__pycache__", ".*"))
+        else:
+            shutil.copy(path, library / name)

@@ -1,0 +1,94 @@
+"""Builds `fcs` and fetches its dependencies for a target's processor and Python."""
+
+import importlib.metadata
+import importlib.util
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import tomllib
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import fcs
+from fcs.errors import InputError
+
+SOURCE = Path(fcs.__file__).parent
+DEPENDENCIES = ("pyzmq", "msgspec")
+COMPILER_PACKAGES = {"aarch64": "gcc-aarch64-linux-gnu", "x86_64": "gcc-x86-64-linux-gnu"}
+# Python's stable ABI, so the headers that are here serve any target from 3.11 on.
+STABLE_ABI = "-DPy_LIMITED_API=0x030B0000"
+
+
+def find_tools(arch: str) -> str:
+    """The C compiler for `arch`, once every other tool is known to be there."""
+    native = arch == platform.machine()
+    name = "cc" if native else f"{arch}-linux-gnu-gcc"
+    if not shutil.which(name):
+        raise InputError(
+            f"{name} is missing; install the package {'gcc' if native else COMPILER_PACKAGES[arch]}"
+        )
+    for module, remedy in (("Cython", "pip install Cython"), ("pip", "python -m ensurepip")):
+        if not importlib.util.find_spec(module):
+            raise InputError(f"a bundle needs {module}; install it with: {remedy}")
+    if not Path(sysconfig.get_path("include"), "Python.h").exists():
+        raise InputError("Python.h is missing; install the package python3-dev")
+    return name
+
+
+def build(library: Path, arch: str, python: str) -> None:
+    """Fill `library` with all that `fcs` imports beyond the standard library."""
+    compiler = find_tools(arch)
+    shutil.copytree(SOURCE, library / "fcs", ignore=_all_but_python)
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
+        # Debian's pyconfig.h picks a file by processor, and only ours is installed. The stable ABI
+        # is the same on both: 64 bits, little-endian.
+        multiarch = Path("/usr/include", sysconfig.get_config_var("MULTIARCH") or "")
+        if (
+            arch != platform.machine()
+            and (own := multiarch / Path(sysconfig.get_path("include")).name).is_dir()
+        ):
+            shutil.copytree(own, Path(scratch, f"{arch}-linux-gnu", own.name))
+        jobs = [pool.submit(_fetch, library, arch, python)]
+        jobs += [
+            pool.submit(_compile, source, library, compiler, Path(scratch))
+            for source in SOURCE.rglob("*.pyx")
+        ]
+        for job in jobs:
+            job.result()
+
+
+def _all_but_python(folder: str, names: list[str]) -> list[str]:
+    return [
+        name for name in names if not name.endswith(".py") and not Path(folder, name, "__init__.py").exists()
+    ]
+
+
+def _fetch(library: Path, arch: str, python: str) -> None:
+    pinned = [f"{name}=={importlib.metadata.version(name)}" for name in DEPENDENCIES]
+    platforms = [f"--platform=manylinux{glibc}_{arch}" for glibc in ("_2_28", "2014")]
+    target = [f"--target={library}", f"--python-version={python}", "--only-binary=:all:", *platforms]
+    _run([sys.executable, "-m", "pip", "install", "-q", "--no-compile", "--no-deps", *target, *pinned])
+
+
+def _compile(source: Path, library: Path, compiler: str, scratch: Path) -> None:
+    settings = tomllib.loads((SOURCE / "compiler.toml").read_text(encoding="utf-8"))
+    directives = ",".join(f"{name}={value}" for name, value in settings["directives"].items())
+    module = source.relative_to(SOURCE.parent)
+    generated = scratch / "-".join(module.with_suffix(".c").parts)
+    _run(
+        [sys.executable, "-m", "cython", "-X", directives, "-I", ".", module, "-o", generated], SOURCE.parent
+    )
+    headers = ["-I", sysconfig.get_path("include"), "-I", scratch]
+    output = ["-shared", "-fPIC", "-s", "-o", library / module.with_suffix(".abi3.so"), "-lm"]
+    _run([compiler, *settings["flags"], "-fwrapv", "-DNDEBUG", STABLE_ABI, *headers, generated, *output])
+
+
+def _run(command: Sequence[object], folder: Path | None = None) -> None:
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, cwd=folder)
+    if done.returncode:
+        raise InputError(f"{' '.join(map(str, command[:4]))} failed:\n{done.stderr.strip()[-2000:]}")

@@ -1,0 +1,71 @@
+"""Flies against the controller that is deployed on a target."""
+
+import json
+import shlex
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from fcs.errors import InputError
+from fcs.link import keys
+from fcs.realtime.probe import Facts
+from hil.flying import children
+from hil.flying.children import Child
+from hil.flying.prepare import Setup
+from hil.flying.starters import Starter
+from hil.target import bundle
+from hil.target.ssh import CURRENT, Target, unpacking, when_deployed
+
+
+class OnTarget(Starter):
+    """Starts the deployed `fcs` over ssh, with CURVE keys that are made for this one flight."""
+
+    def __init__(self, address: str) -> None:
+        self.target = Target(address)
+        deployed = json.loads(self.target.ask(when_deployed(f"python3 {CURRENT}/install.py describe")))
+        self._release = deployed["release"]
+        self._config = tomllib.loads(deployed["config"])
+        workstation = deployed["ssh"].split()[0]  # our address, as the target sees it
+        self._host = f"[{workstation}]" if ":" in workstation else workstation
+
+    def amend(self, document: dict[str, Any]) -> None:
+        document.setdefault("controller", dict(self._config["controller"]))
+        if isinstance(realtime := document.get("realtime", {}), dict):
+            document["realtime"] = self._config["realtime"] | realtime
+
+    def listen_on(self, setup: Setup, private: Path) -> tuple[str, Path | None]:
+        keys.create(private / "keys")
+        return setup.plan.scenario.link.endpoint or f"tcp://{self._host}:*", private / "keys"
+
+    @contextmanager
+    def start(self, setup: Setup, endpoint: str, private: Path) -> Iterator[Child | None]:
+        (private / "target").mkdir()
+        bundle.add_settings(private / "target", setup, private / "keys", keys.CONTROLLER)
+        bundle.pack(private / "target", private / "target.tar.gz")
+        data = (private / "target.tar.gz").read_bytes()
+        link = setup.plan.scenario.link
+        # Should ssh itself be cut off, the controller still ends, once the plant has given up on it.
+        patience_s = max(link.connect_timeout_s, link.reconnect_timeout_s + link.answer_timeout_s)
+        connect = shlex.quote(endpoint.replace("//0.0.0.0:", f"//{self._host}:"))
+        fcs = f'{CURRENT}/fcs --connect {connect} --config "$d"/fcs.toml --keys "$d"/keys'
+        script = unpacking(len(data), f"{fcs} --timeout {patience_s} --supervised")
+        with children.supervised(self.target.command(script)) as child:
+            assert child.stdin
+            with suppress(BrokenPipeError):  # ssh has said why, and its exit is noticed
+                child.stdin.write(data)
+            yield child
+
+    def finish(self, folder: Path) -> None:
+        with suppress(OSError):  # a full disk is in the summary already
+            where = {"version": 1, "target": self.target.address, "release": self._release}
+            (folder / "target.json").write_text(json.dumps(where, indent=2))
+
+    def facts(self) -> Facts:
+        try:
+            return msgspec.json.decode(self.target.ask(f"{CURRENT}/fcs --probe"), type=Facts)
+        except ValueError as error:
+            raise InputError(f"{self.target.address}: deploy this release there first: {error}") from None

@@ -1,0 +1,61 @@
+"""Runs shell scripts on a target through the system's ssh."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from dataclasses import dataclass
+
+from fcs.errors import InputError
+
+CURRENT = '"$HOME"/.local/share/fahv-hil/current'
+SSH_FAILED = 255
+TIMEOUT_S = 600
+
+
+@dataclass(frozen=True)
+class Target:
+    address: str  # USER@HOST, or a Host of ~/.ssh/config
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"\w[\w.@:/%\[\]-]*", self.address, re.ASCII):
+            raise InputError(f"target {self.address!r}: expected USER@HOST")
+
+    def command(self, script: str) -> list[str]:
+        """HIL_SSH may replace `ssh`, as in `ssh -p 2222`. The script runs in sh, whatever the login shell."""
+        ssh = shlex.split(os.environ.get("HIL_SSH") or "ssh")
+        if not shutil.which(ssh[0]):
+            raise InputError(f"{ssh[0]} is missing; install the package openssh-client")
+        options = ["-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "ServerAliveInterval=15"]
+        return [*ssh, *options, "--", self.address, f"sh -c {shlex.quote(script)}"]
+
+    def run(self, script: str, data: bytes = b"") -> str:
+        """What the script printed."""
+        try:
+            done = subprocess.run(self.command(script), input=data, capture_output=True, timeout=TIMEOUT_S)
+        except subprocess.TimeoutExpired:
+            raise InputError(f"{self.address}: no answer within {TIMEOUT_S} s") from None
+        if done.returncode:
+            cause = done.stderr.decode(errors="replace").strip()
+            hint = (
+                " (logging in must need no password; see ssh-copy-id)"
+                if done.returncode == SSH_FAILED
+                else ""
+            )
+            raise InputError(f"{self.address}: {cause}{hint}")
+        return done.stdout.decode(errors="replace")
+
+    def ask(self, script: str) -> str:
+        """The script's last line; login scripts may print before it."""
+        return "".join(self.run(script).splitlines()[-1:])
+
+
+def when_deployed(script: str) -> str:
+    return f'test -e {CURRENT} || {{ echo "nothing is deployed; run hil deploy" >&2; exit 2; }}; {script}'
+
+
+def unpacking(size: int, script: str) -> str:
+    """Run `script` with an archive of `size` bytes from standard input unpacked in the private "$d"."""
+    scratch = "umask 077; d=$(mktemp -d) || exit; trap 'rm -rf \"$d\"' EXIT; trap exit HUP TERM PIPE"
+    return f'{scratch}; head -c {size} | tar -xzmf - -C "$d" && {script}'

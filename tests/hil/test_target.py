@@ -1,0 +1,90 @@
+"""What needs no board. The rest is under `make test-target`."""
+
+import json
+import platform
+import socket
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from fcs.link import tcp
+from fcs.realtime.probe import Facts
+from hil.bench import cases, doctor
+
+HEALTHY = Facts(
+    "cpu", 4, None, "6.12", "#1 SMP PREEMPT_RT", [], 98, -1, 0.05, ["performance"], "3", 20.0, 40.0
+)
+
+
+@pytest.mark.parametrize(
+    ("change", "check", "fix"),
+    [
+        ({"kernel_build": "#1 SMP PREEMPT"}, "kernel preemption", "PREEMPT_RT"),
+        ({"refused": ["priority"]}, "real-time priority", "rtprio"),
+        ({"refused": ["lock_memory"]}, "locked memory", "memlock"),
+        ({"throttled_share": 0.2}, "real-time throttling", "sched_rt_runtime_us"),
+        ({"governors": ["ondemand", "performance"]}, "CPU governor", "scaling_governor"),
+        ({"cpu_quota": 1.0}, "cores", "two whole cores"),
+        ({"isolated": ""}, "isolated cores", "isolcpus"),
+        ({"timer_p99_us": 400.0}, "timer latency", "busy programs"),
+    ],
+)
+def test_each_shortfall_gets_its_own_fix(change, check, fix):
+    (finding,) = [finding for finding in doctor.examine(replace(HEALTHY, **change)) if finding.fix]
+    assert (finding.check, fix in finding.fix) == (check, True)
+
+
+def test_doctor_examines_this_machine(command):
+    done = command("hil", "doctor", "--duration", 0.05, "--json", "--strict")
+    report = json.loads(done.stdout)
+    assert done.returncode == any(finding["fix"] for finding in report["findings"])
+    assert 0 < report["facts"]["timer_p99_us"] <= report["facts"]["timer_max_us"]
+    assert "round trip p50" in report["findings"][-1]["found"]
+
+
+@pytest.mark.parametrize(("p999_us", "ticks"), [(700, None), (900, 2), (4000, 5), (50_000, None)])
+def test_a_slow_network_gets_the_delay_that_covers_it(p999_us, ticks):
+    figures = {"round_trip_us": {"p999": p999_us}}
+    assert (
+        cases.delay_needed(cases.Measured(cases.Case("target"), 1, True, 0, 0, 0, figures, None, {}, {}))
+        == ticks
+    )
+
+
+def test_only_the_links_own_connection_is_tuned():
+    def thin(connection):
+        return connection.getsockopt(socket.IPPROTO_TCP, tcp.TCP_THIN_LINEAR_TIMEOUTS)
+
+    with (
+        socket.create_server(("127.0.0.1", 0)) as plant,
+        socket.create_server(("127.0.0.1", 0)) as other,
+        socket.create_connection(plant.getsockname()) as link,
+        socket.create_connection(other.getsockname()) as bystander,
+    ):
+        tcp.hasten_retransmission(f"tcp://127.0.0.1:{plant.getsockname()[1]}")
+        assert (thin(link), thin(bystander)) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["bundle", "--arch", "armv7l"], "64-bit"),
+        (["bundle", "--python", "3.9"], "from 3.11 on"),
+        (["bundle", "--connect", "udp://plant"], "expected tcp://"),
+        (["bundle", "--arch", "ARCH"], "install the package gcc-"),
+        (["deploy", "--", "-oProxyCommand=touch"], "expected USER@HOST"),
+        (["deploy", "pi@board; touch x"], "expected USER@HOST"),
+        (["deploy", "pi@board", "notes.txt"], "not a whole bundle"),
+        (["deploy", "pi@board"], "openssh-client"),
+        (["run", "--target", "pi@board", "--external"], "only one of"),
+    ],
+)
+def test_bad_input_and_missing_tools_are_named(command, monkeypatch, arguments, cause):
+    monkeypatch.setenv("PATH", "")  # no compiler, and no ssh to dial with
+    monkeypatch.delenv("HIL_SSH", raising=False)
+    Path("notes.txt").write_text("notes")
+    foreign = "aarch64" if platform.machine() == "x86_64" else "x86_64"
+    done = command("hil", *(word.replace("ARCH", foreign) for word in arguments))
+    assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+    assert [path.name for path in Path().iterdir()] == ["notes.txt"]

@@ -1,0 +1,138 @@
+import hashlib
+import json
+import os
+import re
+import tarfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+import hil
+from tests.target.conftest import UID, WORKSTATION
+
+pytestmark = pytest.mark.slow
+
+# What the unit asks of systemd, until standard input closes.
+SUPERVISOR = """
+(while [ ! -e stop ]; do INVOCATION_ID=1 /bin/sh .local/share/fahv-hil/current/serve; sleep 0.5; done) >/dev/null 2>&1 &
+read line; touch stop; kill $(cat .local/share/fahv-hil/service.pid); wait; rm stop
+"""
+
+
+@pytest.fixture
+def altered(bundles):
+    """The native bundle with one file changed, and its checksum too unless it is `damaged`."""
+
+    def alter(name, change, damaged=False):
+        with tarfile.open(bundles(os.uname().machine)) as archive:
+            archive.extractall("altered", filter="tar")
+        path, sums = Path("altered", name), Path("altered/SHA256SUMS")
+        before = hashlib.sha256(path.read_bytes()).hexdigest()
+        path.write_text(change(path.read_text()))
+        if not damaged:
+            sums.write_text(sums.read_text().replace(before, hashlib.sha256(path.read_bytes()).hexdigest()))
+        with tarfile.open("altered.tar.gz", "w:gz") as archive:
+            for entry in Path("altered").iterdir():
+                archive.add(entry, entry.name)
+        return "altered.tar.gz"
+
+    return alter
+
+
+def flown_gain(lab, out):
+    lab.hil("run", "--target", lab.address, "--mode", "lockstep", "--duration", 0.5, "--out", out)
+    return hil.open_run(out).events[0]["settings"]["k_velocity"]
+
+
+@contextmanager
+def service(lab):
+    with lab.on_board(SUPERVISOR):
+        lab.wait_for(lab.board_processes)
+        yield
+
+
+def fly_with_service(lab, keys, out):
+    link = ["--set", f"link.endpoint=tcp://{WORKSTATION}:5555", "--set", f"link.keys={keys}"]
+    lab.hil("run", "--external", "--mode", "lockstep", "--duration", 0.1, "--out", out, *link)
+    return hil.open_run(out).events[0]["settings"]["k_velocity"]
+
+
+def test_deploy_run_and_roll_back(deployed, altered):
+    lab = deployed
+    assert {path.lstat().st_uid for path in lab.installed.rglob("*")} == {UID}
+    assert "no earlier release" in lab.hil("deploy", lab.address, "--rollback", status=2)
+    assert flown_gain(lab, "first") == 3.125
+    lab.hil("deploy", lab.address, altered("fcs.toml", lambda text: text.replace("3.125", "2.5")))
+    assert flown_gain(lab, "second") == 2.5
+    lab.hil("deploy", lab.address, "--rollback")
+    assert flown_gain(lab, "third") == 3.125
+    assert not lab.board_processes()
+
+
+def test_a_remote_flight_is_recorded_whole_and_replays(deployed):
+    lenient = ["--set", "limits.miss_and_slip_fraction=inf", "--set", "link.hold_s=5"]
+    deployed.hil(
+        "run", "--target", deployed.address, "--duration", 2, "--law", "dnn", "--out", "run", *lenient
+    )
+    run = hil.open_run("run")
+    assert run.summary["timing"]["execution_us"]["p50"] > 0
+    assert "priority" in run.summary["realtime"]["controller"]["refused"]
+    assert (
+        json.loads(Path("run/target.json").read_text())["release"]
+        == (deployed.installed / "current").resolve().name
+    )
+    assert hil.replay("run").matches
+
+
+def test_strict_refuses_a_target_without_privileges(deployed):
+    assert "refused priority" in deployed.hil("run", "--target", deployed.address, "--strict", status=2)
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "damaged", "cause"),
+    [
+        ("lib/fcs/cli.py", lambda text: text + "\n", True, "lib/fcs/cli.py does not match its checksum"),
+        ("fcs.toml", lambda text: text.replace("k_velocity", "k_speed"), False, "k_speed: unknown key"),
+        (
+            "bundle.json",
+            lambda text: re.sub('"arch": ".*"', '"arch": "riscv64"', text),
+            False,
+            "is for riscv64",
+        ),
+        ("lib/fcs/loop/client.py", lambda text: text + "\nClient.run = None\n", False, "did not stay up"),
+    ],
+)
+def test_a_failed_deploy_leaves_the_working_version_running(
+    deployed, altered, bundles, name, change, damaged, cause
+):
+    working = (deployed.installed / "current").resolve()
+    with service(deployed):
+        assert cause in deployed.hil("deploy", deployed.address, altered(name, change, damaged), status=2)
+        assert list((deployed.installed / "releases").iterdir()) == [working]
+        assert fly_with_service(deployed, bundles.keys, "run") == 3.125
+
+
+def test_a_deploy_restarts_the_service_on_the_new_release(deployed, altered, bundles):
+    with service(deployed):
+        assert fly_with_service(deployed, bundles.keys, "before") == 3.125
+        deployed.hil(
+            "deploy", deployed.address, altered("fcs.toml", lambda text: text.replace("3.125", "2.5"))
+        )
+        assert fly_with_service(deployed, bundles.keys, "after") == 2.5
+
+
+def test_a_target_without_a_controller_or_an_account_is_named(lab):
+    assert "nothing is deployed" in lab.hil("run", "--target", lab.address, status=2)
+    assert "ssh-copy-id" in lab.hil("deploy", lab.address.replace("pilot", "stranger"), status=2)
+
+
+def test_doctor_and_bench_measure_the_pair(deployed):
+    report = json.loads(deployed.hil("doctor", "--target", deployed.address, "--duration", 0.2, "--json"))
+    fixes = {finding["check"]: finding["fix"] for finding in report["findings"]}
+    assert "rtprio" in fixes["real-time priority"]
+    assert "TCP retransmission floor" in fixes
+    bench = json.loads(
+        deployed.hil("bench", "--target", deployed.address, "--rate", 100, "--duration", 1, "--json")
+    )
+    assert (bench["cases"][0]["case"]["transport"], bench["cases"][0]["ticks"]) == ("target", 100)

@@ -7,9 +7,33 @@ from fcs import __version__
 from fcs.errors import InputError
 
 if TYPE_CHECKING:
-    from hil.api import Replay, Run, linearize, open_run, replay, run, trim
+    from hil.api import (
+        Campaign,
+        Replay,
+        Run,
+        linearize,
+        open_campaign,
+        open_run,
+        replay,
+        run,
+        run_campaign,
+        trim,
+    )
 
-__all__ = ["InputError", "Replay", "Run", "__version__", "linearize", "open_run", "replay", "run", "trim"]
+__all__ = [
+    "Campaign",
+    "InputError",
+    "Replay",
+    "Run",
+    "__version__",
+    "linearize",
+    "open_campaign",
+    "open_run",
+    "replay",
+    "run",
+    "run_campaign",
+    "trim",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,8 @@ import msgspec
 import numpy as np
 
 from fcs.link.handshake import Mode
+from hil.campaign import runner
+from hil.campaign.folder import Campaign, open_campaign
 from hil.flying import modes, rerun
 from hil.flying.prepare import Setup, prepare
 from hil.flying.rerun import Replay
@@ -19,7 +21,18 @@ from plant_server.flight.overrides import given
 from plant_server.vehicle import trim as trimming
 from plant_server.vehicle.trim import Linear, Trim
 
-__all__ = ["Replay", "Run", "linearize", "open_run", "replay", "run", "trim"]
+__all__ = [
+    "Campaign",
+    "Replay",
+    "Run",
+    "linearize",
+    "open_campaign",
+    "open_run",
+    "replay",
+    "run",
+    "run_campaign",
+    "trim",
+]
 
 File = str | PathLike[str]
 Overrides = Mapping[str, Any] | None
@@ -43,6 +56,25 @@ def run(
     setup = _setup(scenario, changes, law, starter)
     flown, interrupted = modes.fly(setup, mode, _path(out), on_event, keep=out is not None, starter=starter)
     if interrupted:
+        raise KeyboardInterrupt
+    return flown
+
+
+def run_campaign(
+    scenario: File | None = None,
+    *,
+    runs: int,
+    out: File,
+    duration_s: float | None = None,
+    law: str | None = None,
+    overrides: Overrides = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Campaign:
+    """Fly `runs` dispersed cases into the folder `out`, or resume there."""
+    plan = _setup(scenario, {**(overrides or {}), **given({"duration_s": duration_s})}, law).plan
+    flown = runner.run(plan, runs, Path(out), workers, scheduler)
+    if not flown.summary["complete"]:
         raise KeyboardInterrupt
     return flown
 

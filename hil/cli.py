@@ -7,7 +7,7 @@ import typer
 
 from fcs import __version__
 from fcs.errors import exit_on_bad_input
-from hil.commands import bench, files, fly, model, target
+from hil.commands import bench, campaign, files, fly, model, target
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -21,6 +21,7 @@ for command in (
     model.trim,
     model.linearize,
     files.keys,
+    campaign.campaign,
     bench.bench,
     bench.doctor,
     target.bundle,

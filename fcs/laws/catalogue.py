@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from fcs.errors import InputError
+from fcs.laws.baseline_settings import BacksteppingSettings, LqrSettings
 from fcs.laws.dnn_settings import DnnSettings, PaperSettings
 from fcs.laws.law import Law
 from fcs.laws.user import UserLaw
@@ -16,7 +19,12 @@ from fcs.link.handshake import Welcome
 from fcs.tables import convert, suggestion, to_plain
 
 DEFAULT = "dnn"
-BUILT_IN: dict[str, type[DnnSettings | PaperSettings]] = {"dnn": DnnSettings, "dnn-paper": PaperSettings}
+BUILT_IN: dict[str, type[DnnSettings | PaperSettings | BacksteppingSettings | LqrSettings]] = {
+    "dnn": DnnSettings,
+    "dnn-paper": PaperSettings,
+    "backstepping": BacksteppingSettings,
+    "lqr": LqrSettings,
+}
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,10 @@ def configure(table: dict[str, Any], source: object) -> Controller:
     settings = dict(table)
     law = convert(settings.pop("law", DEFAULT), str, source, "controller.law")
     if law in BUILT_IN:
+        if not settings and any(field.required for field in msgspec.structs.fields(BUILT_IN[law])):
+            raise InputError(
+                f"{source}: {law} needs a design model; write one with: hil config --law {law} --out FILE"
+            )
         built_in = convert(settings, BUILT_IN[law], source, "controller")
         return Controller(law, to_plain(built_in), built_in.build)
     if ":" not in law:

@@ -2,11 +2,11 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from plant_server.flight import summary_text
 from plant_server.flight.conduct import Observer
@@ -39,6 +39,25 @@ def flight_progress() -> Iterator[Observer]:
         if text:
             with suppress(OSError):  # a closed terminal must not cost the record
                 console.print(text)
+
+    with bar:
+        yield show
+
+
+@contextmanager
+def counting(what: str, total: int) -> Iterator[Callable[[int], None]]:
+    """A bar for a long job. Yields a function to call with the number done."""
+    columns = (BarColumn(30), MofNCompleteColumn(), TextColumn(what), TimeRemainingColumn())
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+    task = bar.add_task(what, total=total)
+    logged_at = time.monotonic()
+
+    def show(done: int) -> None:
+        nonlocal logged_at
+        bar.update(task, completed=done)
+        if bar.disable and time.monotonic() - logged_at > LOG_EVERY_S:
+            logged_at = time.monotonic()
+            print(f"{done} of {total} {what}", file=sys.stderr)
 
     with bar:
         yield show

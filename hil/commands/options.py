@@ -12,7 +12,9 @@ RunFolder = Annotated[Path, Argument(metavar="RUN", help="A run folder.")]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a key of the scenario. Repeatable.")
 ]
-Law = Annotated[str | None, Option(metavar="NAME", help="dnn, dnn-paper or package.module:Class.")]
+Law = Annotated[
+    str | None, Option(metavar="NAME", help="dnn, dnn-paper, backstepping, lqr or package.module:Class.")
+]
 Duration = Annotated[float | None, Option(metavar="S", help="Seconds of flight.")]
 Rate = Annotated[float | None, Option(metavar="HZ", help="Ticks a second.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="A new or empty folder. Default: under ./runs.")]

@@ -1,17 +1,27 @@
 """The `inprocess` mode."""
 
+import dataclasses
 import os
 import traceback
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
 
 from fcs.loop.pilot import Pilot
 from hil.flying import joined
 from hil.flying.prepare import Setup
 from hil.results.run import Run, open_run
 from plant_server.flight import record
-from plant_server.flight.conduct import Conductor, Driver, Observer
-from plant_server.flight.sinks import MemorySink
+from plant_server.flight.conduct import Conductor, Observer
+from plant_server.flight.driver import Driver, summarise
+from plant_server.flight.recorder import Recorder
+from plant_server.flight.scenario import RecordSettings
+from plant_server.flight.sinks import MemorySink, Sink
+
+SPAN = 2048  # ticks flown between two drains; the ring holds more
 
 
 class InProcess(Driver):
@@ -20,12 +30,16 @@ class InProcess(Driver):
         self._controller = setup.controller
         self.law = setup.controller.law
 
-    def run(self) -> None:
+    def run(self, drain: Callable[[], object] | None = None) -> None:
+        """With `drain`, stop now and then to empty the ring on this thread."""
         session = self.plan.welcome(0, self.mode, 0, self.flight.actuators)
         pilot = Pilot(self._controller.build(session), session)
         self.flight.open_session(session.session)
         self.announce("session", "", law=self.law, settings=self._controller.published_settings())
-        joined.fly(self.flight, pilot)
+        while (
+            joined.fly(self.flight, pilot, self.flight.tick + SPAN if drain else self.flight.ticks) and drain
+        ):
+            drain()
         if error := pilot.law.error:
             self.failure = f"the law failed at tick {self.flight.tick}: {error!r}"
             self.announce("law_failed", "".join(traceback.format_exception(error)).rstrip())
@@ -43,3 +57,14 @@ def fly(setup: Setup, out: Path | None, observer: Observer, *, keep: bool) -> tu
         sink = MemorySink(record.record_bytes(plan))
         summary = conductor.into(sink)
     return Run(summary, sink.view(record.row_type(plan)), sink.events), conductor.interrupted
+
+
+def fly_unrecorded(setup: Setup) -> dict[str, Any]:
+    """The summary alone, using one core."""
+    thinned = replace(setup.plan.scenario, record=RecordSettings(setup.plan.scenario.ticks))
+    driver = InProcess(setup._replace(plan=dataclasses.replace(setup.plan, scenario=thinned)))
+    recorder = Recorder(driver.plan, driver.flight, Sink(), None)
+    driver.run(recorder.drain)
+    driver.flight.close_session()
+    recorder.drain()
+    return summarise(driver, recorder, None)

@@ -9,16 +9,17 @@ from plant_server.flight.flight cimport Flight
 from plant_server.flight.ring cimport Flag, Row
 
 
-def fly(Flight flight not None, Pilot pilot not None):
-    """Until the flight ends or the law fails."""
+def fly(Flight flight not None, Pilot pilot not None, int64_t end):
+    """Until tick `end`, unless the flight ends or the law fails. True if there is more to fly."""
     cdef CommandFrame answer
     with nogil:
-        while flight.flying():
+        while flight.flying() and flight.tick < end:
             pilot.answer(&flight.frame, &answer)
             if pilot.law.failed:
                 break
             flight.accept(&answer)
             flight.advance()
+    return flight.flying() and not pilot.law.failed
 
 
 def refly(Flight flight not None, Pilot pilot, bytes recorded, size_t row_bytes, int64_t end):

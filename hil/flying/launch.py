@@ -31,7 +31,8 @@ def fly(setup: Setup, mode: Mode, out: Path | None, observer: Observer, starter:
         bind, key_folder = starter.listen_on(setup, private)
         options = given({"mode": mode, "bind": bind, "keys": key_folder, "out": out})
         arguments = (f"--{name}={value}" for name, value in options.items())
-        command = children.python_module("plant_server", record.write_plan(setup.plan, private), *arguments)
+        scenario = record.write_plan(setup.plan.scenario, setup.plan.vehicle, private)
+        command = children.python_module("plant_server", scenario, *arguments)
         plant = stack.enter_context(children.supervised(command, subprocess.PIPE))
         controller: Child | None = None
         folder, flown, mourned = None, False, False

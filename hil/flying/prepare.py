@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from fcs.config import Config
 from fcs.laws import catalogue
 from fcs.tables import to_plain
+from hil.design.baselines import designed
 from plant_server.flight.overrides import given
 from plant_server.flight.plan import Plan, load_plan
 
@@ -44,6 +45,6 @@ def prepare(
 
 
 def with_controller(plan: Plan) -> Setup:
-    controller = catalogue.configure(plan.scenario.controller, plan.source)
+    controller = catalogue.configure(designed(plan), plan.source)
     resolved = replace(plan.scenario, controller=controller.table())
     return Setup(dataclasses.replace(plan, scenario=resolved), controller)

@@ -11,6 +11,7 @@ from fcs.errors import InputError
 from fcs.laws import catalogue
 from fcs.loop.pilot import Pilot
 from hil.flying import joined
+from hil.flying.inprocess import SPAN
 from hil.results.run import Run, open_run, recorded_plan
 from plant_server.flight import record
 from plant_server.flight.flight import Flight
@@ -19,7 +20,6 @@ from plant_server.flight.sinks import Event
 
 # On another build or CPU, values may differ by this share of their size, or of 1 if that is larger.
 FOREIGN_TOLERANCE = 1e-8
-SPAN = 2048  # ticks flown between comparisons; the ring holds more
 
 
 class Difference(NamedTuple):

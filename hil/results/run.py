@@ -72,7 +72,12 @@ def open_run(folder: str | PathLike[str]) -> Run:
     """Open a run folder, complete or not. The ticks are mapped, not loaded."""
     folder = Path(folder)
     rows = record.read_rows(folder, record.read_json(folder / record.HEADER))
-    return Run(record.read_json(folder / record.SUMMARY), rows, list(record.read_events(folder)), folder)
+    return Run(
+        record.read_json(folder / record.SUMMARY),
+        rows,
+        list(record.read_lines(folder / record.EVENTS)),
+        folder,
+    )
 
 
 def recorded_plan(folder: Path) -> Plan:

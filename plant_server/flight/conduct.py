@@ -1,18 +1,14 @@
 """Sees one flight through, in any mode: runs its driver, records it, and sums it up."""
 
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from fcs.link.handshake import Mode
 from fcs.realtime import lifetime
-from plant_server.flight import record, verdict
-from plant_server.flight.flight import Flight
-from plant_server.flight.histogram import Histogram
-from plant_server.flight.plan import Plan
+from plant_server.flight import record
+from plant_server.flight.driver import Driver, summarise, unfinished
 from plant_server.flight.recorder import Recorder
 from plant_server.flight.sinks import DiskSink, Event, Sink
 from plant_server.flight.telemetry import Publisher
@@ -21,41 +17,6 @@ Observer = Callable[[Event], None]
 
 DRAIN_EVERY_S = {"realtime": 0.05, "lockstep": 0.05, "inprocess": 0.0005}
 PROGRESS_EVERY_S = 0.25
-
-
-class Driver:
-    """What moves a flight from tick to tick. This base has flown nothing and measured nothing."""
-
-    def __init__(self, plan: Plan, mode: Mode) -> None:
-        self.plan = plan
-        self.mode = mode
-        self.flight = Flight(plan)
-        self.law: str | None = None
-        self.failure: str | None = None
-        self.events: deque[Event] = deque()
-
-    def run(self) -> None:
-        """On the tick thread, until the flight ends or is stopped."""
-        raise NotImplementedError
-
-    def announce(self, event: str, text: str, **details: Any) -> None:
-        self.events.append({"event": event, "tick": self.flight.tick, "text": text} | details)
-
-    def slips(self) -> int:
-        return 0
-
-    def timing(self) -> dict[str, Any]:
-        counts = {
-            "missed_deadlines": self.flight.missed,
-            "slips": self.slips(),
-            "freezes": 0,
-            "frozen_s": 0.0,
-        }
-        return counts | {name: Histogram().summary() for name in record.TIMINGS}
-
-    def details(self) -> dict[str, Any]:
-        """Further sections of the summary."""
-        return {}
 
 
 class Conductor:
@@ -73,7 +34,7 @@ class Conductor:
         """Fly, and leave a run folder. `opening` is added to the first event."""
         driver = self._driver
         folder = record.claim_folder(wanted)
-        record.begin(driver.plan, folder, self._unfinished())
+        record.begin(driver.plan, folder, unfinished(driver))
         summary = self.into(
             DiskSink(folder, may_drop=driver.mode == "realtime"), folder=str(folder), **opening
         )
@@ -105,7 +66,7 @@ class Conductor:
             flight.stop()
             sink.close()
         self.interrupted = bool(self._signals)
-        return self._summary(recorder, sink.error)
+        return summarise(driver, recorder, sink.error)
 
     def _show_progress(self) -> None:
         flight = self._driver.flight
@@ -120,37 +81,3 @@ class Conductor:
                 "slips": self._driver.slips(),
             }
         )
-
-    def _unfinished(self) -> dict[str, Any]:
-        return {
-            "version": record.VERSION,
-            "verdict": "fail",
-            "reasons": ["incomplete: the run is still flying, or its process was killed"],
-            "complete": False,
-            "mode": self._driver.mode,
-            "rate_hz": self._driver.plan.scenario.rate_hz,
-        }
-
-    def _summary(self, recorder: Recorder, write_error: str | None) -> dict[str, Any]:
-        driver, flight, plan = self._driver, self._driver.flight, self._driver.plan
-        departure = verdict.departure(plan, flight)
-        cut_short = flight.tick < flight.ticks and not departure
-        summary = self._unfinished() | {
-            "complete": not (cut_short or write_error or recorder.dropped_rows),
-            "law": driver.law,
-            "ticks": flight.tick,
-            "trajectory_sha256": recorder.digest.hexdigest(),
-            "tracking": verdict.tracking(flight),
-            "timing": driver.timing(),
-            "injected": flight.injected,
-            "record": {
-                "every": plan.scenario.record.every,
-                "dropped_rows": recorder.dropped_rows,
-                "write_failed": bool(write_error),
-            },
-        }
-        endings = [departure, driver.failure, write_error]
-        if cut_short and not any(endings):
-            endings.append(f"interrupted at {flight.tick / plan.scenario.rate_hz:.10g} s")
-        reasons = [*filter(None, endings), *verdict.broken_limits(plan, summary)]
-        return summary | {"verdict": "fail" if reasons else "pass", "reasons": reasons} | driver.details()

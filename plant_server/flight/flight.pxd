@@ -20,6 +20,7 @@ cdef class Flight:
     cdef double command[N_INPUTS]
     cdef readonly double peak_error[2]
     cdef readonly double error[2]
+    cdef double squared_travel
     cdef SensorFrame frame
 
     cdef bint flying(self) noexcept nogil

@@ -12,6 +12,7 @@ class Flight:
     peak_error: list[float]
     error: list[float]
     actuators: tuple[float, float]
+    elevator_rate_rms: float
     outside: tuple[str, float] | None
     injected: dict[str, dict[str, int]]
     def __init__(self, plan: Plan) -> None: ...

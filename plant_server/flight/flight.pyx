@@ -5,13 +5,13 @@ command that is due, integrates, and prepares the next frame.
 """
 
 cimport cython
-from libc.math cimport NAN, fabs
+from libc.math cimport NAN, fabs, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 from posix.unistd cimport usleep
 
 from fcs.link.frames cimport CommandFrame
-from fcs.types cimport ALTITUDE, ALTITUDE_REF, N_INPUTS, N_TELEMETRY, VELOCITY, VELOCITY_REF, Sample
+from fcs.types cimport ALTITUDE, ALTITUDE_REF, ELEVATOR, N_INPUTS, N_TELEMETRY, VELOCITY, VELOCITY_REF, Sample
 from plant_server.flight.ring cimport Flag, Ring, Row
 from plant_server.world.channel cimport Channel, Packet
 from plant_server.world.plant cimport POSITION, Plant
@@ -129,6 +129,8 @@ cdef class Flight:
         for i in range(2):
             self.peak_error[i] = max(self.peak_error[i], self.error[i])
         self.plant.step(self.command)
+        cdef double moved = self.plant.z[POSITION + ELEVATOR] - row.actuators[ELEVATOR]
+        self.squared_travel += moved * moved
         self.tick += 1
         self.breach = self.plant.outside()
         if self.tick % 16 == 0 or not self.attended or self.plant.dt > 0.005:
@@ -160,6 +162,10 @@ cdef class Flight:
     @property
     def actuators(self):
         return tuple([self.plant.z[POSITION + i] for i in range(N_INPUTS)])
+
+    @property
+    def elevator_rate_rms(self):
+        return sqrt(self.squared_travel / max(self.tick, 1)) / self.plant.dt
 
     @property
     def outside(self):

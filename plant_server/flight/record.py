@@ -21,6 +21,8 @@ from fcs.realtime import machine
 from fcs.signals import INPUTS, STATES, TELEMETRY
 from fcs.tables import to_plain
 from plant_server.flight.plan import Plan
+from plant_server.flight.scenario import Scenario
+from plant_server.vehicle.spec import Vehicle
 
 VERSION = 1
 SCENARIO, VEHICLE, HEADER = "scenario.toml", "vehicle.toml", "record.json"
@@ -67,10 +69,14 @@ def check_fits(plan: Plan, room: int, where: str) -> None:
         )
 
 
-def check_folder(plan: Plan, wanted: Path | None) -> None:
-    """Refuse a folder that holds anything, or a disk that cannot hold the record."""
+def refuse_used(wanted: Path | None) -> None:
     if wanted and wanted.exists() and (not wanted.is_dir() or any(wanted.iterdir())):
         raise InputError(f"{wanted}: already exists and is not an empty folder; a run never overwrites")
+
+
+def check_folder(plan: Plan, wanted: Path | None) -> None:
+    """Refuse a folder that holds anything, or a disk that cannot hold the record."""
+    refuse_used(wanted)
     place = (wanted or Path("runs")).absolute()
     existing = next(folder for folder in (place, *place.parents) if folder.exists())
     check_fits(plan, shutil.disk_usage(existing).free, f"the disk of {existing} has")
@@ -92,17 +98,23 @@ def claim_folder(wanted: Path | None, kind: str = "") -> Path:
     raise InputError("runs: is not a folder; name one with --out")
 
 
-def write_plan(plan: Plan, folder: Path) -> Path:
-    """The scenario with every default filled in, beside its vehicle. Neither file may exist yet."""
-    for name, table in ((VEHICLE, plan.vehicle), (SCENARIO, replace(plan.scenario, vehicle=VEHICLE))):
-        with (folder / name).open("xb") as file:
-            tomli_w.dump(to_plain(table), file)
+def plan_texts(scenario: Scenario, vehicle: Vehicle) -> dict[str, str]:
+    """By file name: the scenario with every default filled in, and its vehicle."""
+    tables = {VEHICLE: vehicle, SCENARIO: replace(scenario, vehicle=VEHICLE)}
+    return {name: tomli_w.dumps(to_plain(table)) for name, table in tables.items()}
+
+
+def write_plan(scenario: Scenario, vehicle: Vehicle, folder: Path) -> Path:
+    """Neither file may exist yet."""
+    for name, text in plan_texts(scenario, vehicle).items():
+        with (folder / name).open("x", encoding="utf-8") as file:
+            file.write(text)
     return folder / SCENARIO
 
 
 def begin(plan: Plan, folder: Path, summary: dict[str, Any]) -> None:
     """Write all but the ticks, with a `summary` that stands if the process dies."""
-    write_plan(plan, folder)
+    write_plan(plan.scenario, plan.vehicle, folder)
     header = {
         "version": VERSION,
         "written_by": build(),
@@ -145,14 +157,15 @@ def read_rows(folder: Path, header: dict[str, Any]) -> Rows:
     return np.memmap(folder / TICKS, kind, "r", shape=count).view(np.ndarray) if count else np.empty(0, kind)
 
 
-def read_events(folder: Path) -> Iterator[dict[str, Any]]:
-    with (folder / EVENTS).open("rb") as file:
+def read_lines(path: Path) -> Iterator[dict[str, Any]]:
+    """Of JSON. A last line that a crash cut short is left out."""
+    with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             try:
                 if line.endswith(b"\n") and line.strip():
                     yield json.loads(line)
             except ValueError as error:
-                raise InputError(f"{folder / EVENTS}: line {number} is damaged: {error}") from None
+                raise InputError(f"{path}: line {number} is damaged: {error}") from None
 
 
 def _reserve(folder: Path) -> Path:

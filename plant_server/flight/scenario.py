@@ -65,6 +65,8 @@ class Dispersion(Table, frozen=True):
     coefficients: Annotated[float, Meta(ge=0, lt=1)] = 0.2
     inertia: Annotated[float, Meta(ge=0, lt=1)] = 0.2
     fuel: Annotated[tuple[Fraction, ...], Meta(min_length=1)] = (0.0, 0.3, 0.5, 0.7, 1.0)
+    noise: Fraction = 0.0
+    fault_start_s: Annotated[float, Meta(ge=0, le=MAX_DURATION_S)] = 0.0
 
 
 class Scenario(Table, frozen=True):

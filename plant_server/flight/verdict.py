@@ -6,10 +6,11 @@ from typing import Any
 from plant_server.flight.flight import Flight
 from plant_server.flight.plan import Plan
 
+TRACKING = ("velocity_peak_ft_s", "altitude_peak_ft", "velocity_final_ft_s", "altitude_final_ft")
+
 
 def tracking(flight: Flight) -> dict[str, float]:
-    keys = ("velocity_peak_ft_s", "altitude_peak_ft", "velocity_final_ft_s", "altitude_final_ft")
-    return dict(zip(keys, flight.peak_error + flight.error, strict=True))
+    return dict(zip(TRACKING, flight.peak_error + flight.error, strict=True))
 
 
 def departure(plan: Plan, flight: Flight) -> str | None:

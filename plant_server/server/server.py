@@ -8,7 +8,7 @@ from fcs.link.handshake import PROTOCOL, Bye, End, Hello, Mode, OtherProtocol, R
 from fcs.link.wire import Wire
 from fcs.realtime.clock import Clock, read_ns
 from fcs.realtime.scheduling import Scheduler
-from plant_server.flight.conduct import Driver
+from plant_server.flight.driver import Driver
 from plant_server.flight.plan import Plan
 from plant_server.flight.record import TIMINGS
 from plant_server.server.ticks import Outcome, PlantLoop

@@ -49,7 +49,7 @@ def test_5000_plant_steps(benchmark):
         return (Flight(plan), Pilot(Law(session), session)), {}
 
     def fly(flight, pilot):
-        joined.fly(flight, pilot)
+        joined.fly(flight, pilot, TICKS)
         return flight.tick
 
     assert benchmark.pedantic(fly, setup=setup, rounds=50) == TICKS

@@ -1,0 +1,53 @@
+"""The settings of `lqr` and `backstepping`. Those without a default are computed by `hil`, from a vehicle."""
+
+from typing import Annotated
+
+from msgspec import Meta
+from msgspec.structs import asdict
+
+from fcs.laws.baselines import Backstepping, Lqr
+from fcs.link.handshake import Welcome
+from fcs.tables import Finite, NonNegative, Positive, Table
+
+GainRow = Annotated[tuple[Finite, ...], Meta(min_length=7, max_length=7)]
+
+
+class LqrSettings(Table, frozen=True):
+    gain: tuple[GainRow, GainRow]
+    thrust_gain: Finite  # ft/s^2 per unit of phi, for the feed-forward
+
+    def __post_init__(self) -> None:
+        if not self.thrust_gain:
+            raise ValueError("thrust_gain: it is inverted, so it cannot be zero")
+
+    def build(self, session: Welcome) -> Lqr:
+        return Lqr(session, self.gain, self.thrust_gain)
+
+
+class BacksteppingSettings(Table, frozen=True):
+    speed_by_gamma: Finite
+    speed_by_alpha: Finite
+    speed_by_phi: Finite
+    speed_by_elevator: Finite
+    gamma_by_alpha: Positive
+    pitch_by_alpha: Finite
+    pitch_by_phi: Finite
+    pitch_by_elevator: Finite
+
+    k_velocity: NonNegative = 4.0
+    k_altitude: NonNegative = 0.6
+    k_gamma: NonNegative = 1.5
+    k_alpha: NonNegative = 4.0
+    k_pitch_rate: NonNegative = 12.0
+    adapt_velocity: NonNegative = 5.0
+    adapt_gamma: NonNegative = 0.5
+    adapt_pitch_rate: NonNegative = 20.0
+    alpha_filter_rad_s: Positive = 10.0
+    pitch_filter_rad_s: Positive = 20.0
+
+    def __post_init__(self) -> None:
+        if self.speed_by_phi * self.pitch_by_elevator == self.speed_by_elevator * self.pitch_by_phi:
+            raise ValueError("in this model phi and the elevator cannot steer speed and pitch apart")
+
+    def build(self, session: Welcome) -> Backstepping:
+        return Backstepping(session, asdict(self), asdict(self))

@@ -1,0 +1,1 @@
+"""Monte Carlo campaigns: many dispersed flights of one scenario and one controller."""

@@ -1,0 +1,63 @@
+"""Flies the cases of a campaign, on this machine's cores or on a Dask cluster."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+from fcs.errors import InputError
+from hil.flying.inprocess import fly_unrecorded
+from hil.flying.prepare import with_controller
+from plant_server.flight.plan import make_plan
+from plant_server.flight.scenario import Scenario
+from plant_server.vehicle.spec import Vehicle
+
+Outcome = dict[str, Any]
+
+
+def fly_case(case: int, scenario: Scenario, vehicle: Vehicle) -> Outcome:
+    """One row of the table of results."""
+    row = {"case": case, "fuel": scenario.fuel, "seed": scenario.seed}
+    try:
+        plan = make_plan(scenario, vehicle, f"case {case}")
+    except InputError as error:
+        return row | {"passed": False, "reasons": str(error), "ticks": 0}
+    summary = fly_unrecorded(with_controller(plan))
+    verdict = {"passed": summary["verdict"] == "pass", "reasons": "; ".join(summary["reasons"])}
+    flown = {key: summary[key] for key in ("ticks", "trajectory_sha256")}
+    return {**row, **verdict, **flown, **summary["tracking"], **summary["effort"]}
+
+
+@contextmanager
+def pool(workers: int, scheduler: str | None) -> Iterator[tuple[Executor, int]]:
+    """An executor, and how many cases to keep under way on it."""
+    if scheduler is None:
+        executor = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
+        try:
+            yield executor, 2 * workers
+        finally:
+            for process in list(executor._processes.values()):  # a case can take minutes
+                process.kill()
+            executor.shutdown(cancel_futures=True)
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask; in a clone, run: pip install ".[dask]"') from None
+    with Client(scheduler, timeout=10, set_as_default=False) as client:
+        yield client.get_executor(pure=False), max(64, 4 * sum(client.nthreads().values()))
+
+
+def _follow_parent() -> None:
+    def watch() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

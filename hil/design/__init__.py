@@ -1,0 +1,1 @@
+"""Controller design from a vehicle model, which the flight computer never sees."""

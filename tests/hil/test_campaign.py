@@ -1,0 +1,126 @@
+import json
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from msgspec.structs import astuple
+from pyarrow import parquet
+
+import hil
+from hil.campaign.dispersion import disperse
+from hil.flying.prepare import prepare
+
+NOISY = {"faults": [{"kind": "standard_noise"}, {"kind": "link_drop", "start_s": 0.5, "duration_s": 0.05}]}
+
+
+def fly(out, **options):
+    return hil.run_campaign(**{"runs": 6, "duration_s": 2, "overrides": NOISY, "out": out} | options)
+
+
+def wait_for_outcomes(folder, count):
+    journal, give_up = Path(folder, "outcomes.jsonl"), time.monotonic() + 60
+    while not journal.exists() or journal.read_text().count("\n") < count:
+        assert time.monotonic() < give_up
+        time.sleep(0.01)
+
+
+def test_dispersion_is_independent_and_uniform_within_its_bounds():
+    plan = prepare(None, NOISY | {"dispersion.noise": 0.5, "dispersion.fault_start_s": 3}).plan
+
+    def numbers(vehicle):
+        terms = [value for table in astuple(vehicle.coefficients) for value in table.flat() if value]
+        return np.array([*terms, vehicle.fuel.inertia_slug_ft2[0]])
+
+    cases = [disperse(plan.scenario, plan.vehicle, case) for case in range(1000)]
+    factors = np.array([numbers(vehicle) / numbers(plan.vehicle) for _, vehicle in cases])
+    assert np.abs(factors - 1).max(0) == pytest.approx(0.1975, abs=0.0025)
+    assert factors.std(0) == pytest.approx(0.2 / np.sqrt(3), rel=0.08)
+    assert np.abs(np.corrcoef(factors.T) - np.eye(factors.shape[1])).max() < 0.15
+    assert {scenario.fuel for scenario, _ in cases} == {0, 0.3, 0.5, 0.7, 1}
+    assert len({scenario.seed for scenario, _ in cases}) == 1000
+    scales, starts = np.array([(s.faults[0].scale, s.faults[1].start_s) for s, _ in cases]).T
+    assert [scales.min(), scales.max(), starts.min(), starts.max()] == pytest.approx(
+        [0.5, 1.5, 0.5, 3.5], abs=0.03
+    )
+
+
+def test_results_do_not_depend_on_the_workers_and_any_case_reruns_alone():
+    one, three = fly("one", workers=1, law="lqr"), fly("three", workers=3, law="lqr")
+    assert one.outcomes == three.outcomes == parquet.read_table("one/results.parquet").to_pylist()
+    assert len(set(one["trajectory_sha256"])) == 6
+    summary = json.loads(Path("one/summary.json").read_text())
+    assert summary["tracking"]["altitude_peak_ft"]["p95"] == np.percentile(one["altitude_peak_ft"], 95)
+    worst = summary["worst"]["altitude_peak_ft"][0]
+    assert worst == one["altitude_peak_ft"].argmax()
+    for mode in ("inprocess", "lockstep"):
+        alone = hil.run(one.scenario(worst), mode=mode)
+        assert alone.summary["trajectory_sha256"] == one["trajectory_sha256"][worst]
+        # The baseline is designed once, on the nominal vehicle.
+        assert alone.events[0]["settings"]["thrust_gain"] == hil.linearize().B[0, 0]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_campaign_resumes(start, command, number):
+    arguments = ["hil", "campaign", "--runs", 12, "--duration", 100]
+    first = start(*arguments, "--out", "resumed", "--workers", 1)
+    wait_for_outcomes("resumed", 2)
+    first.send_signal(number)
+    first.communicate(timeout=30)  # the pipes close only once every worker has gone too
+    assert not hil.open_campaign("resumed").summary["complete"]
+    with Path("resumed/outcomes.jsonl").open("a") as journal:
+        journal.write('{"case": 11, "pass')
+    assert command(*arguments, "--out", "resumed").returncode == 0
+    assert (
+        hil.open_campaign("resumed").outcomes
+        == hil.run_campaign(runs=12, duration_s=100, out="whole").outcomes
+    )
+
+
+def test_failures_and_vehicles_that_cannot_trim_are_counted(command):
+    done = command(
+        "hil",
+        "campaign",
+        "--runs",
+        20,
+        "--duration",
+        1,
+        "--set",
+        "dispersion.coefficients=0.99",
+        "--out",
+        "c",
+    )
+    flown = hil.open_campaign("c")
+    assert (done.returncode, flown.summary["runs"]) == (1, 20)
+    assert flown.summary["passed"] == flown["passed"].sum() < 20
+    assert any("cannot trim" in reasons for reasons in flown["reasons"])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"duration_s": 1}, "another campaign"), ({"runs": 1}, "only grow"), ({"runs": 0}, "runs")],
+)
+def test_a_folder_is_never_mixed_with_another_campaign(change, cause):
+    before = fly("kept", runs=2).outcomes
+    with pytest.raises(hil.InputError, match=cause):
+        fly("kept", **{"runs": 2} | change)
+    assert hil.open_campaign("kept").outcomes == before
+
+
+def test_a_dask_cluster_that_loses_a_worker_gives_the_same_results(start):
+    from distributed import Client, LocalCluster
+
+    local = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster, Client(cluster) as client:
+        victim = min(client.run(os.getpid).values())
+        options = ["--runs", 16, "--duration", 100, "--out", "dask", "--scheduler", cluster.scheduler_address]
+        bench = start("hil", "campaign", *options)
+        wait_for_outcomes("dask", 2)
+        os.kill(victim, signal.SIGKILL)
+        assert len(hil.open_campaign("dask").outcomes) < 16
+        assert bench.wait(80) == 0, bench.stderr.read()
+    assert (
+        hil.open_campaign("dask").outcomes == hil.run_campaign(runs=16, duration_s=100, out="local").outcomes
+    )

@@ -11,13 +11,16 @@ if TYPE_CHECKING:
         Campaign,
         Replay,
         Run,
+        Tuning,
         linearize,
         open_campaign,
         open_run,
         replay,
         run,
         run_campaign,
+        state_space,
         trim,
+        tune,
     )
 
 __all__ = [
@@ -25,6 +28,7 @@ __all__ = [
     "InputError",
     "Replay",
     "Run",
+    "Tuning",
     "__version__",
     "linearize",
     "open_campaign",
@@ -32,7 +36,9 @@ __all__ = [
     "replay",
     "run",
     "run_campaign",
+    "state_space",
     "trim",
+    "tune",
 ]
 
 

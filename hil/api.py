@@ -11,6 +11,9 @@ import numpy as np
 from fcs.link.handshake import Mode
 from hil.campaign import runner
 from hil.campaign.folder import Campaign, open_campaign
+from hil.design import tuning
+from hil.design.state_space import named
+from hil.design.tuning import Tuning
 from hil.flying import modes, rerun
 from hil.flying.prepare import Setup, prepare
 from hil.flying.rerun import Replay
@@ -25,13 +28,16 @@ __all__ = [
     "Campaign",
     "Replay",
     "Run",
+    "Tuning",
     "linearize",
     "open_campaign",
     "open_run",
     "replay",
     "run",
     "run_campaign",
+    "state_space",
     "trim",
+    "tune",
 ]
 
 File = str | PathLike[str]
@@ -88,6 +94,24 @@ def linearize(scenario: File | None = None, *, overrides: Overrides = None) -> L
     """A and B at that trim, without actuators."""
     plan = _setup(scenario, overrides).plan
     return trimming.linearize(plan.vehicle, plan.scenario.fuel, plan.trim)
+
+
+def state_space(scenario: File | None = None, *, overrides: Overrides = None) -> Any:
+    """The same model as a python-control `StateSpace`, with the signals' names."""
+    return named(linearize(scenario, overrides=overrides))
+
+
+def tune(
+    scenario: File | None = None, *, overrides: Overrides = None, out: File | None = None, force: bool = False
+) -> Tuning:
+    """Find the settings of `dnn` for the scenario's vehicle, and check them in flight."""
+    plan = _setup(scenario, overrides).plan
+    if out is not None:
+        tuning.check_out(Path(out), plan.scenario, force=force)
+    tuned = tuning.tune(plan)
+    if out is not None:
+        tuned.write(out, force=force)
+    return tuned
 
 
 def replay(folder: File, *, tolerance: float | None = None) -> Replay:

@@ -7,7 +7,7 @@ import typer
 
 from fcs import __version__
 from fcs.errors import exit_on_bad_input
-from hil.commands import bench, campaign, files, fly, model, target
+from hil.commands import bench, campaign, files, fly, model, target, tune
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -20,6 +20,7 @@ for command in (
     fly.replay,
     model.trim,
     model.linearize,
+    tune.tune,
     files.keys,
     campaign.campaign,
     bench.bench,

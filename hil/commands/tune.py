@@ -1,0 +1,87 @@
+"""hil tune."""
+
+import math
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option, secho
+
+from fcs.errors import FAILED, PASSED
+from hil.commands import options
+
+if TYPE_CHECKING:
+    from hil.design.tuning import Tuning
+
+MARGINS = {
+    "gain_down": "lowest gain",
+    "gain_up": "highest gain",
+    "phase_deg": "phase, deg",
+    "delay_s": "delay, s",
+}
+
+
+def tune(
+    out: Annotated[Path, Option(metavar="FILE", help="The tuned scenario.")],
+    scenario: options.Scenario = None,
+    assignments: options.Assignments = None,
+    force: options.Force = False,
+) -> None:
+    """Find the settings of dnn for a scenario's vehicle, report its margins, and fly it."""
+    from hil.commands.display import counting
+    from hil.design import tuning
+    from hil.flying.prepare import prepare
+    from plant_server.flight import overrides
+
+    plan = prepare(scenario, overrides.parse(assignments or [])).plan
+    tuning.check_out(out, plan.scenario, force=force)
+    with counting("stages", tuning.STAGES) as on_progress:
+        tuned = tuning.tune(plan, on_progress)
+    tuned.write(out, force=force)
+    _show(tuned)
+    print(f"wrote {out}; to try it on dispersed vehicles: hil campaign {shlex.quote(str(out))}")
+    secho(
+        "PASS" if tuned.passed else f"FAIL: {'; '.join(tuned.reasons)}", fg="green" if tuned.passed else "red"
+    )
+    raise Exit(PASSED if tuned.passed else FAILED)
+
+
+def _show(tuned: "Tuning") -> None:
+    from hil.design import loop, search
+    from hil.reports.tables import Table
+
+    settings = [(name, tuned.controller[name]) for name in (*search.ROUGH, *search.GAINS)]
+    for name in search.BY_ROW:
+        values = ", ".join(f"{tuned.controller[name][row]:g}" for row in loop.LEARNT)
+        settings.append((f"{name} of V, gamma, Q", values))
+    Table("Settings", ("name", "value"), settings).show()
+    header = ("margin", "nominal", "at rad/s", "worst case", "flown inside", "flown beyond", "confirmed")
+    if tuned.margins:
+        Table(
+            "Margins", header, [_margin(tuned, name, kind) for name in tuned.margins for kind in MARGINS]
+        ).show()
+
+    cases, tracking = tuned.cases, tuned.summary["tracking"]
+    print(f"{cases['linearised']} linearised cases; {cases['skipped']} could not be trimmed and were skipped")
+    if cases["stand_ins"]:
+        print(f"too few could be trimmed, so {cases['stand_ins']} cases disperse the nominal linear model")
+    if cases["unstable"]:
+        secho(f"warning: {cases['unstable']} cases are unstable; the margins leave them out", fg="yellow")
+    print(
+        "least damping, bending aside: {nominal:.2f} nominal, {worst:.2f} worst case".format(**tuned.damping)
+    )
+    print(
+        "flight: peak errors {velocity_peak_ft_s:.3g} ft/s and {altitude_peak_ft:.3g} ft".format(**tracking)
+    )
+
+
+def _margin(tuned: "Tuning", name: str, kind: str) -> list[object]:
+    nominal, worst = (getattr(margins[name], kind) for margins in (tuned.margins, tuned.worst_margins))
+    row: list[object] = [f"{name}: {MARGINS[kind]}", nominal.value]
+    row += [None if math.isnan(nominal.frequency_rad_s) else nominal.frequency_rad_s, worst.value]
+    for probe in tuned.probes:
+        if (probe.input, probe.margin) == (name, kind):
+            flights = ((probe.inside, probe.stable_inside), (probe.beyond, probe.stable_beyond))
+            verdicts = [f"{value:.3g} {'stable' if stable else 'unstable'}" for value, stable in flights]
+            return [*row, *verdicts, probe.confirmed]
+    return [*row, None, None, None]

@@ -1,0 +1,228 @@
+"""Finds the settings of `dnn` for a set of linearised vehicles. docs/tuning.md gives the aims."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from msgspec.structs import astuple, replace
+
+from fcs.errors import InputError
+from fcs.laws.dnn_settings import DnnSettings, rows
+from hil.design import loop
+from hil.design.baselines import ALPHA, ELEVATOR, GAMMA, PHI, H, Q, V
+from hil.design.cases import Case, route
+from plant_server.flight.plan import Plan
+from plant_server.flight.scenario import Scenario
+from plant_server.vehicle.trim import Array
+from plant_server.world.faults import STANDARD_NOISE
+from plant_server.world.schedule import Effect
+
+ROUGH = ("thrust_gain", "pitch_gain", "lift_slope", "drag_slope", "lag_s")
+BY_ROW = ("bandwidth_rad_s", "damping")
+GAINS = ("k_velocity", "k_altitude", "k_gamma", "k_alpha", "k_pitch_rate")
+# The gains, then the bandwidths and the dampings of the V, gamma and Q rows.
+LOWEST = np.log([0.2, 0.05, 0.05, 0.2, 1, 0.3, 0.5, 0.3, 0.4, 0.4, 0.4])
+HIGHEST = np.log([10, 2, 3, 15, 60, 15, 60, 30, 4, 4, 4])
+
+DAMPING = 0.5  # of every pole but the bending modes'
+MODAL_SHARE = 0.7  # of its own damping that each bending mode keeps
+DECAY_PER_S = 0.1
+PEAK = 1.3  # of |S - 1/2| at each input: a gain margin of 7 dB either way, and 42 degrees
+ELEVATOR_RATE_RMS = math.radians(10)
+PHI_RMS = 0.05  # of the command
+STEPS = np.array([1.0, 1.0, 0.02])  # of V', V gamma' and Q', in ft/s^2 and rad/s^2
+ERRORS = np.array([0.5, 1.0])  # in V and h, that cost as much as each other
+MANOEUVRE_ERRORS = np.array([0.1, 0.3])  # likewise
+LIMIT_SHARE = 0.7  # of the scenario's limits on the peak errors
+
+GUESSES, STARTS, ROUNDS, ADDED, ITERATIONS = 100, 2, 2, 4, 20
+STAGES = 1 + STARTS + ROUNDS
+
+
+class Judge:
+    """Scores settings on some cases at once."""
+
+    def __init__(self, plan: Plan, cases: list[Case]) -> None:
+        self.rate_hz = plan.scenario.rate_hz
+        self.plants = loop.stacked([loop.plant(plan, case) for case in cases])
+        self.w = np.concatenate(
+            [
+                np.geomspace(0.002, 0.5, 25, endpoint=False),
+                np.geomspace(0.5, min(600, math.pi * self.rate_hz), 120),
+            ]
+        )
+        self.z = np.exp(1j * self.w / self.rate_hz)
+        self.band = np.gradient(self.w) / math.pi
+        self.responses = self.plants.response(self.z)
+        bending = np.array([np.linalg.eigvals(case.linear.A[Q + 1 :, Q + 1 :]) for case in cases], complex)
+        self.bending = np.log(np.exp(bending / self.rate_hz)) * self.rate_hz  # as sampled
+        self.units = np.ones((len(cases), 4))  # of the measurements, in ft and rad
+        self.units[:, loop.MEASURED.index(H)] = [case.velocity_ft_s for case in cases]
+        self.noise = _noise(plan) / self.units
+        self.references = _manoeuvre(plan.scenario, self.w) / self.units[:, None, [V, V, V, H, H, H]]
+        limits = plan.scenario.limits
+        self.allowed = LIMIT_SHARE * np.maximum([limits.velocity_peak_ft_s, limits.altitude_peak_ft], 1e-9)
+
+    def damping(self, law: loop.System) -> tuple[Array, Array, Array]:
+        """For each case: the slowest decay, the least damping, and the least share that bending keeps."""
+        poles = loop.poles(loop.closed(self.plants, law), self.rate_hz)
+        ratios = _damping(poles)
+        nearest = abs(poles[:, None, :] - self.bending[:, :, None]).argmin(axis=2)
+        kept = np.take_along_axis(ratios, nearest, 1) / np.clip(_damping(self.bending), 1e-3, DAMPING)
+        np.put_along_axis(ratios, nearest, 1.0, 1)
+        return -poles.real.max(axis=1), ratios.min(axis=1), kept.min(axis=1)
+
+    def shortfalls(self, settings: DnnSettings) -> Array:
+        """A row for each case and a column for each aim. The sum of their squares is the cost."""
+        law = loop.law(settings, self.rate_hz)
+        decay, damping, kept = self.damping(law)
+        gains = law.response(self.z)
+        sensitivity = loop.sensitivity(self.responses, gains)
+        peaks = abs(sensitivity[..., [0, 1], [0, 1]] - 0.5).max(axis=1)
+
+        commands = sensitivity @ gains[..., loop.SENSED]  # for each measurement
+        outputs = self.responses[..., [V, H, loop.ELEVATOR_RATE], :]
+        moved = outputs[..., loop.COMMANDS] @ commands
+        pushed = (
+            outputs[..., :2, loop.DISTURBANCES]
+            + moved[..., :2, :] @ self.responses[..., loop.SENSED, loop.DISTURBANCES]
+        )
+        noise = np.concatenate([moved, commands[..., [PHI], :]], axis=2) * self.noise[:, None, None, :]
+        variances = self.band @ (abs(noise) ** 2).sum(axis=3) / self.rate_hz
+        squares = self.band / self.w**2 @ (abs(pushed) ** 2 @ STEPS**2) + 10 * variances[:, :2]
+        errors = np.sqrt(squares) * self.units[:, [V, H]] / ERRORS
+        efforts = np.sqrt(variances[:, 2:]) / [ELEVATOR_RATE_RMS, PHI_RMS]
+
+        asked = sensitivity @ (gains[..., loop.REFERENCES] @ self.references[..., None])
+        missed = abs((outputs[..., :2, loop.COMMANDS] @ asked)[..., 0] - self.references[..., [0, 3]]) ** 2
+        # The square of a signal's peak is at most the product of its norm and its rate's.
+        tracking = (self.band @ missed * ((self.band * self.w**2) @ missed)) ** 0.25 * self.units[:, [V, H]]
+
+        short: Array = np.column_stack(
+            [
+                3 * np.log1p(np.maximum(1 - decay / DECAY_PER_S, 0)),
+                20 * (decay <= 0),
+                5 * (DAMPING - damping),
+                2 * np.log1p(np.maximum(MODAL_SHARE - kept, 0)),
+                4 * np.log(peaks / PEAK),
+                2 * np.log(efforts),
+                0.5 * np.log1p(errors),
+                0.4 * np.log1p(tracking / MANOEUVRE_ERRORS),
+                4 * np.log(np.clip(tracking / self.allowed, 1, 3)),
+            ]
+        )
+        return short.clip(0)
+
+    def costs(self, settings: DnnSettings) -> Array:
+        costs: Array = (self.shortfalls(settings) ** 2).sum(axis=1)
+        return costs
+
+
+def rough_numbers(plan: Plan, cases: list[Case]) -> dict[str, float]:
+    """What the law knows of the vehicle: the median slopes, and the engine's lag."""
+    a, b = (np.median(matrices, axis=0) for matrices in zip(*(case.linear for case in cases), strict=True))
+    engine = plan.vehicle.actuators.phi
+    if a[GAMMA, ALPHA] < 1e-6:
+        raise InputError(f"{plan.source}: vehicle: dnn needs lift that rises with alpha")
+    numbers = {
+        "thrust_gain": b[V, PHI],
+        "pitch_gain": b[Q, ELEVATOR],
+        "lift_slope": a[GAMMA, ALPHA],
+        "drag_slope": b[V, ELEVATOR],
+        "lag_s": 2 * engine.damping / engine.frequency_rad_s,
+    }
+    for name, what in (
+        ("thrust_gain", "phi to change the speed"),
+        ("pitch_gain", "the elevator to pitch it"),
+    ):
+        if abs(numbers[name]) < 1e-9:
+            raise InputError(f"{plan.source}: vehicle: dnn needs {what}")
+    return {name: _rounded(value) for name, value in numbers.items()}
+
+
+def search(plan: Plan, given: DnnSettings, cases: list[Case], on_stage: Callable[[], None]) -> DnnSettings:
+    """Optimise on a few cases, add those of the rest that fare worst, and optimise again."""
+    from scipy.optimize import least_squares
+
+    rate_hz = plan.scenario.rate_hz
+    # Forward Euler must hold in the other rows too, since every estimate feeds the sigmoids.
+    steady = np.minimum(rows(given.bandwidth_rad_s), rate_hz / 2 / np.maximum(rows(given.damping), 1))
+    base = replace(given, bandwidth_rad_s=tuple(steady.tolist()), **rough_numbers(plan, cases))
+    everyone = Judge(plan, cases)
+
+    def improve(x: Array, judge: Judge) -> Array:
+        def residuals(x: Array) -> Array:
+            short = judge.shortfalls(_settings(base, x))
+            return np.concatenate([short.max(axis=0), short.ravel() / math.sqrt(len(short))])
+
+        found: Array = least_squares(residuals, x, bounds=(LOWEST, HIGHEST), max_nfev=ITERATIONS, ftol=1e-3).x
+        on_stage()
+        return found
+
+    def worst_cost(x: Array, judge: Judge) -> float:
+        return float(judge.costs(_settings(base, x)).max())
+
+    chosen = _extremes(cases)
+    judge = Judge(plan, [cases[index] for index in chosen])
+    chance = np.random.default_rng(plan.scenario.seed)
+    centre = _vector(DnnSettings())
+    slower = np.outer(chance.uniform(-1.5, 0.3, GUESSES), np.arange(len(centre)) < 8)  # not the dampings
+    guesses = [centre, _vector(base), *(centre + slower + chance.normal(0, 0.6, slower.shape))]
+    ranked = sorted(np.clip(guesses, LOWEST + 0.01, HIGHEST - 0.01), key=lambda x: worst_cost(x, judge))
+    on_stage()
+    found = [improve(x, judge) for x in ranked[:STARTS]]
+    for _ in range(ROUNDS):
+        best = min(found, key=lambda x: worst_cost(x, everyone))
+        chosen = sorted({*chosen, *np.argsort(-everyone.costs(_settings(base, best)))[:ADDED].tolist()})
+        found.append(improve(best, Judge(plan, [cases[index] for index in chosen])))
+    return _settings(base, min(found, key=lambda x: worst_cost(x, everyone)), _rounded)
+
+
+def _extremes(cases: list[Case]) -> list[int]:
+    """The nominal case, and those with the least and most control power and instability."""
+    slopes = [(b[V, PHI], b[Q, ELEVATOR], a[Q, ALPHA] / b[Q, ELEVATOR]) for (a, b), _ in cases]
+    return sorted({0, *np.argmin(slopes, axis=0).tolist(), *np.argmax(slopes, axis=0).tolist()})
+
+
+def _vector(settings: DnnSettings) -> Array:
+    by_row = [
+        rows(value)[row] for value in (settings.bandwidth_rad_s, settings.damping) for row in loop.LEARNT
+    ]
+    vector: Array = np.log(np.maximum([*(getattr(settings, name) for name in GAINS), *by_row], 1e-9))
+    return vector
+
+
+def _settings(base: DnnSettings, x: Array, plain: Callable[[float], float] = float) -> DnnSettings:
+    values = map(plain, np.exp(x))
+    gains = {name: next(values) for name in GAINS}
+    bandwidths, dampings = (
+        tuple(next(values) if row in loop.LEARNT else old for row, old in enumerate(rows(value)))
+        for value in (base.bandwidth_rad_s, base.damping)
+    )
+    return replace(base, bandwidth_rad_s=bandwidths, damping=dampings, **gains)
+
+
+def _manoeuvre(scenario: Scenario, w: Array) -> loop.Complex:
+    """The spectra of the six references, after the largest commanded steps in speed and altitude."""
+    points = route(scenario)
+    steps = np.array([max(column, key=abs) for column in np.diff(points, axis=0, prepend=points[:1]).T])
+    s, (frequency, damping) = 1j * w[:, None], astuple(scenario.reference)
+    filtered = frequency**2 / (s**2 + 2 * damping * frequency * s + frequency**2) * s ** np.array([-1, 0, 1])
+    return np.hstack([step * filtered for step in steps])
+
+
+def _noise(plan: Plan) -> Array:
+    """Of each measurement: the standard noise, or the scenario's where that is more."""
+    noises = [event for event in plan.events.sensors if event.effect == Effect.NOISE]
+    own = [math.hypot(*(event.a for event in noises if event.channel == row)) for row in loop.MEASURED]
+    sigmas: Array = np.maximum(own, np.take(STANDARD_NOISE, loop.MEASURED))
+    return sigmas
+
+
+def _damping(poles: loop.Complex) -> Array:
+    ratios: Array = -poles.real / np.maximum(np.abs(poles), 1e-12)
+    return ratios
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.3g}")

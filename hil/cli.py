@@ -7,7 +7,7 @@ import typer
 
 from fcs import __version__
 from fcs.errors import exit_on_bad_input
-from hil.commands import bench, campaign, files, fly, model, target, tune
+from hil.commands import bench, campaign, files, fly, model, report, target, tune
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -18,6 +18,7 @@ for command in (
     files.config,
     fly.export,
     fly.replay,
+    report.report,
     model.trim,
     model.linearize,
     tune.tune,

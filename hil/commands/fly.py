@@ -1,5 +1,6 @@
 """hil run, replay and export."""
 
+import shlex
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -42,6 +43,7 @@ def run(
     with flight_progress() as observer:
         flown, _ = modes.fly(setup, mode.value, out, observer, keep=True, starter=starter)
     print(*summary_text.describe(flown.summary), f"{'run folder':<19}{flown.folder}", sep="\n")
+    print(f"{'for figures':<19}hil report {shlex.quote(str(flown.folder))}")
     secho(summary_text.verdict(flown.summary), fg="green" if flown.passed else "red")
     raise Exit(PASSED if flown.passed else FAILED)
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from hil.reports.page import Chart, label
 
 PANEL_PX, GAP_PX = 190, 62
+GUTTER = 0.09  # of the width, between columns
 GRID = {"gridcolor": "#e6eaee", "zerolinecolor": "#c8cfd6", "exponentformat": "e", "automargin": True}
 LOG_AXIS = {
     "type": "log",
@@ -63,10 +64,10 @@ def grid(
     }
     for index, panel in enumerate(panels):
         row, column = divmod(index, columns)
-        top, left = 1 - row * (panel_px + GAP_PX) / inner_px, column / columns + 0.035 * bool(column)
+        top, left = 1 - row * (panel_px + GAP_PX) / inner_px, column * (1 + GUTTER) / columns
         x, y = (f"{axis}{index + 1 if index else ''}" for axis in "xy")
         across: dict[str, Any] = {
-            "domain": [left, (column + 1) / columns - 0.035 * (column + 1 < columns)],
+            "domain": [left, min(1.0, left + (1 + GUTTER) / columns - GUTTER)],
             "anchor": y,
         }
         if index + columns >= len(panels):
@@ -77,7 +78,7 @@ def grid(
         down = {"domain": [max(0.0, top - panel_px / inner_px), top], "anchor": x}
         layout[f"yaxis{y[1:]}"] = GRID | down | panel.y_axis
         place = {"xref": f"{x} domain", "yref": f"{y} domain"}
-        heading = {"x": 0, "y": 1, "xanchor": "left", "yanchor": "bottom", "showarrow": False}
+        heading = {"x": 0, "y": 1, "xanchor": "left", "yanchor": "bottom", "yshift": 3, "showarrow": False}
         titles.append(place | heading | {"text": label(panel.title), "font": {"size": 13}})
         for drawn in panel.traces:
             data.append({"xaxis": x, "yaxis": y, "showlegend": drawn["name"] not in named} | drawn)
@@ -86,7 +87,7 @@ def grid(
             line = {"type": "line", "line": {"color": "#b00020", "width": 1, "dash": "dash"}}
             shapes.append(place | line | {"yref": y, "x0": 0, "x1": 1, "y0": level, "y1": level})
         for start, end in panel.spans:
-            shade = {"type": "rect", "fillcolor": "#e69f00", "opacity": 0.18, "layer": "below"}
+            shade = {"type": "rect", "fillcolor": "rgba(230, 159, 0, 0.18)", "layer": "below"}
             edge = {"line": {"width": 1, "color": "#e69f00"}}
             shapes.append(place | shade | edge | {"xref": x, "x0": start, "x1": end, "y0": 0, "y1": 1})
     return Chart(title, {"data": data, "layout": layout | {"shapes": shapes, "annotations": titles}})

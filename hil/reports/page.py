@@ -1,6 +1,6 @@
 """One HTML file that opens offline. Text is escaped here; nothing else writes markup."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 from plotly.io import to_html
 from plotly.offline import get_plotlyjs
 
+from fcs.errors import InputError
 from hil.reports.tables import Table
 from hil.results.files import replacing
 
+REPORT = "report.html"
 COLOURS = (
     "#0072b2",
     "#d55e00",
@@ -32,6 +34,9 @@ h1 { font-size: 1.6em; overflow-wrap: anywhere } h2 { font-size: 1.1em; margin: 
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25em .9em; text-align: left; vertical-align: top; border-bottom: 1px solid #dde2e8 }
 th { border-bottom: 2px solid #9aa5b1 }
+td, p, .verdict { overflow-wrap: break-word }
+.verdict { margin: .5em 0; padding: .5em .9em; border-left: 5px solid #b00020; background: #fdf0f2 }
+.verdict.passed { border-color: #007a58; background: #edf8f4 }
 """
 
 
@@ -40,12 +45,25 @@ class Chart(NamedTuple):
     figure: dict[str, Any]  # in Plotly's schema
 
 
-Section = str | Table | Chart
+class Verdict(NamedTuple):
+    name: str
+    passed: bool
+    remarks: Sequence[str]
+
+
+Section = str | Table | Chart | Verdict
+
+
+def checked(path: Path) -> Path:
+    """A page replaces the file of its name, so that must not be one of a record's."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path}: the name must end in .html")
+    return path
 
 
 def label(text: str) -> str:
     """Plotly reads some HTML in names and titles."""
-    return escape(text, quote=False)
+    return escape(text, quote=False).encode(errors="replace").decode()
 
 
 def write(path: Path, title: str, sections: Iterable[Section]) -> None:
@@ -54,7 +72,9 @@ def write(path: Path, title: str, sections: Iterable[Section]) -> None:
     body = f"<h1>{escape(title)}</h1>" + "\n".join(map(_html, sections))
     with replacing(path) as draft:
         draft.write_text(
-            f'<!doctype html><html lang="en"><head>{head}</head><body>{body}</body></html>', "utf-8"
+            f'<!doctype html><html lang="en"><head>{head}</head><body>{body}</body></html>',
+            "utf-8",
+            "replace",
         )
 
 
@@ -63,6 +83,10 @@ def _html(section: Section) -> str:
         return f"<p>{escape(section)}</p>"
     if isinstance(section, Table):
         return section.html()
+    if isinstance(section, Verdict):
+        style, word = ("verdict passed", "PASS") if section.passed else ("verdict", "FAIL")
+        lines = "<br>".join(map(escape, [section.name, *section.remarks]))
+        return f'<div class="{style}"><b>{word}</b> {lines}</div>'
     height = f"{section.figure['layout']['height']}px"
     options = {"include_plotlyjs": False, "full_html": False, "validate": False, "default_height": height}
     return f"<h2>{escape(section.title)}</h2>{to_html(section.figure, CHART_OPTIONS, **options)}"

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
 
+from fcs.errors import InputError
 from fcs.signals import ESTIMATES, INPUTS, STATES
 from fcs.tables import convert, read_toml, suggestion
 from plant_server.flight import columns, record
@@ -66,6 +67,18 @@ class Run:
         from hil.results.export import export
 
         export(self.rows, self.summary["rate_hz"], Path(path))
+
+    def report(self, path: str | PathLike[str] | None = None) -> Path:
+        """Write the run's HTML page, by default into its folder, and return the page's path."""
+        from hil.reports import page, runs
+
+        if path is None:
+            if self.folder is None:
+                raise InputError("path: this run has no folder, so name a file for its report")
+            path = self.folder / page.REPORT
+        name = self.folder.resolve().name if self.folder else self.summary["law"] or "run"
+        runs.write(page.checked(Path(path)), {name: self})
+        return Path(path)
 
 
 def open_run(folder: str | PathLike[str]) -> Run:

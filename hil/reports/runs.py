@@ -1,0 +1,105 @@
+"""The page of one run, or of several overlaid."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from hil.reports import charts, page, panels, signals, timeline
+from hil.reports.charts import Panel
+from hil.reports.digest import Digest, digest
+from hil.reports.tables import Table
+from hil.results.run import Run, recorded_plan
+from plant_server.flight import summary_text
+from plant_server.flight.plan import Plan
+
+
+def write(path: Path, runs: dict[str, Run]) -> None:
+    """`runs` by the name to show."""
+    page.write(path, f"Run {next(iter(runs))}" if len(runs) == 1 else f"{len(runs)} runs", _sections(runs))
+
+
+def _sections(runs: dict[str, Run]) -> Iterator[page.Section]:
+    plans = [recorded_plan(run.folder) if run.folder else None for run in runs.values()]
+    flights = [digest(name, run.rows, run.summary["rate_hz"]) for name, run in runs.items()]
+    marked = [
+        timeline.marks(run, plan.scenario.faults if plan else (), flight.end_s)
+        for run, plan, flight in zip(runs.values(), plans, flights, strict=True)
+    ]
+    for name, run in runs.items():
+        yield page.Verdict(name, run.passed, run.summary["reasons"])
+    yield from _figures(runs)
+    for (name, run), plan, flight in zip(runs.items(), plans, flights, strict=True):
+        if notes := " ".join(_notes(run, plan, flight)):
+            yield f"{name}: {notes}"
+    yield from timeline.chart(flights, marked)
+    spans = timeline.shading(chain(*marked), max(flight.end_s for flight in flights))
+    for title, columns, shown in _groups(flights, [plan for plan in plans if plan]):
+        if shown:
+            yield charts.grid(title, [replace(panel, spans=spans) for panel in shown], panels.TIME, columns)
+    if latencies := panels.histograms(flights):
+        yield charts.grid("Latency histograms", latencies, "us", 3, linked=False)
+    yield from timeline.table(flights, marked)
+
+
+def _groups(flights: Sequence[Digest], plans: list[Plan]) -> Iterator[tuple[str, int, list[Panel]]]:
+    alone = len(flights) == 1
+    yield "Tracking", 2, panels.over_time(flights, signals.TRACKED + signals.TRACKING_ERRORS)
+    yield "States", 3, panels.over_time(flights, signals.ATTITUDE, estimates=alone)
+    yield "Flexible modes", 2, panels.over_time(flights, signals.FLEXIBLE, estimates=alone)
+    actuators = panels.over_time(flights, signals.ACTUATORS + signals.ACTUATOR_RATES + signals.COMMANDS)
+    limits = _limits(plans)
+    yield "Actuators and their limits", 2, [replace(p, levels=limits.get(p.title, ())) for p in actuators]
+    yield "Identification error", 3, panels.over_time(flights, signals.IDENTIFICATION)
+    yield "Inverted weights", 2, panels.over_time(flights, signals.WEIGHTS)
+    timings = panels.over_time(flights, signals.TIMINGS)
+    yield "Latency", 3, [replace(panel, y_axis=charts.LOG_AXIS) for panel in timings]
+
+
+def _limits(plans: list[Plan]) -> dict[str, list[float]]:
+    """By panel title, of every vehicle flown."""
+    levels: dict[str, list[float]] = {}
+    for actuators in {plan.vehicle.actuators for plan in plans}:
+        ranges = [*zip(*actuators.limits(), strict=True), *((-r, r) for r in actuators.rate_limits())]
+        for signal, ends in zip(signals.ACTUATORS + signals.ACTUATOR_RATES, ranges, strict=True):
+            levels.setdefault(signal.title, []).extend(
+                e * signal.scale for e in ends if abs(e) < float("inf")
+            )
+    return levels
+
+
+def _figures(runs: dict[str, Run]) -> Iterator[Table]:
+    """The lines that `hil run` prints, a column to a run."""
+    described = [_lines(run) for run in runs.values()]
+    titles = dict.fromkeys(title for lines in described for title in lines)
+    if titles:
+        yield Table("Summary", ["", *runs], [[t, *(lines.get(t) for lines in described)] for t in titles])
+
+
+def _lines(run: Run) -> dict[str, str]:
+    width = 19  # of the titles
+    lines = {line[:width].strip(): line[width:] for line in summary_text.describe(run.summary)}
+    if effort := run.summary.get("effort"):
+        lines["elevator rate"] = "RMS {elevator_rate_rms_deg_s:.3g} deg/s".format(**effort)
+    if "trajectory" in lines:
+        lines["trajectory"] = lines.pop("trajectory")[:16]
+    return lines
+
+
+def _notes(run: Run, plan: Plan | None, flight: Digest) -> Iterator[str]:
+    if not len(run.rows):
+        yield "No tick was recorded."
+        return
+    if not run.summary["complete"]:
+        yield f"The record is incomplete; it ends at {flight.end_s:.10g} s."
+    if (every := plan.scenario.record.every if plan else run.summary["record"]["every"]) > 1:
+        yield (
+            f"The record is thinned to 1 tick in {every:,}, plus the irregular ones. Curves can miss peaks "
+            "that the summary has, and histograms overstate the irregular ticks."
+        )
+    if signals.ESTIMATES[0] not in flight.curves:
+        yield "The law gave no estimates or weights."
+    if not flight.latencies:
+        yield "No latency was measured."
+    if not plan:
+        yield "It has no run folder, so its scenario's faults and its vehicle's limits are not drawn."

@@ -1,0 +1,181 @@
+import base64
+import json
+import re
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import hil
+from hil.reports import digest, signals
+from hil.reports.decimation import Curve, decimate
+from hil.reports.folders import report
+from plant_server.flight.ring import Flag
+
+HOSTILE = "<img src=x onerror=alert(1)><!--<script>"
+
+
+class Page(HTMLParser):
+    """What a browser would find: tags, text, and the charts by heading."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text, self.charts, self.heading = [], "", {}, None
+        self.feed(Path(path).read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        if self.lasttag not in ("script", "style"):
+            self.text += data + "\n"
+            self.heading = data if self.lasttag == "h2" else self.heading
+        elif self.heading and (call := re.search(r'newPlot\(\s*"[^"]+",\s*', data)):
+            traces, end = json.JSONDecoder().raw_decode(data, call.end())
+            self.charts[self.heading] = traces, json.JSONDecoder().raw_decode(data, data.index("{", end))[0]
+
+    def curves(self, heading, panel=None):
+        traces, layout = self.charts[heading]
+        axes = {note["text"]: note["yref"].split()[0] for note in layout["annotations"]}
+        return [
+            Curve(*(np.frombuffer(base64.b64decode(trace[axis]["bdata"])) for axis in "xy"))
+            for trace in traces
+            if panel is None or trace["yaxis"] == axes[panel]
+        ]
+
+    def lanes(self):
+        heading = "Faults, misses and events"
+        names = self.charts[heading][1]["yaxis"]["ticktext"]
+        return {n: sorted({*x[~np.isnan(x)]}) for n, (x, _) in zip(names, self.curves(heading), strict=True)}
+
+
+def fly(out, duration_s=0.5, **options):
+    return hil.run(mode="inprocess", duration_s=duration_s, out=out, **options)
+
+
+def page_of(*folders):
+    return Page(report([Path(folder) for folder in folders], None))
+
+
+@given(st.lists(st.floats(), min_size=1, max_size=200), st.integers(1, 20))
+def test_decimation_keeps_the_extremes_at_their_times(values, buckets):
+    y = np.array(values)
+    kept = decimate(Curve(np.arange(len(y), dtype=float), y), buckets)
+    assert len(kept.x) <= 2 * buckets + 2 and (np.diff(kept.x) > 0).all()
+    np.testing.assert_array_equal(kept.y, y[kept.x.astype(int)])
+    for extreme in (np.fmin, np.fmax):
+        np.testing.assert_array_equal(extreme.reduce(kept.y), extreme.reduce(y))
+
+
+def test_one_tick_spikes_and_misses_survive_across_batches():
+    rows = fly(None, 40).rows.copy()
+    spikes = [7, digest.BATCH - 1, 2 * digest.BATCH, len(rows) - 2]
+    rows["eta2"][spikes] = [50, -60, 70, -80]
+    rows["phi"][digest.BATCH :] += 1
+    rows["flags"][[100, 101, 30_000]] |= Flag.MISSED.value
+    rows["round_trip_us"][:-1] = 50
+    rows["round_trip_us"][20_000] = 9000
+    found = digest.digest("run", rows, 1000)
+    x, y = found.curves[signals.STATES[7]]
+    assert len(x) < 3 * digest.BUCKETS
+    assert (x[abs(y) > 10] * 1000).round().tolist() == spikes
+    assert np.nanmax(found.curves[signals.ACTUATOR_RATES[0]].y) == pytest.approx(1000, rel=0.01)
+    assert [part.tolist() for part in found.untimely["missed"]] == [[0.1, 30], [2, 1]]
+    counts = found.latencies[signals.TIMINGS[0]]
+    assert counts[counts > 0].tolist() == [len(rows) - 2, 1]
+
+
+def test_a_page_shows_the_summarys_peak_the_limits_and_the_faults():
+    faults = [
+        {"kind": "link_drop", "start_s": 1, "duration_s": 0.05},
+        {"kind": "standard_noise", "start_s": 2},
+        {"kind": "fuel_burn", "per_s": 0.01, "start_s": 99},
+    ]
+    run = fly("run", 5, overrides={"faults": faults})
+    with Path("run/events.jsonl").open("a") as events:
+        events.write('{"event": "freeze", "tick": 3000, "text": "time is frozen"}\n')
+    page = page_of("run")
+    (error,) = page.curves("Tracking", "altitude error, ft")
+    assert abs(error.y).max() == run.summary["tracking"]["altitude_peak_ft"]
+    assert page.lanes() == {"link_drop": [1, 1.05], "standard_noise": [2, 5], "freeze": [3]}
+    shapes = page.charts["Actuators and their limits"][1]["shapes"]
+    assert {round(s["y0"], 6) for s in shapes if s["type"] == "line"} == {0.05, 1.5, -20, 20, -100, 100}
+    assert {(s["x0"], s["x1"]) for s in shapes if s["type"] == "rect"} == {(1, 1.05), (2, 2), (3, 3)}
+    assert not [a for _, a in page.tags if "src" in a or not a.get("href", "data:").startswith("data:")]
+
+
+def test_hil_run_names_a_command_that_draws_its_latencies(command):
+    printed = command("hil", "run", "--mode", "lockstep", "--duration", 0.2, "--out", "my run").stdout
+    assert "hil report 'my run'" in printed
+    assert command("hil", "report", "my run").returncode == 0
+    stems = Page("my run/report.html").curves("Latency histograms", "ticks by controller step, us")[0]
+    assert stems.y[1::3].sum() == np.isfinite(hil.open_run("my run")["execution_us"]).sum() > 0
+
+
+def test_overlaid_runs_of_one_name_stay_apart_and_a_baseline_has_no_estimates():
+    fly("a/run"), fly("b/run", law="lqr", rate_hz=200, overrides={"record.every": 10})
+    page = page_of("a/run", "b/run")
+    assert [len(curve.x) for curve in page.curves("Tracking", "speed error, ft/s")] == [500, 10]
+    assert len(page.curves("Inverted weights", "beta of phi")) == 1
+    assert re.search("b/run: The record is thinned.*no estimates", page.text)
+    assert Path("a/run/comparison.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("rows", "note"), [(0, "No tick"), (1.5, "ends at 0.001 s"), (100.5, "ends at 0.1 s")]
+)
+def test_a_killed_run_is_drawn_as_far_as_it_goes(rows, note):
+    run = fly("run")
+    summary = {key: run.summary[key] for key in ("version", "mode", "rate_hz")}
+    summary |= {"verdict": "fail", "reasons": ["killed"], "complete": False}
+    Path("run/summary.json").write_text(json.dumps(summary))
+    with Path("run/ticks.bin").open("r+b") as ticks:
+        ticks.truncate(int(rows * run.rows.itemsize))
+    page = page_of("run")
+    assert note in page.text and "FAIL" in page.text and bool(page.charts) == bool(rows)
+
+
+def test_a_run_without_a_folder_needs_a_file_name():
+    run = fly(None, 2, law="dnn-paper")
+    with pytest.raises(hil.InputError, match="no folder"):
+        run.report()
+    assert "left the envelope" in Page(run.report("lost.html")).text
+
+
+def test_users_text_stays_text():
+    fly(HOSTILE)
+    summary = Path(HOSTILE, "summary.json")
+    summary.write_text(json.dumps(json.loads(summary.read_text()) | {"law": HOSTILE, "reasons": [HOSTILE]}))
+    event = {"event": HOSTILE, "tick": 5, "text": f"</script>{HOSTILE}\udcff"}
+    Path(HOSTILE, "events.jsonl").write_text(json.dumps(event) + "\n")
+    page = page_of(HOSTILE)
+    assert "img" not in dict(page.tags) and f"law {HOSTILE}" in page.text
+    assert "&lt;img" in json.dumps(page.charts) and "<img" not in json.dumps(page.charts)
+
+
+def test_a_campaigns_page_has_every_flight_whether_finished_or_not():
+    limit = {"limits.altitude_peak_ft": 1e-9}
+    campaign = hil.run_campaign(runs=3, duration_s=0.2, out="many", workers=1, overrides=limit)
+    page = page_of("many")
+    assert page.curves("Every flight")[0].y.tolist() == campaign["altitude_peak_ft"].tolist()
+    assert "Failed flights: 3 of 3" in page.text
+    fly("run")
+    with pytest.raises(hil.InputError, match="many is a campaign and run is a run"):
+        page_of("run", "many")
+    Path("many/outcomes.jsonl").write_text("")
+    assert re.search("FAIL.*0 of 0.*incomplete", page_of("many").text, re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["run", "nowhere"], "nowhere: not a run folder"), (["run", "--out", "run/ticks.bin"], "end in .html")],
+)
+def test_bad_input_changes_nothing(command, arguments, cause):
+    fly("run")
+    before = {path: path.read_bytes() for path in Path("run").iterdir()}
+    done = command("hil", "report", *arguments)
+    assert done.returncode == 2 and cause in done.stderr
+    assert {path: path.read_bytes() for path in Path("run").iterdir()} == before

@@ -121,9 +121,15 @@ def test_every_scenario_key_is_documented_with_its_default():
 
 @pytest.mark.parametrize("law", catalogue.BUILT_IN)
 def test_every_setting_of_a_law_is_documented_with_its_default(law):
-    documented = table("control.md", "Both laws") | table("control.md", f"`{law}`")
-    settings = {name: value(cells[0]) for name, cells in documented.items()}
-    assert settings == dict(defaults(catalogue.BUILT_IN[law]()))
+    documented = table("control.md", f"`{law}`")
+    if law.startswith("dnn"):
+        documented |= table("control.md", "Both laws")
+    fields = msgspec.structs.fields(catalogue.BUILT_IN[law])
+    designed = {name for name, cells in documented.items() if cells[0] == "designed"}
+    assert designed == {field.encode_name for field in fields if field.required}
+    assert {name: value(documented[name][0]) for name in documented.keys() - designed} == {
+        field.encode_name: json.loads(json.dumps(field.default)) for field in fields if not field.required
+    }
 
 
 def test_every_fault_is_documented_with_its_keys():

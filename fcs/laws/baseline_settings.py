@@ -34,16 +34,16 @@ class BacksteppingSettings(Table, frozen=True):
     pitch_by_phi: Finite
     pitch_by_elevator: Finite
 
-    k_velocity: NonNegative = 4.0
-    k_altitude: NonNegative = 0.6
-    k_gamma: NonNegative = 1.5
-    k_alpha: NonNegative = 4.0
-    k_pitch_rate: NonNegative = 12.0
-    adapt_velocity: NonNegative = 5.0
-    adapt_gamma: NonNegative = 0.5
-    adapt_pitch_rate: NonNegative = 20.0
-    alpha_filter_rad_s: Positive = 10.0
-    pitch_filter_rad_s: Positive = 20.0
+    k_velocity: NonNegative = 7.1
+    k_altitude: NonNegative = 0.89
+    k_gamma: NonNegative = 1.8
+    k_alpha: NonNegative = 9.4
+    k_pitch_rate: NonNegative = 9.6
+    adapt_velocity: NonNegative = 15.0
+    adapt_gamma: NonNegative = 1.6
+    adapt_pitch_rate: NonNegative = 1.8
+    alpha_filter_rad_s: Positive = 2.5
+    pitch_filter_rad_s: Positive = 4.9
 
     def __post_init__(self) -> None:
         if self.speed_by_phi * self.pitch_by_elevator == self.speed_by_elevator * self.pitch_by_phi:

@@ -94,20 +94,20 @@ class DnnSettings(NetworkSettings, frozen=True):
     """The law that flies."""
 
     # All that it knows of the vehicle:
-    thrust_gain: Finite = 50.0  # ft/s^2 per unit of phi
-    pitch_gain: Finite = -7.0  # rad/s^2 per rad of elevator
+    thrust_gain: Finite = 46.0  # ft/s^2 per unit of phi
+    pitch_gain: Finite = -22.0  # rad/s^2 per rad of elevator; overstated, which buys delay margin
     lift_slope: Divisor = 0.2  # rad/s of gamma per rad of alpha
-    drag_slope: Finite = -89.0  # ft/s^2 per rad of elevator
-    lag_s: NonNegative = 0.07  # of the engine
+    drag_slope: Finite = -56.0  # ft/s^2 per rad of elevator
+    lag_s: NonNegative = 0.059  # of the engine
 
-    k_velocity: NonNegative = 3.0
-    k_altitude: NonNegative = 0.7
-    k_gamma: NonNegative = 0.65
-    k_alpha: NonNegative = 3.0
-    k_pitch_rate: NonNegative = 11.0
+    k_velocity: NonNegative = 5.6
+    k_altitude: NonNegative = 0.65
+    k_gamma: NonNegative = 0.86
+    k_alpha: NonNegative = 2.0
+    k_pitch_rate: NonNegative = 31.0
 
-    bandwidth_rad_s: Rates = (6.0, 25.0, 20.0, 20.0, 7.5, 60.0, 60.0, 60.0, 60.0, 60.0, 60.0)
-    damping: Rates = 1.0  # L = 2 damping bandwidth
+    bandwidth_rad_s: Rates = (3.8, 16.0, 20.0, 20.0, 12.0, 60.0, 60.0, 60.0, 60.0, 60.0, 60.0)
+    damping: Rates = (0.56, 2.5, 1.0, 1.0, 0.59, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0)  # L = 2 damping bandwidth
     weight_learning: Rates = 1.0  # eta, relative to what the bandwidth asks for
     beta_learning: Rates = 0.01  # lambda, likewise
     leakage_per_s: NonNegative = 0.005  # of the weights, back to their starting values

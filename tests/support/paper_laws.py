@@ -43,14 +43,15 @@ class Printed:
 
 class Flying:
     SCALE = np.array([1e4, 0.5, 5e4, 1, 2, 10, 200, 2, 100, 1, 100])
-    BANDWIDTH = np.array([6, 25, 20, 20, 7.5, *[60] * 6])
-    LIFT_SLOPE, DRAG_SLOPE, LAG = 0.2, -89, 0.07
+    BANDWIDTH = np.array([3.8, 16, 20, 20, 12, *[60] * 6])
+    DAMPING = np.array([0.56, 2.5, 1, 1, 0.59, *[1] * 6])
+    LIFT_SLOPE, DRAG_SLOPE, LAG = 0.2, -56, 0.059
 
     def __init__(self, dt, x, u, elevator_range, *, learning=0.01):
         self.dt, self.x, self.x0, self.u0 = dt, np.array(x), np.array(x), np.array(u)
         self.elevator_range, self.learning, self.lagged = elevator_range, learning, 0.0
         self.W = np.zeros((11, 11))
-        start = np.array([50, 0, 0, 0, -7, *[0] * 6]) / (0.1 * (M2 / 2 + K))
+        start = np.array([46, 0, 0, 0, -22, *[0] * 6]) / (0.1 * (M2 / 2 + K))
         self.beta = self.beta0 = np.diag(start)
         self.steps = 0
         self.bounds = np.sort([start / 4, start * 4], axis=0)
@@ -66,12 +67,12 @@ class Flying:
         v_r, v_rate, v_accel, h_r, h_rate, h_accel = reference
         _, psi, f = self.network()
         g = B @ self.beta @ psi
-        gamma_c = (h_rate + 0.7 * (h_r - h)) / v
-        gd_c = (h_accel + 0.7 * (h_rate - v * gamma) - v_rate * gamma_c) / v + 0.65 * (gamma_c - gamma)
-        q_c = f[1] + 3 * (gd_c - f[1]) / self.LIFT_SLOPE
-        elevator = np.clip(self.u0[1] + (11 * (q_c - q) - f[4]) / g[4, 1], *self.elevator_range)
+        gamma_c = (h_rate + 0.65 * (h_r - h)) / v
+        gd_c = (h_accel + 0.65 * (h_rate - v * gamma) - v_rate * gamma_c) / v + 0.86 * (gamma_c - gamma)
+        q_c = f[1] + 2 * (gd_c - f[1]) / self.LIFT_SLOPE
+        elevator = np.clip(self.u0[1] + (31 * (q_c - q) - f[4]) / g[4, 1], *self.elevator_range)
         drag = self.DRAG_SLOPE * (elevator - self.u0[1])
-        dphi = (v_rate + self.LAG * v_accel + 3 * (v_r - v) - f[0] - drag) / g[0, 0]
+        dphi = (v_rate + self.LAG * v_accel + 5.6 * (v_r - v) - f[0] - drag) / g[0, 0]
         return np.array([self.u0[0] + dphi, elevator])
 
     def learn(self, y, u):
@@ -80,7 +81,7 @@ class Flying:
         drive = psi @ [self.lagged, delevator]
         f[0] += self.DRAG_SLOPE * delevator
         eta_p_b = self.BANDWIDTH**2 / (0.1 * 0.6875)
-        self.x = self.x + self.dt * (f + B @ self.beta @ drive + 2 * self.BANDWIDTH * e)
+        self.x = self.x + self.dt * (f + B @ self.beta @ drive + 2 * self.DAMPING * self.BANDWIDTH * e)
         self.W = self.W + self.dt * np.outer(eta_p_b * e, phi)
         beta = np.diag(self.beta) + self.dt * self.learning * eta_p_b * e * drive
         self.beta = np.diag(np.clip(beta, *self.bounds))

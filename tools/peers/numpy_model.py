@@ -87,6 +87,7 @@ def references(z: Array) -> list[float]:
 
 A, B, PSI = -0.001, 0.1, GAINS.m2 / 2 + GAINS.k
 BANDWIDTH, SCALE = np.array(GAINS.bandwidth_rad_s), np.array(GAINS.scale)
+INJECTION = 2 * np.array(GAINS.damping) * BANDWIDTH
 LEARNING = BANDWIDTH**2 / (B * 11 * (GAINS.m1 / 2) ** 2)
 BETA0 = [GAINS.thrust_gain / (B * PSI), GAINS.pitch_gain / (B * PSI)]
 # The estimate, W, the two inverted betas and the lagged throttle.
@@ -120,7 +121,7 @@ def law(state: Array, x: Array, reference: list[float]) -> tuple[tuple[float, fl
     drive_v, drive_q = psi_v * lagged, psi_q * (elevator - U0[1])
     lesson = LEARNING * error
     rates = np.empty(135)
-    rates[:11] = f + 2 * BANDWIDTH * error
+    rates[:11] = f + INJECTION * error
     rates[0] += B * beta_v * drive_v + drag
     rates[4] += B * beta_q * drive_q
     rates[11:132] = (lesson[:, None] * phi).ravel()

@@ -24,6 +24,7 @@ for command in (
     tune.tune,
     files.keys,
     campaign.campaign,
+    report.paper,
     bench.bench,
     bench.doctor,
     target.bundle,

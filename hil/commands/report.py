@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from hil.commands import options
+
 
 def report(
     folders: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders, or campaign folders.")],
@@ -17,3 +19,26 @@ def report(
     from hil.reports import folders as reports
 
     print(f"wrote {reports.report(folders, out)}")
+
+
+def paper(
+    out: options.Out = None,
+    runs: Annotated[int, Option(metavar="N", help="How many constant inputs to identify under.")] = 500,
+    seed: Annotated[int, Option(metavar="N", min=0, max=2**63 - 1, help="Of those inputs.")] = 0,
+) -> None:
+    """Fly the paper's experiments, and set its claims beside the results."""
+    from hil.commands.display import counting
+    from hil.paper import experiments
+    from hil.paper import report as reporting
+    from hil.reports.page import REPORT
+    from plant_server.flight import record
+
+    flights = experiments.flights(runs)
+    record.refuse_used(out)
+    folder = record.claim_folder(out, "paper-")
+    with counting("flights", flights) as on_progress:
+        results = experiments.run(runs, seed, on_progress)
+    findings = reporting.judge(results)
+    reporting.write(folder, results, findings)
+    print(*reporting.lines(findings), reporting.tally(findings), sep="\n")
+    print(f"wrote {folder / REPORT} and {folder / reporting.FIGURES}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def _sections(campaigns: dict[str, Campaign]) -> Iterator[page.Section]:
         spreads = [_spread(flown, figure) for figure in FIGURES]
         yield charts.grid("Percentiles", spreads, "percent of flights", 3)
         speed = _cases(flown, SPEED, ALTITUDE)
-        speed.x_axis = charts.LOG_AXIS
+        speed.x_axis = _axis(flown, SPEED)
         yield charts.grid("Every flight", [speed], FIGURES[SPEED], 1, panel_px=300)
         by_fuel = [_cases(flown, "fuel", figure) for figure in (SPEED, ALTITUDE, EFFORT)]
         yield charts.grid("By fuel level", by_fuel, "fuel", 3)
@@ -48,8 +49,15 @@ def _sections(campaigns: dict[str, Campaign]) -> Iterator[page.Section]:
         yield f"To fly a case alone: hil run {campaign.scenario(0).parent.parent}/CASE/scenario.toml"
 
 
+def _axis(campaigns: dict[str, Campaign], figure: str) -> dict[str, Any]:
+    """Logarithmic where the values span two decades, as they do once a flight is lost."""
+    values = np.concatenate([campaign[figure] for campaign in campaigns.values()])
+    positive = values[values > 0]
+    return charts.LOG_AXIS if len(positive) and positive.max() > 100 * positive.min() else {}
+
+
 def _spread(campaigns: dict[str, Campaign], figure: str) -> charts.Panel:
-    panel = charts.Panel(FIGURES[figure], y_axis=charts.LOG_AXIS)
+    panel = charts.Panel(FIGURES[figure], y_axis=_axis(campaigns, figure))
     for (name, campaign), style in zip(campaigns.items(), panels.styles(), strict=False):
         values = np.sort(campaign[figure][~np.isnan(campaign[figure])])
         curve = decimate(Curve(np.linspace(0, 100, len(values)), values), BUCKETS)
@@ -60,11 +68,13 @@ def _spread(campaigns: dict[str, Campaign], figure: str) -> charts.Panel:
 
 
 def _cases(campaigns: dict[str, Campaign], across: str, up: str) -> charts.Panel:
-    panel = charts.Panel(FIGURES[up], y_axis=charts.LOG_AXIS)
+    panel = charts.Panel(FIGURES[up], y_axis=_axis(campaigns, up))
     for (name, campaign), (colour, _) in zip(campaigns.items(), panels.styles(), strict=False):
         for passed, title, symbol in ((True, name, "circle"), (False, f"{name}, failed", "x")):
             if (chosen := campaign["passed"] == passed).any():
-                look = {"mode": "markers", "marker": {"color": colour, "symbol": symbol, "opacity": 0.7}}
+                edge = {"color": "#b00020", "width": 0 if passed else 1.5}
+                marker = {"color": colour, "symbol": symbol, "size": 6 if passed else 9, "line": edge}
+                look = {"mode": "markers", "marker": marker}
                 cases = [f"case {case}" for case in campaign["case"][chosen]]
                 x, y = campaign[across][chosen], campaign[up][chosen]
                 panel.traces.append(charts.trace(title, x, y, colour, "solid", text=cases, **look))
@@ -75,4 +85,5 @@ def _failures(campaign: Campaign) -> Iterator[Table]:
     shown = ["case", "fuel", "reasons"]
     rows = [[outcome.get(key) for key in shown] for outcome in campaign.outcomes if not outcome["passed"]]
     if rows:
-        yield Table(f"Failed flights: {len(rows[:MOST_LISTED])} of {len(rows):,}", shown, rows[:MOST_LISTED])
+        cut = f", the first {MOST_LISTED}" if len(rows) > MOST_LISTED else ""
+        yield Table(f"Failed flights: {len(rows):,}{cut}", shown, rows[:MOST_LISTED])

@@ -1,12 +1,14 @@
 """Tells runs from campaigns, and writes their page."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from pathlib import Path
 
 from fcs.errors import InputError
 from hil.campaign.folder import is_campaign, open_campaign
 from hil.reports import campaigns, page, runs
-from hil.results.run import open_run
+from hil.results.run import Run, open_run
+from plant_server.flight import record, summary_text
 
 
 def report(folders: Sequence[Path], out: Path | None) -> Path:
@@ -17,7 +19,7 @@ def report(folders: Sequence[Path], out: Path | None) -> Path:
     named = {place.name if short else str(given[place]): given[place] for place in places}
     path = page.checked(out or folders[0] / (page.REPORT if len(named) == 1 else "comparison.html"))
     found = {name: open_campaign(folder) for name, folder in named.items() if is_campaign(folder)}
-    flown = {name: open_run(folder) for name, folder in named.items() if name not in found}
+    flown = {name: _readable_run(folder) for name, folder in named.items() if name not in found}
     if found and flown:
         raise InputError(
             f"{named[next(iter(found))]} is a campaign and {named[next(iter(flown))]} is a run; "
@@ -28,3 +30,13 @@ def report(folders: Sequence[Path], out: Path | None) -> Path:
     else:
         runs.write(path, flown)
     return path
+
+
+def _readable_run(folder: Path) -> Run:
+    run = open_run(folder)
+    try:
+        itemgetter("verdict", "reasons", "complete", "rate_hz")(run.summary)
+        summary_text.describe(run.summary)
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{folder / record.SUMMARY}: damaged: {error!r}") from None
+    return run

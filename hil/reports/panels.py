@@ -21,7 +21,9 @@ def styles() -> Iterator[tuple[str, str]]:
     return cycle((colour, dash) for dash, colour in product(("solid", "dashdot", "longdash"), COLOURS))
 
 
-def over_time(flights: Sequence[Digest], shown: Sequence[Signal], *, estimates: bool = False) -> list[Panel]:
+def over_time(
+    flights: Sequence[Digest], shown: Sequence[Signal], *, estimates: bool = False, references: bool = True
+) -> list[Panel]:
     """A panel for each signal that some flight has. Speed and altitude come with their references."""
     panels = []
     for signal in shown:
@@ -36,8 +38,8 @@ def over_time(flights: Sequence[Digest], shown: Sequence[Signal], *, estimates: 
                 name, tint = (
                     ("estimate", COLOURS[1]) if len(flights) == 1 else (f"{flight.name} estimate", colour)
                 )
-                panel.traces.append(trace(name, *estimate, tint, "dot"))
-            if signal in REFERENCE_OF:
+                panel.traces.insert(0, trace(name, *estimate, tint, "dot"))  # under the truth
+            if references and signal in REFERENCE_OF:
                 panel.traces.append(trace("reference", *flight.curves[REFERENCE_OF[signal]], "#222", "dash"))
         if panel.traces:
             panels.append(panel)

@@ -161,7 +161,7 @@ def test_a_campaigns_page_has_every_flight_whether_finished_or_not():
     campaign = hil.run_campaign(runs=3, duration_s=0.2, out="many", workers=1, overrides=limit)
     page = page_of("many")
     assert page.curves("Every flight")[0].y.tolist() == campaign["altitude_peak_ft"].tolist()
-    assert "Failed flights: 3 of 3" in page.text
+    assert "Failed flights: 3\n" in page.text
     fly("run")
     with pytest.raises(hil.InputError, match="many is a campaign and run is a run"):
         page_of("run", "many")
@@ -179,3 +179,10 @@ def test_bad_input_changes_nothing(command, arguments, cause):
     done = command("hil", "report", *arguments)
     assert done.returncode == 2 and cause in done.stderr
     assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
+
+
+def test_a_summary_without_its_keys_is_named():
+    fly("run")
+    Path("run/summary.json").write_text('{"version": 1}')
+    with pytest.raises(hil.InputError, match=r"summary\.json: damaged.*verdict"):
+        page_of("run")

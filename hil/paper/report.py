@@ -1,0 +1,73 @@
+"""The page and the JSON of `hil paper`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from fcs import __version__
+from hil.paper import figures
+from hil.paper.claims import CLAIMS, Evidence, Finding
+from hil.paper.experiments import BASELINE, LAWS, Results
+from hil.paper.measures import INITIAL_ERRORS
+from hil.reports import page
+from hil.reports.tables import Table
+from hil.results.files import replacing
+
+FIGURES = "figures.json"
+
+Findings = dict[str, list[Finding]]  # by law, in the order of CLAIMS
+
+
+def judge(results: Results) -> Findings:
+    flown = {law: flight.measures for law, flight in results.tracking.items()}
+    evidence = {
+        law: Evidence(results.final_rms[law], results.example[law].measures, flown[law], flown[BASELINE])
+        for law in LAWS
+    }
+    return {law: [claim.judge(evidence[law]) for claim in CLAIMS] for law in LAWS}
+
+
+def lines(findings: Findings) -> Iterator[str]:
+    """For the terminal."""
+    for index, claim in enumerate(CLAIMS):
+        yield f"{claim.section} {claim.text}"
+        yield from (f"    {law:<11}{found[index]}" for law, found in findings.items())
+
+
+def tally(findings: Findings) -> str:
+    held = (f"{sum(f.holds is True for f in found)} for {law}" for law, found in findings.items())
+    return f"Claims that hold on this vehicle, of {len(CLAIMS)}: {' and '.join(held)}."
+
+
+def write(folder: Path, results: Results, findings: Findings) -> None:
+    by_claim = list(zip(CLAIMS, zip(*findings.values(), strict=True), strict=True))
+    document = {
+        "release": __version__,
+        "seed": results.seed,
+        "claims": [
+            {"section": claim.section, "claim": claim.text, "test": claim.test}
+            | {law: finding._asdict() for law, finding in zip(findings, found, strict=True)}
+            for claim, found in by_claim
+        ],
+        "identification": {key: getattr(results, key) for key in ("inputs", "flown_s", "final_rms")},
+        "example": {"input": results.example_input} | {law: f.measures for law, f in results.example.items()},
+        "tracking": {law: flown.measures for law, flown in results.tracking.items()},
+    }
+    with replacing(folder / FIGURES) as draft:
+        draft.write_bytes(msgspec.json.format(msgspec.json.encode(document)) + b"\n")
+    method = (
+        "dnn-paper is the law as printed, and dnn is our version. The paper gives no vehicle "
+        "coefficients, P, K, initial weights or back-stepping design, so those are ours, as are the "
+        "tests below. Both identifiers start {:g} ft/s and {:g} ft off; back-stepping has none to disturb. "
+    ).format(*INITIAL_ERRORS.values()) + f"Seed {results.seed}."
+    rows = [[claim.section, claim.text, claim.test, *found] for claim, found in by_claim]
+    sections: list[page.Section] = [
+        tally(findings),
+        method,
+        Table("Claims and measurements", ["", "The paper's claim", "Test", *findings], rows),
+        *figures.identification(results),
+        *figures.tracking(results),
+        *figures.comparison(results),
+    ]
+    page.write(folder / page.REPORT, "The paper's section 5, flown again", sections)

@@ -81,14 +81,15 @@ class Lab:
         return self.start(*shlex.split(self.ssh), self.address, script)
 
     def board_processes(self):
-        commands = (sh(f"ps -o args= -p {pid}") for pid in sh(f"ip netns pids {self.board}").split())
-        return [command for command in commands if "--connect" in command]
+        pids = ",".join(sh(f"ip netns pids {self.board}").split())
+        return [
+            command for command in sh(f"ps -ww -o args= -p {pids}").splitlines() if "--connect" in command
+        ]
 
     @contextmanager
     def losing(self, per_thousand):
         """Packets are lost on arrival, at both ends, so neither sender is told."""
-        rule = f"iifname cable tcp sport != 22 tcp dport != 22 numgen random mod 1000 < {per_thousand} counter drop"
-        rule = "iifname cable drop" if per_thousand == 1000 else rule
+        rule = f"iifname cable numgen random mod 1000 <= {per_thousand - 1} counter drop"
         for space in (self.desk, self.board):
             rules = f"table inet lossy {{ chain input {{ type filter hook input priority 0; {rule}; }}; }}"
             sh(f"ip netns exec {space} nft -f -", input=rules)

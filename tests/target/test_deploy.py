@@ -15,8 +15,11 @@ pytestmark = pytest.mark.slow
 
 # What the unit asks of systemd, until standard input closes.
 SUPERVISOR = """
-(while [ ! -e stop ]; do INVOCATION_ID=1 /bin/sh .local/share/fahv-hil/current/serve; sleep 0.5; done) >/dev/null 2>&1 &
-read line; touch stop; kill $(cat .local/share/fahv-hil/service.pid); wait; rm stop
+root=.local/share/fahv-hil
+(while [ ! -e stop ]; do INVOCATION_ID=1 /bin/sh $root/current/serve; sleep 0.5; done) >/dev/null 2>&1 &
+read line; touch stop
+while kill $(cat $root/service.pid) 2>/dev/null; do sleep 0.1; done
+wait; rm stop
 """
 
 

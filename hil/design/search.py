@@ -35,7 +35,7 @@ ERRORS = np.array([0.5, 1.0])  # in V and h, that cost as much as each other
 MANOEUVRE_ERRORS = np.array([0.1, 0.3])  # likewise
 LIMIT_SHARE = 0.7  # of the scenario's limits on the peak errors
 
-GUESSES, STARTS, ROUNDS, ADDED, ITERATIONS = 100, 2, 2, 4, 20
+GUESSES, STARTS, ROUNDS, ITERATIONS = 100, 3, 2, 30
 STAGES = 1 + STARTS + ROUNDS
 
 
@@ -73,7 +73,7 @@ class Judge:
         return -poles.real.max(axis=1), ratios.min(axis=1), kept.min(axis=1)
 
     def shortfalls(self, settings: DnnSettings) -> Array:
-        """A row for each case and a column for each aim. The sum of their squares is the cost."""
+        """A row for each case and a column for each aim."""
         law = loop.law(settings, self.rate_hz)
         decay, damping, kept = self.damping(law)
         gains = law.response(self.z)
@@ -113,9 +113,10 @@ class Judge:
         )
         return short.clip(0)
 
-    def costs(self, settings: DnnSettings) -> Array:
-        costs: Array = (self.shortfalls(settings) ** 2).sum(axis=1)
-        return costs
+    def cost(self, settings: DnnSettings) -> float:
+        """Each aim counts by its worst case and by its mean."""
+        squares = self.shortfalls(settings) ** 2
+        return float((squares.max(axis=0) + squares.mean(axis=0)).sum())
 
 
 def rough_numbers(plan: Plan, cases: list[Case]) -> dict[str, float]:
@@ -142,7 +143,7 @@ def rough_numbers(plan: Plan, cases: list[Case]) -> dict[str, float]:
 
 def search(plan: Plan, given: DnnSettings, cases: list[Case], on_stage: Callable[[], None]) -> DnnSettings:
     """Optimise on a few cases, add those of the rest that fare worst, and optimise again."""
-    from scipy.optimize import least_squares
+    from scipy.optimize import minimize
 
     rate_hz = plan.scenario.rate_hz
     # Forward Euler must hold in the other rows too, since every estimate feeds the sigmoids.
@@ -150,17 +151,17 @@ def search(plan: Plan, given: DnnSettings, cases: list[Case], on_stage: Callable
     base = replace(given, bandwidth_rad_s=tuple(steady.tolist()), **rough_numbers(plan, cases))
     everyone = Judge(plan, cases)
 
-    def improve(x: Array, judge: Judge) -> Array:
-        def residuals(x: Array) -> Array:
-            short = judge.shortfalls(_settings(base, x))
-            return np.concatenate([short.max(axis=0), short.ravel() / math.sqrt(len(short))])
+    def cost(x: Array, judge: Judge) -> float:
+        return judge.cost(_settings(base, x))
 
-        found: Array = least_squares(residuals, x, bounds=(LOWEST, HIGHEST), max_nfev=ITERATIONS, ftol=1e-3).x
+    def improve(x: Array, judge: Judge) -> Array:
+        bounds = np.column_stack([LOWEST, HIGHEST])
+        options = {"maxiter": ITERATIONS, "ftol": 1e-4, "eps": 1e-4}
+        found: Array = minimize(
+            lambda x: math.log(cost(x, judge)), x, method="SLSQP", bounds=bounds, options=options
+        ).x
         on_stage()
         return found
-
-    def worst_cost(x: Array, judge: Judge) -> float:
-        return float(judge.costs(_settings(base, x)).max())
 
     chosen = _extremes(cases)
     judge = Judge(plan, [cases[index] for index in chosen])
@@ -168,14 +169,14 @@ def search(plan: Plan, given: DnnSettings, cases: list[Case], on_stage: Callable
     centre = _vector(DnnSettings())
     slower = np.outer(chance.uniform(-1.5, 0.3, GUESSES), np.arange(len(centre)) < 8)  # not the dampings
     guesses = [centre, _vector(base), *(centre + slower + chance.normal(0, 0.6, slower.shape))]
-    ranked = sorted(np.clip(guesses, LOWEST + 0.01, HIGHEST - 0.01), key=lambda x: worst_cost(x, judge))
+    ranked = sorted(np.clip(guesses, LOWEST + 0.01, HIGHEST - 0.01), key=lambda x: cost(x, judge))
     on_stage()
     found = [improve(x, judge) for x in ranked[:STARTS]]
     for _ in range(ROUNDS):
-        best = min(found, key=lambda x: worst_cost(x, everyone))
-        chosen = sorted({*chosen, *np.argsort(-everyone.costs(_settings(base, best)))[:ADDED].tolist()})
+        best = min(found, key=lambda x: cost(x, everyone))
+        chosen = sorted({*chosen, *everyone.shortfalls(_settings(base, best)).argmax(axis=0).tolist()})
         found.append(improve(best, Judge(plan, [cases[index] for index in chosen])))
-    return _settings(base, min(found, key=lambda x: worst_cost(x, everyone)), _rounded)
+    return _settings(base, min(found, key=lambda x: cost(x, everyone)), _rounded)
 
 
 def _extremes(cases: list[Case]) -> list[int]:

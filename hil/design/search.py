@@ -20,9 +20,12 @@ from plant_server.world.schedule import Effect
 ROUGH = ("thrust_gain", "pitch_gain", "lift_slope", "drag_slope", "lag_s")
 BY_ROW = ("bandwidth_rad_s", "damping")
 GAINS = ("k_velocity", "k_altitude", "k_gamma", "k_alpha", "k_pitch_rate")
-# The gains, then the bandwidths and the dampings of the V, gamma and Q rows.
-LOWEST = np.log([0.2, 0.05, 0.05, 0.2, 1, 0.3, 0.5, 0.3, 0.4, 0.4, 0.4])
-HIGHEST = np.log([10, 2, 3, 15, 60, 15, 60, 30, 4, 4, 4])
+REFINED = ("thrust_gain", "pitch_gain", "drag_slope")  # the last rounds may scale these
+# The gains; the bandwidths, then the dampings, of the V, gamma and Q rows; the factors on REFINED.
+LOWEST = np.log([0.2, 0.05, 0.05, 0.2, 1, 0.3, 0.5, 0.3, 0.4, 0.4, 0.4, 1 / 2, 1 / 3, 1 / 2])
+TYPICAL = np.log([2.5, 0.5, 0.5, 1.5, 12, 3, 15, 9, 1, 1, 1, 1, 1, 1])
+HIGHEST = np.log([10, 2, 3, 15, 60, 15, 60, 30, 4, 4, 4, 2, 3, 2])
+RATES, FACTORS = slice(8), slice(11, None)
 
 DAMPING = 0.5  # of every pole but the bending modes'
 MODAL_SHARE = 0.7  # of its own damping that each bending mode keeps
@@ -107,7 +110,7 @@ class Judge:
                 4 * np.log(peaks / PEAK),
                 2 * np.log(efforts),
                 0.5 * np.log1p(errors),
-                0.4 * np.log1p(tracking / MANOEUVRE_ERRORS),
+                0.6 * np.log1p(tracking / MANOEUVRE_ERRORS),
                 4 * np.log(np.clip(tracking / self.allowed, 1, 3)),
             ]
         )
@@ -154,8 +157,7 @@ def search(plan: Plan, given: DnnSettings, cases: list[Case], on_stage: Callable
     def cost(x: Array, judge: Judge) -> float:
         return judge.cost(_settings(base, x))
 
-    def improve(x: Array, judge: Judge) -> Array:
-        bounds = np.column_stack([LOWEST, HIGHEST])
+    def improve(x: Array, judge: Judge, bounds: Array) -> Array:
         options = {"maxiter": ITERATIONS, "ftol": 1e-4, "eps": 1e-4}
         found: Array = minimize(
             lambda x: math.log(cost(x, judge)), x, method="SLSQP", bounds=bounds, options=options
@@ -163,19 +165,22 @@ def search(plan: Plan, given: DnnSettings, cases: list[Case], on_stage: Callable
         on_stage()
         return found
 
+    free = np.column_stack([LOWEST, HIGHEST])
+    pinned = free.copy()
+    pinned[FACTORS] = 0  # free from the outset, they lead to poor local minima
+    chance = np.random.default_rng(plan.scenario.seed)
+    guesses = chance.normal(TYPICAL, 0.5, (GUESSES, len(TYPICAL)))
+    guesses[:, RATES] += chance.uniform(-1.2, 0.3, (GUESSES, 1))
     chosen = _extremes(cases)
     judge = Judge(plan, [cases[index] for index in chosen])
-    chance = np.random.default_rng(plan.scenario.seed)
-    centre = _vector(DnnSettings())
-    slower = np.outer(chance.uniform(-1.5, 0.3, GUESSES), np.arange(len(centre)) < 8)  # not the dampings
-    guesses = [centre, _vector(base), *(centre + slower + chance.normal(0, 0.6, slower.shape))]
-    ranked = sorted(np.clip(guesses, LOWEST + 0.01, HIGHEST - 0.01), key=lambda x: cost(x, judge))
+    ranked = sorted(np.clip([TYPICAL, *guesses], *pinned.T), key=lambda x: cost(x, judge))
     on_stage()
-    found = [improve(x, judge) for x in ranked[:STARTS]]
+    found = [improve(x, judge, pinned) for x in ranked[:STARTS]]
+    found.append(np.clip(_vector(base, given), LOWEST, HIGHEST))
     for _ in range(ROUNDS):
         best = min(found, key=lambda x: cost(x, everyone))
         chosen = sorted({*chosen, *everyone.shortfalls(_settings(base, best)).argmax(axis=0).tolist()})
-        found.append(improve(best, Judge(plan, [cases[index] for index in chosen])))
+        found.append(improve(best, Judge(plan, [cases[index] for index in chosen]), free))
     return _settings(base, min(found, key=lambda x: cost(x, everyone)), _rounded)
 
 
@@ -185,22 +190,23 @@ def _extremes(cases: list[Case]) -> list[int]:
     return sorted({0, *np.argmin(slopes, axis=0).tolist(), *np.argmax(slopes, axis=0).tolist()})
 
 
-def _vector(settings: DnnSettings) -> Array:
-    by_row = [
-        rows(value)[row] for value in (settings.bandwidth_rad_s, settings.damping) for row in loop.LEARNT
-    ]
-    vector: Array = np.log(np.maximum([*(getattr(settings, name) for name in GAINS), *by_row], 1e-9))
+def _vector(base: DnnSettings, settings: DnnSettings) -> Array:
+    """The inverse of `_settings`."""
+    values = [getattr(settings, name) for name in GAINS]
+    values += [rows(getattr(settings, name))[row] for name in BY_ROW for row in loop.LEARNT]
+    values += [getattr(settings, name) / (getattr(base, name) or 1) for name in REFINED]
+    vector: Array = np.log(np.maximum(values, 1e-9))
     return vector
 
 
 def _settings(base: DnnSettings, x: Array, plain: Callable[[float], float] = float) -> DnnSettings:
-    values = map(plain, np.exp(x))
-    gains = {name: next(values) for name in GAINS}
-    bandwidths, dampings = (
-        tuple(next(values) if row in loop.LEARNT else old for row, old in enumerate(rows(value)))
-        for value in (base.bandwidth_rad_s, base.damping)
-    )
-    return replace(base, bandwidth_rad_s=bandwidths, damping=dampings, **gains)
+    values = iter(np.exp(x))
+    changes: dict[str, object] = {name: plain(next(values)) for name in GAINS}
+    for name in BY_ROW:
+        old = enumerate(rows(getattr(base, name)))
+        changes[name] = tuple(plain(next(values)) if row in loop.LEARNT else value for row, value in old)
+    changes |= {name: plain(getattr(base, name) * next(values)) for name in REFINED}
+    return replace(base, **changes)
 
 
 def _manoeuvre(scenario: Scenario, w: Array) -> loop.Complex:

@@ -1,7 +1,6 @@
 """hil tune: its linear model, its margins and its results."""
 
 import math
-import os
 import subprocess
 import sys
 import tomllib
@@ -66,27 +65,26 @@ def nominal_loop(settings, changes):
     ids=["default", "delayed", "other"],
 )
 def test_the_linear_loop_is_the_compiled_law_in_small_signal_flight(settings, rate_hz, delay_ticks):
-    changes = {"rate_hz": rate_hz, "delay_ticks": delay_ticks, "commands": [], "duration_s": 6}
-    setup, plant, law = nominal_loop(settings, changes)
+    changes = {"rate_hz": rate_hz, "delay_ticks": delay_ticks, "duration_s": 6}
+    changes["commands"] = [{"at_s": 1, "velocity_ft_s": 7820.02, "altitude_ft": 85000.05}]
+    changes["reference"] = {"frequency_rad_s": 1, "damping": 0.5}
     bias = np.array([0.01, 2e-7, 0.01, 1e-5])
-    faults = [
+    changes["faults"] = [
         {"kind": "sensor_bias", "signal": STATES[row], "bias": size, "start_s": 1}
         for row, size in zip(loop.MEASURED, bias, strict=True)
     ]
-    flown = hil.run(
-        mode="inprocess", overrides={**changes, "controller": to_plain(settings), "faults": faults}
-    )
-    flown = flown.states[rate_hz:] - setup.plan.trim.state
+    setup, plant, law = nominal_loop(settings, changes)
+    run = hil.run(mode="inprocess", overrides={**changes, "controller": to_plain(settings)})
+    flown = run.states[rate_hz:] - setup.plan.trim.state
 
-    bias[2] /= setup.plan.scenario.start.velocity_ft_s
-    step, push = (
-        loop.closed(plant, law),
-        np.vstack([plant.B[:, loop.COMMANDS] @ law.D, law.B])[:, loop.SENSED] @ bias,
-    )
+    times = np.arange(len(flown)) / rate_hz
+    filtered = [control.step_response(control.tf([1] + [0] * n, [1, 1, 1]), times).outputs for n in range(3)]
+    bias[2] /= 7820
+    step, push = loop.closed(plant, law), np.vstack([plant.B[:, loop.COMMANDS] @ law.D, law.B])
     state, predicted = np.zeros(len(step)), []
-    for _ in flown:
+    for reference in np.transpose(filtered):
         predicted.append(state[: len(STATES)])
-        state = step @ state + push
+        state = step @ state + push @ [*bias, *0.02 * reference, *0.05 / 7820 * reference]
     assert (abs(flown - predicted).max(axis=0) < 2e-3 * abs(flown).max(axis=0)).all()
 
 
@@ -131,7 +129,7 @@ def test_flight_confirms_a_true_margin_and_no_other(kind):
 @pytest.mark.parametrize(
     "vehicle",
     [
-        {"mass": 3, "inertia": 3},
+        pytest.param({"mass": 3, "inertia": 3}, marks=slow),
         {"canard": False},
         pytest.param({"mass": 0.3, "inertia": 0.3}, marks=slow),
         pytest.param({"mass": 0.3}, marks=slow),
@@ -198,6 +196,15 @@ def test_the_linear_model_is_dispersed_where_vehicles_cannot_be_trimmed():
     assert 0.8 <= thrust.min() < 0.85 < 1.15 < thrust.max() <= 1.2
 
 
+@slow
+def test_a_vehicle_with_a_narrow_envelope_flies_once_tuned():
+    alpha_deg = math.degrees(hil.trim().state[3])
+    narrow = write_vehicle("v.toml", alpha_deg=[alpha_deg - 0.1, alpha_deg + 0.1])
+    tuned = hil.tune(overrides={"vehicle": narrow, "commands": [{"velocity_ft_s": 7830}], "duration_s": 60})
+    assert tuned.cases["stand_ins"]
+    assert tuned.passed, tuned.reasons
+
+
 def test_the_points_are_the_start_and_the_extreme_commands():
     commands = [
         {"at_s": 0, "velocity_ft_s": 8000},
@@ -211,21 +218,28 @@ def test_the_points_are_the_start_and_the_extreme_commands():
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"),
+    ("out", "force", "changes", "message"),
     [
-        (["--out", "kept.toml"], "kept.toml: already exists"),
-        (["--out", "v.toml", "--force", "--set", "vehicle=v.toml"], "v.toml: this is the vehicle's file"),
-        (["--out", "kept.toml", "--force", "--set", "controller.law=lqr"], "controller.law: only dnn"),
+        ("kept.toml", False, {}, "kept.toml: already exists"),
+        ("v.toml", True, {"vehicle": "v.toml"}, "v.toml: this is the vehicle's file"),
+        (".", True, {}, "not a regular file"),
+        ("kept.toml", True, {"controller.law": "lqr"}, "controller.law: only dnn"),
     ],
 )
-def test_bad_input_is_refused_and_nothing_is_overwritten(command, arguments, message):
+def test_bad_input_is_refused_and_nothing_is_overwritten(out, force, changes, message):
     Path("kept.toml").write_text("fuel = 1")
     write_vehicle("v.toml")
     before = {path: path.read_text() for path in Path().iterdir()}
-    done = command("hil", "tune", *arguments)
-    assert (done.returncode, done.stdout) == (2, "")
-    assert message in done.stderr
+    with pytest.raises(hil.InputError, match=message):
+        hil.tune(overrides=changes, out=out, force=force)
     assert before == {path: path.read_text() for path in Path().iterdir()}
+
+
+def test_the_command_keeps_an_existing_file(command):
+    Path("kept.toml").write_text("fuel = 1")
+    done = command("hil", "tune", "--out", "kept.toml")
+    assert (done.returncode, Path("kept.toml").read_text()) == (2, "fuel = 1")
+    assert "--force" in done.stderr
 
 
 def test_the_state_space_is_the_linear_model_with_names():
@@ -238,4 +252,4 @@ def test_the_state_space_is_the_linear_model_with_names():
 
 def test_python_control_and_scipy_are_imported_only_when_needed():
     script = "import sys, hil; hil.linearize(); sys.exit(bool({'control', 'scipy'} & set(sys.modules)))"
-    assert subprocess.run([sys.executable, "-c", script], env=os.environ).returncode == 0
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -21,7 +21,7 @@ MEASURED = [V, GAMMA, H, Q]  # what the law reads; h is divided by the speed, so
 COMMANDS, DISTURBANCES = slice(2), slice(2, 5)  # the plant's inputs; V', V gamma' and Q' are disturbed
 SENSED, ELEVATOR_RATE = slice(4), 4  # the plant's outputs
 REFERENCES = slice(4, 10)  # the law's inputs after those: V, then h over the speed, with two derivatives each
-DELAY_ORDER = 5  # a longer delay is an all-pass filter of this order
+DELAY_ORDER = 6  # a longer delay is an all-pass filter of this order
 
 
 class System(NamedTuple):
@@ -137,7 +137,7 @@ def sensitivity(vehicle: Complex, controller: Complex) -> Complex:
 
 def _delay(ticks: int) -> System:
     """Thiran's all-pass filter, which is exact for as many ticks as its order."""
-    order = min(ticks, DELAY_ORDER)
+    order = min(ticks, DELAY_ORDER) if ticks <= 400 else 3  # beyond, rounding spoils a high order
     lower = [
         (-1) ** k
         * math.comb(order, k)

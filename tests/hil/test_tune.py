@@ -11,12 +11,14 @@ import numpy as np
 import pytest
 import tomli_w
 from msgspec.structs import replace
+from typer.testing import CliRunner
 
 import hil
 from fcs.laws.dnn_settings import DnnSettings
 from fcs.signals import INPUTS, STATES
 from fcs.tables import to_plain
-from hil.design import cases, loop, margins, probes
+from hil.cli import app
+from hil.design import cases, loop, margins, probes, search
 from hil.flying.prepare import prepare
 from plant_server.vehicle.spec import DEFAULT_VEHICLE
 
@@ -38,6 +40,14 @@ OTHER = DnnSettings(
     damping=0.9,
     weight_learning=0.8,
 )
+
+
+@pytest.fixture(params=["brief", pytest.param("full", marks=slow)])
+def _effort(request, monkeypatch):
+    """The default suite searches less than a user's tuning does."""
+    if request.param == "brief":
+        for name, value in {"STARTS": 1, "ROUNDS": 1, "ITERATIONS": 15}.items():
+            monkeypatch.setattr(search, name, value)
 
 
 def write_vehicle(path, mass=1.0, inertia=1.0, canard=True, **envelope):
@@ -71,7 +81,7 @@ def test_the_linear_loop_is_the_compiled_law_in_small_signal_flight(settings, ra
     bias = np.array([0.01, 2e-7, 0.01, 1e-5])
     changes["faults"] = [
         {"kind": "sensor_bias", "signal": STATES[row], "bias": size, "start_s": 1}
-        for row, size in zip(loop.MEASURED, bias, strict=True)
+        for row, size in zip(loop.MEASURED, bias.tolist(), strict=True)
     ]
     setup, plant, law = nominal_loop(settings, changes)
     run = hil.run(mode="inprocess", overrides={**changes, "controller": to_plain(settings)})
@@ -129,7 +139,7 @@ def test_flight_confirms_a_true_margin_and_no_other(kind):
 @pytest.mark.parametrize(
     "vehicle",
     [
-        pytest.param({"mass": 3, "inertia": 3}, marks=slow),
+        {"mass": 3, "inertia": 3},
         {"canard": False},
         pytest.param({"mass": 0.3, "inertia": 0.3}, marks=slow),
         pytest.param({"mass": 0.3}, marks=slow),
@@ -139,6 +149,7 @@ def test_flight_confirms_a_true_margin_and_no_other(kind):
     ],
     ids=str,
 )
+@pytest.mark.usefixtures("_effort")
 def test_another_vehicle_flies_once_tuned(vehicle):
     tuned = hil.tune(overrides={"vehicle": write_vehicle("v.toml", **vehicle), "rate_hz": 250}, out="t.toml")
     assert tuned.passed, tuned.reasons
@@ -149,11 +160,12 @@ def test_another_vehicle_flies_once_tuned(vehicle):
     assert hil.run("t.toml", mode="inprocess", overrides=noisy).passed
 
 
-def test_the_command_tunes_a_light_vehicle_into_a_file_that_flies_from_anywhere(command, monkeypatch):
+@pytest.mark.usefixtures("_effort")
+def test_the_command_tunes_a_light_vehicle_into_a_file_that_flies_from_anywhere(monkeypatch):
     write_vehicle("mine/light.toml", mass=0.3, inertia=0.3)
     Path("mine/s.toml").write_text('vehicle = "light.toml"\n[controller]\nprojection = 3')
-    done = command("hil", "tune", "mine/s.toml", "--out", "far/away/t.toml", "--set", "rate_hz=250")
-    assert done.returncode == 0, done.stdout + done.stderr
+    done = CliRunner().invoke(app, "tune mine/s.toml --out far/away/t.toml --set rate_hz=250")
+    assert done.exit_code == 0, done.output
     assert "elevator_rad: phase" in done.stdout
 
     monkeypatch.chdir("far")

@@ -4,7 +4,7 @@ PYX := $(shell find fcs plant_server hil -name '*.pyx')
 PXD := $(shell find fcs plant_server hil -name '*.pxd')
 COMPILED := $(PYX) $(PXD) setup.py pyproject.toml fcs/compiler.toml
 
-.PHONY: run test test-fuzz test-install test-soak test-target bench lint build clean
+.PHONY: run test test-fuzz test-install test-soak test-target test-identify bench lint build clean
 
 run: build
 	$(BIN)/hil run --duration 20
@@ -27,6 +27,9 @@ test-soak: .venv/dev
 test-target: .venv/dev
 	tools/prepare_target_tests.sh
 	$(BIN)/pytest -m slow -s tests/target
+
+test-identify: .venv/dev
+	$(BIN)/pytest -m slow -s --durations=5 tests/identify
 
 # Needs libzmq3-dev, rt-tests and strace, real-time privileges, and a quiet machine for 15 minutes.
 bench: .venv/dev

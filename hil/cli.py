@@ -7,7 +7,7 @@ import typer
 
 from fcs import __version__
 from fcs.errors import exit_on_bad_input
-from hil.commands import bench, campaign, files, fly, model, report, target, tune
+from hil.commands import bench, campaign, files, fly, identify, model, report, target, tune
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -25,6 +25,7 @@ for command in (
     files.keys,
     campaign.campaign,
     report.paper,
+    identify.identify,
     bench.bench,
     bench.doctor,
     target.bundle,

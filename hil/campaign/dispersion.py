@@ -1,10 +1,13 @@
 """Case number n of a scenario: it depends on the scenario's seed and on n alone."""
 
+import math
 import random
+from collections.abc import Callable
 
 from msgspec.structs import asdict, replace
 
 from plant_server.flight.scenario import Scenario
+from plant_server.vehicle.networks import LEARNED, Network
 from plant_server.vehicle.spec import Vehicle
 from plant_server.world.faults import AnyFault, SensorNoise, StandardNoise
 
@@ -40,6 +43,11 @@ def disperse(scenario: Scenario, vehicle: Vehicle, case: int) -> tuple[Scenario,
         )
         for name, table in asdict(vehicle.coefficients).items()
     }
+    networks = {
+        name: _scaled(network, lambda: factor(spread.coefficients))
+        for name in LEARNED
+        if (network := getattr(vehicle.networks, name))
+    }
     inertias = tuple(inertia * value for value in vehicle.fuel.inertia_slug_ft2)
     return (
         replace(scenario, fuel=fuel, seed=seed, faults=tuple(map(moved, scenario.faults))),
@@ -47,5 +55,14 @@ def disperse(scenario: Scenario, vehicle: Vehicle, case: int) -> tuple[Scenario,
             vehicle,
             fuel=replace(vehicle.fuel, inertia_slug_ft2=inertias),
             coefficients=replace(vehicle.coefficients, **tables),
+            networks=replace(vehicle.networks, **networks, anchors=()),
         ),
     )
+
+
+def _scaled(network: Network, factor: Callable[[], float]) -> Network:
+    """Its value at its centre, and its slope by each input. Single weights nearly cancel, so they stay."""
+    units = zip(network.output, network.bias, strict=True)
+    at_centre = network.offset + sum(output / 2 * (1 + math.tanh(bias / 2)) for output, bias in units)
+    offset = network.offset + (factor() - 1) * at_centre
+    return replace(network, offset=offset, scale=tuple(scale / factor() for scale in network.scale))

@@ -26,9 +26,13 @@ def replacing(path: Path) -> Iterator[Path]:
         raise InputError(f"{path}: {error.strerror or error}") from None
 
 
-def write_settings(path: Path, text: str, *, force: bool) -> None:
-    """Users edit these files, so one is replaced only on request."""
+def refuse_existing(path: Path, *, force: bool) -> None:
     if path.is_file() and not force:
         raise InputError(f"{path}: already exists; choose another name, or pass --force")
+
+
+def write_settings(path: Path, text: str, *, force: bool) -> None:
+    """Users edit these files, so one is replaced only on request."""
+    refuse_existing(path, force=force)
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")

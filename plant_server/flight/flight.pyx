@@ -18,7 +18,7 @@ from plant_server.world.plant cimport POSITION, Plant
 from plant_server.world.schedule cimport Schedule
 from plant_server.world.sensors cimport measure
 
-from fcs.signals import STATES
+from plant_server.world.plant import BOUNDED
 
 cdef enum:
     READER_SLACK = 6000  # rows by which the ring's reader may lag, beyond half a second's
@@ -123,12 +123,13 @@ cdef class Flight:
         cdef int i
         if self.tick >= self.delay:
             self.apply_due_command(row)
-        memcpy(row.command, self.command, sizeof(row.command))
+        for i in range(N_INPUTS):
+            row.command[i] = self.command[i] + self.plant.excitation[i]
         self.error[0] = fabs(row.state[VELOCITY] - row.reference[0])
         self.error[1] = fabs(row.state[ALTITUDE] - row.reference[1])
         for i in range(2):
             self.peak_error[i] = max(self.peak_error[i], self.error[i])
-        self.plant.step(self.command)
+        self.plant.step(row.command)
         cdef double moved = self.plant.z[POSITION + ELEVATOR] - row.actuators[ELEVATOR]
         self.squared_travel += moved * moved
         self.tick += 1
@@ -170,7 +171,7 @@ cdef class Flight:
     @property
     def outside(self):
         """The name and value of the state that left the envelope, if one did."""
-        return None if self.breach < 0 else (STATES[self.breach], self.plant.z[self.breach])
+        return None if self.breach < 0 else (BOUNDED[self.breach], self.plant.z[self.breach])
 
     @property
     def injected(self):

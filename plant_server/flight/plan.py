@@ -19,6 +19,7 @@ from plant_server.vehicle.trim import Trim, trim
 from plant_server.world import faults
 from plant_server.world.channel import longest_delay
 from plant_server.world.events import Event, Events
+from plant_server.world.excitation import Multisine
 from plant_server.world.schedule import Effect
 
 MAX_LINK_DELAY_S = 10
@@ -72,7 +73,8 @@ def make_plan(scenario: Scenario, vehicle: Vehicle, source: str, start: Trim | N
     levels = vehicle.fuel.level
     if not levels[0] <= scenario.fuel <= levels[-1]:
         raise InputError(f"{source}: fuel: the vehicle's table covers {levels[0]:g} to {levels[-1]:g}")
-    events = faults.schedule(scenario.faults, scenario.rate_hz, scenario.seed)
+    _check_suits(scenario, vehicle, source)
+    events = faults.schedule(scenario.faults + scenario.excitation, scenario.rate_hz, scenario.seed)
     if (
         max(longest_delay(events.downlink), longest_delay(events.uplink))
         > MAX_LINK_DELAY_S * scenario.rate_hz
@@ -97,3 +99,17 @@ def make_plan(scenario: Scenario, vehicle: Vehicle, source: str, start: Trim | N
     except InputError as error:
         raise InputError(f"{source}: {key}: {error}") from None
     return Plan(scenario, vehicle, start, events, source)
+
+
+def _check_suits(scenario: Scenario, vehicle: Vehicle, source: str) -> None:
+    """Refuse what would silently do something else than it says."""
+    for index, fault in enumerate(scenario.faults):
+        if isinstance(fault, faults.CoefficientStep) and fault.scale != 1:
+            name = fault.coefficient.partition(".")[0].removesuffix("_per_phi")
+            if name != fault.coefficient and getattr(vehicle.networks, name, None):
+                raise InputError(
+                    f"{source}: faults[{index}].coefficient: {name} is a network; scale it whole"
+                )
+    for index, signal in enumerate(scenario.excitation):
+        if isinstance(signal, Multisine) and 4 * signal.high_hz > scenario.rate_hz:
+            raise InputError(f"{source}: excitation[{index}].high_hz: must be at most a quarter of rate_hz")

@@ -8,9 +8,11 @@ from msgspec import Meta, field
 from fcs.link.handshake import MAX_HOLD_S, DelayTicks, RateHz
 from fcs.realtime.scheduling import Realtime
 from fcs.tables import Finite, Fraction, NonNegative, Positive, Table, Timeout
+from plant_server.world.excitation import AnyExcitation
 from plant_server.world.faults import AnyFault, whole_ticks
 
 MAX_ENTRIES = 2000
+MAX_EXCITATIONS = 20
 MAX_DURATION_S = 1e6
 
 Limit = Annotated[float, Meta(ge=0)]  # inf lifts it
@@ -82,6 +84,7 @@ class Scenario(Table, frozen=True):
     reference: Reference = Reference()
     controller: dict[str, Any] = field(default_factory=dict)  # opaque to the plant
     faults: Annotated[tuple[AnyFault, ...], Meta(max_length=MAX_ENTRIES)] = ()
+    excitation: Annotated[tuple[AnyExcitation, ...], Meta(max_length=MAX_EXCITATIONS)] = ()
     limits: Limits = Limits()
     link: LinkSettings = LinkSettings()
     realtime: Realtime = Realtime()

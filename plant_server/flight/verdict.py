@@ -22,8 +22,8 @@ def departure(plan: Plan, flight: Flight) -> str | None:
     if not math.isfinite(value):
         return f"{when}: {name} is {value}"
     low, high = plan.vehicle.envelope.bounds()[name]
-    if name == "alpha_rad":
-        name, (value, low, high) = "alpha_deg", map(math.degrees, (value, low, high))
+    if name.endswith("_rad"):
+        name, (value, low, high) = name.replace("_rad", "_deg"), map(math.degrees, (value, low, high))
     return f"{when}: {name} = {value:.8g} is outside [{low:g}, {high:g}]"
 
 

@@ -2,10 +2,13 @@
 
 cimport cython
 
-from fcs.numerics cimport clip, exponential, sine_cosine
+from fcs.numerics cimport clip, exponential, sigmoids, sine_cosine
 from fcs.types cimport ALPHA, ALTITUDE, ETA1, GAMMA, N_STATES, PITCH_RATE, VELOCITY
 
+import numpy as np
 from msgspec.structs import astuple
+
+from plant_server.vehicle.networks import LEARNED
 
 cdef enum:  # the order of vehicle.spec.Coefficients
     THRUST_PER_PHI
@@ -14,6 +17,22 @@ cdef enum:  # the order of vehicle.spec.Coefficients
     DRAG
     MOMENT
     MODE1
+
+cdef enum:  # the columns of a point, after the states
+    PHI_COLUMN = N_STATES
+    ELEVATOR_COLUMN
+    FUEL_COLUMN
+
+
+cdef load_network(Network* compiled, network):
+    compiled.units = min(len(network.bias), MAX_UNITS)
+    compiled.offset = network.offset
+    for j in range(compiled.units):
+        compiled.bias[j] = network.bias[j]
+        compiled.output[j] = network.output[j]
+        for i in range(N_NETWORK_INPUTS):
+            compiled.weights[i][j] = network.weights[j][i] / network.scale[i]
+            compiled.bias[j] -= compiled.weights[i][j] * network.centre[i]
 
 
 @cython.final
@@ -32,6 +51,11 @@ cdef class Dynamics:
         self.terms = [coefficient.flat() for coefficient in astuple(vehicle.coefficients)]
         self.gang(&self.terms[0][0])
         self.load_fuel(fuel)
+        for index, name in enumerate(LEARNED):
+            self.network_gain[index] = 1.0
+            if network := getattr(vehicle.networks, name):
+                load_network(&self.networks[index], network)
+                self.learned = True
 
     cdef void load_fuel(self, double level) noexcept nogil:
         """Interpolate Table 1."""
@@ -74,6 +98,27 @@ cdef class Dynamics:
                 + (eta1 * self.ganged[6][i] + eta2 * self.ganged[7][i] + eta3 * self.ganged[8][i])
             )
 
+    cdef void add_networks(
+        self, double alpha, double elevator, double phi, const double* x, double* c
+    ) noexcept nogil:
+        cdef double level[MAX_UNITS]
+        cdef double total
+        cdef const Network* net
+        cdef int n, j
+        for n in range(N_NETWORKS):
+            net = &self.networks[n]
+            for j in range(net.units):
+                level[j] = (
+                    (net.bias[j] + alpha * net.weights[0][j] + elevator * net.weights[1][j])
+                    + (phi * net.weights[2][j] + x[ETA1] * net.weights[3][j])
+                    + (x[ETA1 + 2] * net.weights[4][j] + x[ETA1 + 4] * net.weights[5][j])
+                )
+            sigmoids(level, net.units)
+            total = net.offset
+            for j in range(net.units):
+                total += net.output[j] * level[j]
+            c[THRUST + n] += self.network_gain[n] * total
+
     cdef void rates(self, const double* x, double phi, double elevator, double* out) noexcept nogil:
         """(1) and (2)."""
         cdef double c[N_COEFFICIENTS]
@@ -91,6 +136,8 @@ cdef class Dynamics:
             * exponential(-x[ALTITUDE] * self.per_scale_height)
         )
         self.coefficients(alpha, elevator, x, c)
+        if self.learned:
+            self.add_networks(alpha, elevator, phi, x, c)
         sine_cosine(x[ALPHA], &sin_alpha, &cos_alpha)
         sine_cosine(x[GAMMA], &sin_gamma, &cos_gamma)
         # Lift and drag follow the air, so an updraught turns them by a small angle.
@@ -118,3 +165,32 @@ cdef class Dynamics:
         phi, elevator = inputs
         self.rates(x, phi, elevator, out)
         return out
+
+    def derivatives(self, points):
+        """`derivative` for each row of states, phi, elevator_rad and fuel level, which replaces ours."""
+        cdef const double[:, ::1] x = as_points(points)
+        rates = np.empty((len(points), N_STATES))
+        cdef double[:, ::1] out = rates
+        cdef Py_ssize_t row
+        for row in range(x.shape[0]):
+            if row == 0 or x[row, FUEL_COLUMN] != x[row - 1, FUEL_COLUMN]:
+                self.load_fuel(x[row, FUEL_COLUMN])
+            self.rates(&x[row, 0], x[row, PHI_COLUMN], x[row, ELEVATOR_COLUMN], &out[row, 0])
+        return rates
+
+    def coefficients_at(self, points):
+        """The eight coefficients for each such row."""
+        cdef const double[:, ::1] x = as_points(points)
+        values = np.empty((len(points), N_COEFFICIENTS))
+        cdef double[:, ::1] c = values
+        cdef Py_ssize_t row
+        for row in range(x.shape[0]):
+            self.coefficients(x[row, ALPHA], x[row, ELEVATOR_COLUMN], &x[row, 0], &c[row, 0])
+            self.add_networks(x[row, ALPHA], x[row, ELEVATOR_COLUMN], x[row, PHI_COLUMN], &x[row, 0], &c[row, 0])
+        return values
+
+
+cdef as_points(points):
+    if np.shape(points)[1:] != (FUEL_COLUMN + 1,):
+        raise ValueError(f"expected rows of {FUEL_COLUMN + 1} numbers, got the shape {np.shape(points)}")
+    return np.ascontiguousarray(points, np.float64)

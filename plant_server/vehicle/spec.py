@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from fcs.tables import Finite, Fraction, Positive, Table, convert, read_toml
+from plant_server.vehicle.networks import Networks
 
 DEFAULT_VEHICLE = Path(__file__).with_name("fahv.toml")
 MAX_FUEL_LEVELS = 32
@@ -115,14 +116,17 @@ class Envelope(Ranged, frozen=True):
     velocity_ft_s: tuple[Positive, Positive]
     altitude_ft: Range
     alpha_deg: Range
+    phi: Range | None = None  # of the actuators' positions, where a fit does not cover all their travel
+    elevator_deg: Range | None = None
 
     def bounds(self) -> dict[str, tuple[float, float]]:
-        """By the name of the state, in its units."""
-        low, high = map(math.radians, self.alpha_deg)
+        """By the name of the state or input, in its units."""
         return {
-            "velocity_ft_s": self.velocity_ft_s,
-            "altitude_ft": self.altitude_ft,
-            "alpha_rad": (low, high),
+            key.replace("_deg", "_rad"): (math.radians(pair[0]), math.radians(pair[1]))
+            if "_deg" in key
+            else pair
+            for key, pair in msgspec.structs.asdict(self).items()
+            if pair
         }
 
 
@@ -137,6 +141,7 @@ class Vehicle(Table, frozen=True, kw_only=True):
     coefficients: Coefficients = Coefficients()
     actuators: Actuators
     envelope: Envelope
+    networks: Networks = Networks()
 
 
 def load_vehicle(path: Path = DEFAULT_VEHICLE) -> Vehicle:

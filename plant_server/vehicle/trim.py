@@ -42,7 +42,10 @@ def jacobian(dynamics: Dynamics, point: Array, columns: Sequence[int]) -> Array:
 def trim(vehicle: Vehicle, fuel: float, velocity_ft_s: float, altitude_ft: float) -> Trim:
     """Raises InputError, naming the cause, where the vehicle cannot hold level flight."""
     low, high = vehicle.actuators.limits()
-    bounds = vehicle.envelope.bounds() | dict(zip(INPUTS, zip(low, high, strict=True), strict=True))
+    bounds = vehicle.envelope.bounds()
+    for name, least, most in zip(INPUTS, low, high, strict=True):
+        trusted = bounds.get(name, (least, most))
+        bounds[name] = max(least, trusted[0]), min(most, trusted[1])
     problem = f"cannot trim at {velocity_ft_s:g} ft/s and {altitude_ft:g} ft"
 
     def check(names: Sequence[str]) -> None:

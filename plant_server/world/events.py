@@ -18,6 +18,7 @@ class Event(NamedTuple):
     start: int = 0
     end: int = FOREVER
     stream: int = 0
+    memory: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from msgspec import Meta
 
 from fcs.signals import INPUTS, STATES
 from fcs.tables import Finite, Fraction, NonNegative, Positive, Table, suggestion
+from plant_server.vehicle.networks import LEARNED
 from plant_server.vehicle.spec import COEFFICIENTS, TERMS
 from plant_server.world.events import FOREVER, Event, Events
 from plant_server.world.schedule import Effect
@@ -234,6 +235,8 @@ class CoefficientStep(Fault, frozen=True):
     def parts(self, rate_hz: float) -> Parts:
         for position, term in enumerate(self._terms()):
             yield "vehicle", Event(Effect.COEFFICIENT, term, self.scale, 0.0 if position else self.add)
+        if self.coefficient in LEARNED:
+            yield "vehicle", Event(Effect.NETWORK, LEARNED.index(self.coefficient), self.scale)
 
 
 class FuelBurn(Fault, frozen=True):

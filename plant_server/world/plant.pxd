@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t
 
-from fcs.types cimport N_INPUTS, N_STATES
+from fcs.types cimport N_INPUTS
 from plant_server.vehicle.dynamics cimport Dynamics
 from plant_server.world.schedule cimport Schedule
 
@@ -10,6 +10,7 @@ cdef enum:  # the integrated vector: the vehicle, then pairs of second-order sys
     RATE = 16
     N_INTEGRATED = 20
     N_FOLLOWERS = 4
+    N_BOUNDED = 14  # up to the elevator
 
 cdef class Plant:
     cdef Dynamics dynamics
@@ -17,8 +18,8 @@ cdef class Plant:
     cdef double z[N_INTEGRATED]
     cdef double dt, fuel
     cdef int substeps
-    cdef double lowest[N_STATES]
-    cdef double highest[N_STATES]
+    cdef double lowest[N_BOUNDED]
+    cdef double highest[N_BOUNDED]
     cdef double target[N_FOLLOWERS]
     cdef double stiffness[N_FOLLOWERS]
     cdef double friction[N_FOLLOWERS]
@@ -28,6 +29,7 @@ cdef class Plant:
     cdef double rate_limit[N_FOLLOWERS]
     cdef double effectiveness[N_INPUTS]
     cdef double forced[N_INPUTS]
+    cdef double excitation[N_INPUTS]
 
     cdef void enter(self, int64_t tick) noexcept nogil
     cdef void reconfigure(self) noexcept nogil

@@ -2,21 +2,22 @@
 
 cimport cython
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, M_PI, NAN, cos, isnan, sqrt
+from libc.math cimport INFINITY, M_PI, NAN, cos, isnan, sin, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from fcs.numerics cimport clip, exponential
 from fcs.types cimport ALTITUDE, ELEVATOR, N_INPUTS, N_STATES, PHI, VELOCITY
-from plant_server.vehicle.dynamics cimport N_COEFFICIENTS, N_TERMS, Dynamics, Wind
-from plant_server.world.random cimport normal
+from plant_server.vehicle.dynamics cimport N_COEFFICIENTS, N_NETWORKS, N_TERMS, Dynamics, Wind
+from plant_server.world.random cimport normal, uniform
 from plant_server.world.schedule cimport Effect, Event, Schedule
 
 import math
 
-from fcs.signals import STATES
+from fcs.signals import INPUTS, STATES
 
 LONGEST_STEP_S = 0.001
+BOUNDED = (*STATES, "padding", *INPUTS)
 
 
 @cython.final
@@ -40,7 +41,7 @@ cdef class Plant:
         self.healthy_rate_limit = [*vehicle.actuators.rate_limits(), INFINITY, INFINITY]
 
         bounds = vehicle.envelope.bounds()
-        for i, name in enumerate(STATES):
+        for i, name in enumerate(BOUNDED):
             self.lowest[i], self.highest[i] = bounds.get(name, (-DBL_MAX, DBL_MAX))
 
     cdef void enter(self, int64_t tick) noexcept nogil:
@@ -51,7 +52,7 @@ cdef class Plant:
         cdef int i
         if self.events.move_to(tick):
             self.reconfigure()
-        wind[0] = wind[1] = 0.0
+        wind[0] = wind[1] = self.excitation[PHI] = self.excitation[ELEVATOR] = 0.0
         for i in range(self.events.active_count):
             event = self.events.active[i]
             if event.effect == Effect.GUST:  # one minus cosine, peaking at a
@@ -66,6 +67,12 @@ cdef class Plant:
             elif event.effect == Effect.BURN:
                 self.fuel -= event.a
                 self.dynamics.load_fuel(self.fuel)
+            elif event.effect == Effect.SINE:  # amplitude a, b radians a tick, from the phase in memory
+                self.excitation[event.channel] += event.a * sin(event.b * (tick - event.start) + event.memory)
+            elif event.effect == Effect.STEPS:  # within +-a, jumping with probability b
+                if uniform(event.stream, 2 * tick) < event.b:
+                    event.memory = event.a * (2.0 * uniform(event.stream, 2 * tick + 1) - 1.0)
+                self.excitation[event.channel] += event.memory
         self.dynamics.wind = Wind(wind[0], wind[1])
 
     cdef void reconfigure(self) noexcept nogil:
@@ -78,6 +85,8 @@ cdef class Plant:
         for i in range(N_INPUTS):
             self.effectiveness[i] = 1.0
             self.forced[i] = NAN
+        for i in range(N_NETWORKS):
+            self.dynamics.network_gain[i] = 1.0
         for i in range(self.events.active_count):
             event = self.events.active[i]
             which = event.channel
@@ -92,6 +101,9 @@ cdef class Plant:
             elif event.effect == Effect.COEFFICIENT:
                 term = &terms[which // N_TERMS][which % N_TERMS]
                 term[0] = event.a * term[0] + event.b
+            elif event.effect == Effect.NETWORK:
+                term = &self.dynamics.network_gain[which]
+                term[0] *= event.a
         self.dynamics.gang(&terms[0][0])
 
     cdef void references(self, double* out) noexcept nogil:
@@ -148,9 +160,9 @@ cdef class Plant:
                     self.z[RATE + i] = clip(self.z[RATE + i], -self.rate_limit[i], self.rate_limit[i])
 
     cdef int outside(self) noexcept nogil:
-        """The first state that has left the envelope or is not finite, or -1."""
+        """The first of BOUNDED that has left the envelope or is not finite, or -1."""
         cdef int i
-        for i in range(N_STATES):
+        for i in range(N_BOUNDED):
             if not self.lowest[i] <= self.z[i] <= self.highest[i]:
                 return i
         return -1

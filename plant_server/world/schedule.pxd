@@ -25,6 +25,9 @@ cpdef enum Effect:
     TURBULENCE
     COEFFICIENT
     BURN
+    NETWORK
+    SINE
+    STEPS
 
 cdef struct Event:
     Effect effect

@@ -21,3 +21,6 @@ class Effect(IntEnum):
     TURBULENCE = 17
     COEFFICIENT = 18
     BURN = 19
+    NETWORK = 20
+    SINE = 21
+    STEPS = 22

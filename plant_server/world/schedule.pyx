@@ -13,7 +13,7 @@ cdef class Schedule:
         if not self.events or not self.active:
             raise MemoryError
         for event in events:
-            self.events[self.count] = event._asdict() | {"memory": 0.0}
+            self.events[self.count] = event._asdict()
             self.count += 1
 
     def __dealloc__(self):

@@ -1,0 +1,1 @@
+"""Learns a vehicle's aerodynamic coefficients from flight records. See docs/identify.md."""

@@ -1,0 +1,87 @@
+"""Reads named columns of numbers from a user's CSV or Parquet file."""
+
+import csv
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow
+from pyarrow import compute, parquet
+from pyarrow import csv as arrow_csv
+
+from fcs.errors import InputError
+from plant_server.vehicle.trim import Array
+
+MAX_FILE_BYTES = 4 * 2**30
+SEPARATORS = ",;\t|"
+
+
+def read_columns(path: Path, wanted: Collection[str]) -> dict[str, Array]:
+    """Those of `wanted` that the file has, whatever the case of their names. Empty rows are passed over."""
+    read = {".csv": _csv, ".tsv": _csv, ".txt": _csv, ".parquet": _parquet}.get(path.suffix.lower())
+    if read is None:
+        raise InputError(f"{path}: expected a .csv or .parquet file, or a run folder")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES / 2**30:g} GiB")
+    try:
+        table = read(path, wanted)
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (pyarrow.ArrowException, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from None
+    empty = np.all([column.is_null().to_numpy() for column in table.columns], axis=0)
+    return {_plain(name): _numbers(path, name, table[name])[~empty] for name in table.column_names}
+
+
+def _plain(name: str) -> str:
+    return name.strip().lower()
+
+
+def _chosen(path: Path, names: list[str], wanted: Collection[str]) -> list[str]:
+    chosen = [name for name in names if _plain(name) in wanted]
+    plain = list(map(_plain, chosen))
+    if twice := {name for name in plain if plain.count(name) > 1}:
+        raise InputError(f"{path}: more than one column is named {min(twice)}")
+    if not chosen:
+        found = ", ".join(names)[:80]
+        raise InputError(
+            f"{path}: the first row must name the columns, such as {next(iter(wanted))}; it has {found!r}"
+        )
+    return chosen
+
+
+def _parquet(path: Path, wanted: Collection[str]) -> Any:
+    return parquet.read_table(path, columns=_chosen(path, parquet.read_schema(path).names, wanted))
+
+
+def _csv(path: Path, wanted: Collection[str]) -> Any:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        above, header = next(
+            ((n, line) for n, line in enumerate(file) if line.strip(f"{SEPARATORS} \r\n")), (0, "")
+        )
+    separator = max(SEPARATORS, key=header.count)
+    names = next(csv.reader([header], delimiter=separator), [])
+    chosen = _chosen(path, names, wanted)
+    return arrow_csv.read_csv(
+        path,
+        arrow_csv.ReadOptions(skip_rows=above + 1, column_names=names),
+        arrow_csv.ParseOptions(
+            separator, invalid_row_handler=lambda row: "error" if row.text.strip() else "skip"
+        ),
+        arrow_csv.ConvertOptions(
+            include_columns=chosen,
+            column_types=dict.fromkeys(chosen, "string"),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    )
+
+
+def _numbers(path: Path, name: str, column: Any) -> Array:
+    try:
+        if pyarrow.types.is_string(column.type):
+            column = compute.utf8_trim_whitespace(column)
+        return np.asarray(column.cast("double").to_numpy(), np.float64)
+    except pyarrow.ArrowException as error:
+        raise InputError(f"{path}: column {name}: {error}; numbers are written like -1234.5") from None

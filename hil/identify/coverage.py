@@ -1,0 +1,51 @@
+"""What region the records cover, and whether they move enough to learn from."""
+
+import math
+
+import numpy as np
+
+from fcs.errors import InputError
+from hil.identify.records import SIGNALS, Record
+from hil.reports.tables import Table
+from plant_server.vehicle.spec import Envelope
+from plant_server.vehicle.trim import Array
+
+SMOOTHING = 10  # points averaged, so that noise passes neither for motion nor for coverage
+# The least RMS motion of each that the other two do not explain.
+LEAST_MOTION = {"alpha_rad": 1e-3, "elevator_rad": 3e-3, "phi": 1e-2}
+
+
+def smoothed(records: list[Record]) -> Array:
+    whole = [record.points[: len(record.points) // SMOOTHING * SMOOTHING] for record in records]
+    return np.concatenate(whole).reshape(-1, SMOOTHING, len(SIGNALS)).mean(1)
+
+
+def check_excitation(records: list[Record]) -> None:
+    values = smoothed(records)[:, [SIGNALS.index(name) for name in LEAST_MOTION]]
+    values -= values.mean(0)
+    for index, (name, least) in enumerate(LEAST_MOTION.items()):
+        others = np.delete(values, index, axis=1)
+        own = (values[:, index] - others @ np.linalg.lstsq(others, values[:, index])[0]).std()
+        if own < least:
+            raise InputError(
+                f"{', '.join(str(record.path) for record in records)}: too little excitation: {name} moves by "
+                f"{own:.2g} RMS apart from the other inputs, and {least:g} is needed; fly with [[excitation]]"
+            )
+
+
+def ranges(points: Array) -> Table:
+    rows = [[name, low, high] for name, low, high in zip(SIGNALS, points.min(0), points.max(0), strict=True)]
+    return Table("What the records cover", ["signal", "from", "to"], rows)
+
+
+def envelope(records: list[Record], earlier: Envelope | None) -> Envelope:
+    """The box around the records, and around the `earlier` one."""
+    points = np.concatenate([record.points for record in records])
+
+    def span(key: str, signal: str) -> tuple[float, float]:
+        values = points[:, SIGNALS.index(signal)] * (math.degrees(1) if key.endswith("_deg") else 1)
+        values = np.append(values, getattr(earlier, key, None) or ())
+        return float(values.min()), float(values.max())
+
+    keys = ("velocity_ft_s", "altitude_ft", "alpha_deg", "phi", "elevator_deg")
+    return Envelope(**{key: span(key, key.replace("_deg", "_rad")) for key in keys})

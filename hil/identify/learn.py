@@ -1,0 +1,113 @@
+"""From records, and what is given of a vehicle, to a vehicle that the plant can fly."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from fcs.errors import InputError
+from fcs.tables import suggestion
+from hil.identify import coverage, network, tunnel
+from hil.identify.network import COLUMNS, Trainable
+from hil.identify.records import SIGNALS, Record
+from hil.identify.training import Pin, train
+from plant_server.vehicle.networks import INPUTS, LEARNED, Networks
+from plant_server.vehicle.spec import Coefficient, Vehicle
+from plant_server.vehicle.trim import Array
+
+ANCHORS = 200
+REMEMBER_WITHIN = 1e-5  # of a coefficient, at each anchor
+IDLE_THRUST_WITHIN = 2e-3
+
+
+@dataclass(frozen=True)
+class Learned:
+    vehicle: Vehicle
+    fit_rms: float  # in units of the noise: near 1, nothing but noise is left
+    table_errors: dict[str, float]
+    caveats: list[str]
+
+
+def learn(
+    given: Vehicle,
+    records: list[Record],
+    *,
+    extend: bool,
+    tables: Mapping[str, Path],
+    freeze: Collection[str],
+    seed: int,
+    progress: Callable[[int], None],
+) -> Learned:
+    """To `extend` keeps the networks of `given`. Otherwise its thrust, lift, drag and moment are never read."""
+    for name in (*tables, *freeze):
+        if name not in LEARNED:
+            raise InputError(f"{name}: the networks are {', '.join(LEARNED)}{suggestion(name, LEARNED)}")
+    if freeze and not extend:
+        raise InputError(
+            "only a model that is being extended has networks to freeze; a table freezes its own"
+        )
+    coverage.check_excitation(records)
+    random, points = np.random.default_rng(seed), coverage.smoothed(records)
+    inputs = points[:, COLUMNS]
+    if not extend:
+        unknown = dict.fromkeys(("thrust_per_phi", *LEARNED), Coefficient())
+        given = replace(given, coefficients=replace(given.coefficients, **unknown), networks=Networks())
+
+    fitted = {name: tunnel.fit(name, tables[name], random) for name in LEARNED if name in tables}
+    networks, learning, pins = {}, {}, []
+    for name in LEARNED:
+        old = networks[name] = fitted[name][0] if name in fitted else getattr(given.networks, name)
+        if old is None:
+            learning[name] = network.fresh(inputs, network.seen_by(name), random)
+        elif not old.frozen and name not in freeze:
+            learning[name] = network.grown(old, inputs, network.seen_by(name), random)
+            anchors = np.array(given.networks.anchors)
+            pins.append(Pin(name, anchors, learning[name].values(anchors), REMEMBER_WITHIN))
+    if not learning:
+        raise InputError("every network is frozen, so there is nothing to learn")
+    split_is_open = {"thrust", "drag"} <= set(learning)
+    if split_is_open:
+        pins.append(_idle_thrust(inputs, random))
+
+    start = replace(given, networks=replace(given.networks, **networks))
+    vehicle, fit_rms = train(start, learning, records, pins, progress)
+    new_anchors = tuple(map(tuple, random.choice(inputs, ANCHORS).round(6).tolist()))
+    vehicle = replace(
+        vehicle,
+        name=given.name if extend else f"{given.name}, learned",
+        networks=replace(vehicle.networks, anchors=given.networks.anchors + new_anchors),
+        envelope=coverage.envelope(records, given.envelope if extend else None),
+    )
+    errors = {name: error for name, (_, error) in fitted.items()}
+    return Learned(vehicle, fit_rms, errors, _caveats(points, learning, split_is_open))
+
+
+def _idle_thrust(inputs: Array, random: np.random.Generator) -> Pin:
+    """Flight cannot tell idle thrust from drag, so a convention does: no fuel, no thrust."""
+    idle = random.choice(inputs, 50)
+    idle[:, INPUTS.index("phi")] = 0
+    return Pin("thrust", idle, np.zeros(len(idle)), IDLE_THRUST_WITHIN)
+
+
+def _caveats(points: Array, learning: dict[str, Trainable], split_is_open: bool) -> list[str]:
+    """What the records cannot separate."""
+    caveats = ["The canard is ganged to the elevator, so the networks hold the effect of both."]
+    if split_is_open:
+        caveats.append(
+            "Thrust that does not depend on phi cannot be told from drag and moment. It is taken as zero at "
+            "phi = 0. Trust the net axial force and the total moment, or fix the split with a table of drag."
+        )
+    values = points[:, COLUMNS] - points[:, COLUMNS].mean(0)
+    for index, name in enumerate(INPUTS):
+        others = np.delete(values, index, axis=1)
+        own = (values[:, index] - others @ np.linalg.lstsq(others, values[:, index])[0]).var()
+        if any(index in one.seen for one in learning.values()) and own < 0.05 * values[:, index].var():
+            share = 1 - own / values[:, index].var()
+            caveats.append(
+                f"The other inputs explain {share:.1%} of the variance of {name}, so its own effect is uncertain."
+            )
+    if np.ptp(points[:, SIGNALS.index("fuel")]) < 0.05:
+        caveats.append("All records are at one fuel level; others rest on the given mass properties.")
+    return caveats

@@ -1,0 +1,113 @@
+"""A network's trainable numbers, and the slope of its output by each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from hil.identify.records import SIGNALS
+from plant_server.vehicle.networks import INPUTS, MAX_UNITS, Network
+from plant_server.vehicle.trim import Array
+
+COLUMNS = [SIGNALS.index(name) for name in INPUTS]
+# As in (3): only the engine knows of phi, and it does not know of the elevator.
+NOT_SEEN = {"thrust": "elevator_rad", "lift": "phi", "drag": "phi", "moment": "phi"}
+# Typical sizes keep an input that hardly moved from being magnified.
+LEAST_SCALE = np.array([0.01, 0.02, 0.05, 0.3, 0.1, 0.05])
+CURVED = [INPUTS.index(name) for name in ("alpha_rad", "elevator_rad", "phi")]
+# Starting weights. Over the data, three gentle sigmoids span the cubics, and a gentler one a line.
+CURVING, STRAIGHT = 0.2, 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Trainable:
+    """The parameters are, in order: the weights of the inputs `seen`, biases, outputs and the offset."""
+
+    network: Network
+    seen: list[int]
+
+    def parameters(self) -> Array:
+        net = self.network
+        return np.concatenate(
+            [np.array(net.weights)[:, self.seen].ravel(), net.bias, net.output, [net.offset]]
+        )
+
+    def at(self, parameters: Array) -> "Trainable":
+        weights = np.array(self.network.weights)
+        units = len(weights)
+        weights[:, self.seen] = parameters[: -2 * units - 1].reshape(units, -1)
+        bias, output = map(tuple, parameters[-2 * units - 1 : -1].reshape(2, units).tolist())
+        changed = replace(self.network, bias=bias, output=output, offset=float(parameters[-1]))
+        return Trainable(replace(changed, weights=tuple(map(tuple, weights.tolist()))), self.seen)
+
+    def slopes(self, inputs: Array) -> Array:
+        """For each row of `inputs`, by each parameter."""
+        net = self.network
+        scaled = (inputs - net.centre) / net.scale
+        level = expit(scaled @ np.transpose(net.weights) + net.bias)
+        by_bias = level * (1 - level) * net.output
+        by_weight = (by_bias[:, :, None] * scaled[:, None, self.seen]).reshape(
+            len(inputs), len(net.bias) * len(self.seen)
+        )
+        return np.hstack([by_weight, by_bias, level, np.ones((len(inputs), 1))])
+
+    def linear(self) -> NDArray[np.bool_]:
+        """Which parameters the output is linear in."""
+        return np.arange(len(self.parameters()))[::-1] <= len(self.network.output)
+
+    def values(self, inputs: Array) -> Array:
+        return self.slopes(inputs) @ (self.parameters() * self.linear())
+
+
+def seen_by(coefficient: str) -> list[int]:
+    return [index for index, name in enumerate(INPUTS) if name != NOT_SEEN[coefficient]]
+
+
+def fresh(inputs: Array, seen: list[int], random: np.random.Generator) -> Trainable:
+    """Centred on `inputs`, with an output of zero.
+
+    Its units start along single inputs, and across alpha and each control. Their outputs alone can
+    then fit smooth curves, which is a linear problem. From random weights the optimiser crawls.
+    """
+    scale = np.maximum(np.ptp(inputs, axis=0) / 2, LEAST_SCALE)
+    axes = np.eye(len(INPUTS))
+    units = [(axes[i], bias) for i in seen for bias in ((-1, 0, 1) if i in CURVED else (0,))]
+    controls = [i for i in CURVED[1:] if i in seen]
+    units += [(axes[0] + sign * axes[i], sign) for i in controls for sign in (-1, 1)]
+    units = [(weights * (CURVING if weights[CURVED].any() else STRAIGHT), bias) for weights, bias in units]
+    empty = Network(
+        tuple(inputs.mean(0).tolist()), tuple(scale.tolist()), ((0.0,) * len(INPUTS),), (0,), (0,), 0.0
+    )
+    return _with_units(empty, 0, units, seen, random)
+
+
+def grown(network: Network, inputs: Array, seen: list[int], random: np.random.Generator) -> Trainable:
+    """With units that turn where `inputs` reach beyond the old region. As yet they change nothing."""
+    scaled = (inputs - network.centre) / network.scale
+    units = []
+    for i in (i for i in CURVED if i in seen):
+        farthest = scaled[np.abs(scaled[:, i]).argmax(), i]
+        if abs(farthest) > 1.2:
+            units.append((np.eye(len(INPUTS))[i], -farthest))
+    return _with_units(network, len(network.bias), units, seen, random)
+
+
+def _with_units(
+    network: Network,
+    kept: int,
+    units: Sequence[tuple[Array, float]],
+    seen: list[int],
+    random: np.random.Generator,
+) -> Trainable:
+    units = units[: MAX_UNITS - kept]
+    weights = [tuple((row * random.uniform(0.9, 1.1)).tolist()) for row, _ in units]
+    larger = replace(
+        network,
+        weights=(*network.weights[:kept], *weights),
+        bias=(*network.bias[:kept], *(float(bias) for _, bias in units)),
+        output=(*network.output[:kept], *[0.0] * len(units)),
+    )
+    return Trainable(larger, seen)

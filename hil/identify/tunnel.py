@@ -1,0 +1,49 @@
+"""Trains one network from a table of its coefficient, such as wind-tunnel data."""
+
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+from scipy.optimize import least_squares
+
+from fcs.errors import InputError
+from hil.identify import network
+from hil.identify.columns import read_columns
+from hil.identify.records import PLAUSIBLE
+from plant_server.vehicle.networks import INPUTS, Network
+
+MAX_ROWS = 100_000
+DECAY = 1e-4  # keeps the surface smooth between the table's points
+
+
+def fit(coefficient: str, path: Path, random: np.random.Generator) -> tuple[Network, float]:
+    """The frozen network, and its worst error as a share of the table's range."""
+    columns = read_columns(path, (coefficient, *INPUTS))
+    seen = [index for index, name in enumerate(INPUTS) if name in columns]
+    if coefficient not in columns or "alpha_rad" not in columns:
+        raise InputError(
+            f"{path}: needs the columns {coefficient} and alpha_rad, and may have {', '.join(INPUTS[1:])}"
+        )
+    wanted = columns[coefficient]
+    for name, values in columns.items():
+        low, high = PLAUSIBLE.get(name, (-1e6, 1e6))
+        if (bad := ~((low <= values) & (values <= high))).any():
+            raise InputError(
+                f"{path}: data row {bad.argmax() + 1}: {name} is empty or outside [{low:g}, {high:g}]"
+            )
+    if not 2 * len(seen) + 2 <= len(wanted) <= MAX_ROWS:
+        raise InputError(
+            f"{path}: has {len(wanted)} rows, and {2 * len(seen) + 2} to {MAX_ROWS:,} are needed"
+        )
+    inputs = np.column_stack([columns.get(name, np.zeros(len(wanted))) for name in INPUTS])
+    start, size = network.fresh(inputs, seen, random), np.ptp(wanted) or 1.0
+    decay = DECAY * np.eye(len(start.parameters()))
+    found = least_squares(
+        lambda theta: np.append(
+            (start.at(theta).values(inputs) - wanted) / size, decay @ (theta - start.parameters())
+        ),
+        start.parameters(),
+        lambda theta: np.vstack([start.at(theta).slopes(inputs) / size, decay]),
+        max_nfev=300,
+    )
+    return replace(start.at(found.x).network, frozen=True), float(np.abs(found.fun[: len(wanted)]).max())

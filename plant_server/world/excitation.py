@@ -1,0 +1,70 @@
+"""The `[[excitation]]` of a scenario: signals added to both commands while the loop is closed."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from fcs.tables import NonNegative, Positive
+from plant_server.world.events import Event
+from plant_server.world.faults import Fault, Parts, whole_ticks
+from plant_server.world.schedule import Effect
+
+MAX_HARMONICS = 200
+
+Seconds = Annotated[float, Meta(gt=0, le=1e4)]
+
+
+class Excitation(Fault, frozen=True):
+    phi: NonNegative = 0.15  # the peak of each signal
+    elevator_deg: NonNegative = 4.0
+
+    def peaks(self) -> tuple[float, float]:
+        return self.phi, math.radians(self.elevator_deg)
+
+
+class Multisine(Excitation, frozen=True):
+    """The actuators take alternate harmonics of one period, so their signals are orthogonal over it."""
+
+    period_s: Seconds = 10.0
+    low_hz: Positive = 0.2
+    high_hz: Annotated[float, Meta(gt=0, le=1000)] = 2.5
+
+    def __post_init__(self) -> None:
+        if not 2 <= len(self._harmonics()) <= MAX_HARMONICS:
+            count = len(self._harmonics())
+            raise ValueError(
+                f"low_hz to high_hz holds {count} harmonics of period_s; 2 to {MAX_HARMONICS} are needed"
+            )
+
+    def _harmonics(self) -> range:
+        return range(
+            math.ceil(self.low_hz * self.period_s - 1e-9) or 1, int(self.high_hz * self.period_s + 1e-9) + 1
+        )
+
+    def parts(self, rate_hz: float) -> Parts:
+        for channel, peak in enumerate(self.peaks()):
+            harmonics = np.array(self._harmonics()[channel::2])
+            order = np.arange(len(harmonics))
+            phases = -np.pi * order * (order + 1) / len(harmonics)  # Schroeder's, for a low peak factor
+            turns = np.linspace(0, 2 * np.pi, min(64 * harmonics[-1], 20_000))[:, None]
+            amplitude = float(f"{peak / np.abs(np.sin(turns * harmonics + phases).sum(1)).max():.9g}")
+            for harmonic, phase in zip(harmonics.tolist(), phases.tolist(), strict=True):
+                per_tick = 2 * math.pi * harmonic / (self.period_s * rate_hz)
+                yield "vehicle", Event(Effect.SINE, channel, amplitude, per_tick, memory=phase)
+
+
+class RandomSteps(Excitation, frozen=True):
+    """Each signal jumps to a new uniform level at random, on average every `hold_s`."""
+
+    phi: NonNegative = 0.1
+    elevator_deg: NonNegative = 1.5
+    hold_s: Seconds = 0.7
+
+    def parts(self, rate_hz: float) -> Parts:
+        for channel, peak in enumerate(self.peaks()):
+            yield "vehicle", Event(Effect.STEPS, channel, peak, 1 / whole_ticks(self.hold_s, rate_hz))
+
+
+AnyExcitation = Multisine | RandomSteps

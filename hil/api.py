@@ -1,9 +1,9 @@
 """The Python API, described in docs/api.md. Bad input raises `hil.InputError`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -24,11 +24,15 @@ from plant_server.flight.overrides import given
 from plant_server.vehicle import trim as trimming
 from plant_server.vehicle.trim import Linear, Trim
 
+if TYPE_CHECKING:
+    from hil.identification.job import Identified
+
 __all__ = [
     "Campaign",
     "Replay",
     "Run",
     "Tuning",
+    "identify",
     "linearize",
     "open_campaign",
     "open_run",
@@ -112,6 +116,28 @@ def tune(
     if out is not None:
         tuned.write(out, force=force)
     return tuned
+
+
+def identify(
+    records: Iterable[File],
+    *,
+    out: File,
+    test: Iterable[File] = (),
+    vehicle: File | None = None,
+    extend: File | None = None,
+    tables: Mapping[str, File] | None = None,
+    freeze: Collection[str] = (),
+    truth: File | None = None,
+    fuel: float = 0.5,
+    seed: int = 0,
+    force: bool = False,
+) -> "Identified":
+    """Learn a vehicle from flight records, and write it to `out` with a report beside it."""
+    from hil.identification import job  # SciPy is slow to import
+
+    held_out, files = list(map(Path, test)), {name: Path(file) for name, file in (tables or {}).items()}
+    options = job.Options(held_out, _path(vehicle), _path(extend), files, freeze, _path(truth), fuel, seed)
+    return job.identify(list(map(Path, records)), Path(out), options, force=force)
 
 
 def replay(folder: File, *, tolerance: float | None = None) -> Replay:

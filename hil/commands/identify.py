@@ -36,21 +36,19 @@ def identify(
     import msgspec
 
     from hil.commands.display import counting
-    from hil.identify import job, training
-    from hil.reports.page import Chart
+    from hil.identification import job, training
+    from hil.reports.tables import Table
 
     if malformed := [entry for entry in table or [] if "=" not in entry]:
         raise InputError(f"--table {malformed[0]}: expected NAME=FILE")
     tables = {name: Path(file) for name, _, file in (entry.partition("=") for entry in table or [])}
     with counting("training steps", training.EVALUATIONS) as progress:
-        result = job.identify(
-            records, out, held_out=test or [], vehicle=vehicle, extend=extend, tables=tables, freeze=freeze or [],
-            truth=truth, fuel=fuel, seed=seed, force=force, progress=progress,
-        )  # fmt: skip
+        choices = job.Options(test or [], vehicle, extend, tables, freeze or [], truth, fuel, seed)
+        result = job.identify(records, out, choices, force=force, progress=progress)
     for section in result.sections:
         if isinstance(section, str):
             print(section, file=sys.stderr if as_json else sys.stdout)
-        elif not isinstance(section, Chart):
+        elif isinstance(section, Table):
             section.show(stderr=as_json)
     print(f"wrote {result.vehicle} and {result.report}", file=sys.stderr)
     if as_json:

@@ -183,10 +183,12 @@ cdef class Dynamics:
         cdef const double[:, ::1] x = as_points(points)
         values = np.empty((len(points), N_COEFFICIENTS))
         cdef double[:, ::1] c = values
+        cdef const double* at
         cdef Py_ssize_t row
         for row in range(x.shape[0]):
-            self.coefficients(x[row, ALPHA], x[row, ELEVATOR_COLUMN], &x[row, 0], &c[row, 0])
-            self.add_networks(x[row, ALPHA], x[row, ELEVATOR_COLUMN], x[row, PHI_COLUMN], &x[row, 0], &c[row, 0])
+            at = &x[row, 0]
+            self.coefficients(at[ALPHA], at[ELEVATOR_COLUMN], at, &c[row, 0])
+            self.add_networks(at[ALPHA], at[ELEVATOR_COLUMN], at[PHI_COLUMN], at, &c[row, 0])
         return values
 
 

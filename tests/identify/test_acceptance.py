@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import hil
-from hil.identify import assess, records
+from hil.identification import assess, records
 from plant_server.vehicle.spec import DEFAULT_VEHICLE, load_vehicle
 from tests.conftest import ROOT, command_line
 from tests.support.identification import airframe, fly

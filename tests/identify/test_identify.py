@@ -6,7 +6,7 @@ from scipy.special import expit
 
 import hil
 from hil.campaign.dispersion import disperse
-from hil.identify import records
+from hil.identification import records
 from plant_server.flight.scenario import Scenario
 from plant_server.vehicle.dynamics import Dynamics
 from plant_server.vehicle.networks import INPUTS, LEARNED

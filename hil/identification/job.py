@@ -3,14 +3,14 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomli_w
 
 from fcs.errors import InputError
 from fcs.tables import to_plain
-from hil.identify import records, report
-from hil.identify.learn import learn
+from hil.identification import records, report
+from hil.identification.learn import learn
 from hil.reports import page
 from hil.results.files import refuse_existing, write_settings
 from plant_server.vehicle.spec import DEFAULT_VEHICLE, load_vehicle
@@ -30,21 +30,26 @@ class Identified:
         return bool(self.figures["fit_rms"] < POOR_FIT)
 
 
+class Options(NamedTuple):
+    held_out: Sequence[Path]
+    vehicle: Path | None
+    extend: Path | None
+    tables: Mapping[str, Path]
+    freeze: Collection[str]
+    truth: Path | None
+    fuel: float
+    seed: int
+
+
 def identify(
     training: Sequence[Path],
     out: Path,
+    options: Options,
     *,
-    held_out: Sequence[Path],
-    vehicle: Path | None,
-    extend: Path | None,
-    tables: Mapping[str, Path],
-    freeze: Collection[str],
-    truth: Path | None,
-    fuel: float,
-    seed: int,
     force: bool,
     progress: Callable[[int], None] = lambda done: None,
 ) -> Identified:
+    held_out, vehicle, extend, tables, freeze, truth, fuel, seed = options
     if vehicle and extend:
         raise InputError("a model that is being extended is its own vehicle; give only one of the two")
     if not training or seed < 0 or out.suffix.lower() != ".toml":

@@ -10,7 +10,7 @@ from scipy.interpolate import CubicSpline
 
 from fcs.errors import InputError
 from fcs.signals import INPUTS, STATES
-from hil.identify.columns import read_columns
+from hil.identification.columns import read_columns
 from hil.results.run import open_run, recorded_plan
 from plant_server.flight.record import MEASURED
 from plant_server.vehicle.trim import Array

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from fcs.errors import InputError
 from fcs.tables import suggestion
-from hil.identify import coverage, network, tunnel
-from hil.identify.network import COLUMNS, Trainable
-from hil.identify.records import SIGNALS, Record
-from hil.identify.training import Pin, train
+from hil.identification import coverage, network, tunnel
+from hil.identification.network import COLUMNS
+from hil.identification.records import SIGNALS, Record
+from hil.identification.training import Pin, train
 from plant_server.vehicle.networks import INPUTS, LEARNED, Networks
 from plant_server.vehicle.spec import Coefficient, Vehicle
 from plant_server.vehicle.trim import Array
@@ -40,7 +40,7 @@ def learn(
     seed: int,
     progress: Callable[[int], None],
 ) -> Learned:
-    """To `extend` keeps the networks of `given`. Otherwise its thrust, lift, drag and moment are never read."""
+    """To `extend` keeps the networks of `given`. Otherwise its four unknown coefficients are never read."""
     for name in (*tables, *freeze):
         if name not in LEARNED:
             raise InputError(f"{name}: the networks are {', '.join(LEARNED)}{suggestion(name, LEARNED)}")
@@ -81,7 +81,7 @@ def learn(
         envelope=coverage.envelope(records, given.envelope if extend else None),
     )
     errors = {name: error for name, (_, error) in fitted.items()}
-    return Learned(vehicle, fit_rms, errors, _caveats(points, learning, split_is_open))
+    return Learned(vehicle, fit_rms, errors, _caveats(points, split_is_open))
 
 
 def _idle_thrust(inputs: Array, random: np.random.Generator) -> Pin:
@@ -91,7 +91,7 @@ def _idle_thrust(inputs: Array, random: np.random.Generator) -> Pin:
     return Pin("thrust", idle, np.zeros(len(idle)), IDLE_THRUST_WITHIN)
 
 
-def _caveats(points: Array, learning: dict[str, Trainable], split_is_open: bool) -> list[str]:
+def _caveats(points: Array, split_is_open: bool) -> list[str]:
     """What the records cannot separate."""
     caveats = ["The canard is ganged to the elevator, so the networks hold the effect of both."]
     if split_is_open:
@@ -99,15 +99,10 @@ def _caveats(points: Array, learning: dict[str, Trainable], split_is_open: bool)
             "Thrust that does not depend on phi cannot be told from drag and moment. It is taken as zero at "
             "phi = 0. Trust the net axial force and the total moment, or fix the split with a table of drag."
         )
-    values = points[:, COLUMNS] - points[:, COLUMNS].mean(0)
-    for index, name in enumerate(INPUTS):
-        others = np.delete(values, index, axis=1)
-        own = (values[:, index] - others @ np.linalg.lstsq(others, values[:, index])[0]).var()
-        if any(index in one.seen for one in learning.values()) and own < 0.05 * values[:, index].var():
-            share = 1 - own / values[:, index].var()
-            caveats.append(
-                f"The other inputs explain {share:.1%} of the variance of {name}, so its own effect is uncertain."
-            )
+    inputs = points[:, COLUMNS]
+    for name, own, whole in zip(INPUTS, coverage.own_motion(inputs), inputs.std(0), strict=True):
+        if own**2 <= 0.05 * whole**2:
+            caveats.append(f"{name} is over 95% explained by the other inputs, so its effect is uncertain.")
     if np.ptp(points[:, SIGNALS.index("fuel")]) < 0.05:
         caveats.append("All records are at one fuel level; others rest on the given mass properties.")
     return caveats

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from hil.identify.records import SIGNALS
+from hil.identification.records import SIGNALS
 from plant_server.vehicle.networks import INPUTS, MAX_UNITS, Network
 from plant_server.vehicle.trim import Array
 

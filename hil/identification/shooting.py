@@ -9,8 +9,8 @@ from collections.abc import Callable
 import numpy as np
 from msgspec.structs import replace
 
-from hil.identify.network import COLUMNS, Trainable
-from hil.identify.records import DT_S, RIGID, Record
+from hil.identification.network import COLUMNS, Trainable
+from hil.identification.records import DT_S, RIGID, Record
 from plant_server.vehicle.dynamics import Dynamics
 from plant_server.vehicle.spec import Vehicle
 from plant_server.vehicle.trim import Array
@@ -67,10 +67,11 @@ class Segments:
     def _binned(self, states: Array, width: int) -> Array:
         """Trapezoidal means over each bin: segments by bins by states."""
         middles = (states[1:] + states[:-1]) / 2
-        return middles.reshape(-1, width, *middles.shape[1:]).mean(1).swapaxes(0, 1)
+        means: Array = middles.reshape(-1, width, *middles.shape[1:]).mean(1)
+        return means.swapaxes(0, 1)
 
     def _errors(self, flown: Array) -> Array:
-        errors = (self._binned(flown[:, :, :RIGID], BIN) - self._measured) * self._weights[:, None]
+        errors: Array = (self._binned(flown[:, :, :RIGID], BIN) - self._measured) * self._weights[:, None]
         return errors.reshape(len(errors), -1, 1)
 
     def _sensitivity(self, vehicle: Vehicle, flown: Array, learning: dict[str, Trainable]) -> Array:
@@ -112,5 +113,5 @@ class Segments:
 
 def _beyond(span: Array, columns: Array) -> Array:
     """For each segment, the part of `columns` that no combination of `span` explains."""
-    basis = np.linalg.qr(span).Q
+    basis: Array = np.linalg.qr(span).Q
     return columns - basis @ (basis.mT @ columns)

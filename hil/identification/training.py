@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy.linalg import block_diag
 from scipy.optimize import least_squares
 
-from hil.identify.network import Trainable
-from hil.identify.records import Record
-from hil.identify.shooting import Segments
+from hil.identification.network import Trainable
+from hil.identification.records import Record
+from hil.identification.shooting import Segments
 from plant_server.vehicle.spec import Vehicle
 from plant_server.vehicle.trim import Array
 

@@ -67,7 +67,7 @@ def _csv(path: Path, wanted: Collection[str]) -> Any:
         path,
         arrow_csv.ReadOptions(skip_rows=above + 1, column_names=names),
         arrow_csv.ParseOptions(
-            separator, invalid_row_handler=lambda row: "error" if row.text.strip() else "skip"
+            delimiter=separator, invalid_row_handler=lambda row: "error" if row.text.strip() else "skip"
         ),
         arrow_csv.ConvertOptions(
             include_columns=chosen,

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from fcs.signals import STATES
-from hil.identify import assess, coverage
-from hil.identify.learn import Learned
-from hil.identify.records import RIGID, Record
+from hil.identification import assess, coverage
+from hil.identification.learn import Learned
+from hil.identification.records import RIGID, Record
 from hil.reports import charts
 from hil.reports.page import COLOURS, Section
 from hil.reports.tables import Table
@@ -29,9 +29,9 @@ def evaluate(
         "tables": learned.table_errors,
     }
     sections: list[Section] = [
-        f"The error left on the training records is {learned.fit_rms:.2f} times their noise; 1 is a perfect fit.",
+        f"The error left in training is {learned.fit_rms:.2f} times the noise; near 1 is a perfect fit.",
         *(
-            f"The frozen {name} network is within {error:.2%} of its table's range."
+            f"The frozen {name} network fits its table to {error:.2%} of its range."
             for name, error in learned.table_errors.items()
         ),
         *learned.caveats,

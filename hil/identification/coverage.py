@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fcs.errors import InputError
-from hil.identify.records import SIGNALS, Record
+from hil.identification.records import SIGNALS, Record
 from hil.reports.tables import Table
 from plant_server.vehicle.spec import Envelope
 from plant_server.vehicle.trim import Array
@@ -17,19 +17,26 @@ LEAST_MOTION = {"alpha_rad": 1e-3, "elevator_rad": 3e-3, "phi": 1e-2}
 
 def smoothed(records: list[Record]) -> Array:
     whole = [record.points[: len(record.points) // SMOOTHING * SMOOTHING] for record in records]
-    return np.concatenate(whole).reshape(-1, SMOOTHING, len(SIGNALS)).mean(1)
+    means: Array = np.concatenate(whole).reshape(-1, SMOOTHING, len(SIGNALS)).mean(1)
+    return means
+
+
+def own_motion(values: Array) -> Array:
+    """The RMS of each column that the other columns do not explain."""
+    values = values - values.mean(0)
+    others = (np.delete(values, index, axis=1) for index in range(values.shape[1]))
+    pairs = zip(values.T, others, strict=True)
+    return np.array([(own - rest @ np.linalg.lstsq(rest, own)[0]).std() for own, rest in pairs])
 
 
 def check_excitation(records: list[Record]) -> None:
-    values = smoothed(records)[:, [SIGNALS.index(name) for name in LEAST_MOTION]]
-    values -= values.mean(0)
-    for index, (name, least) in enumerate(LEAST_MOTION.items()):
-        others = np.delete(values, index, axis=1)
-        own = (values[:, index] - others @ np.linalg.lstsq(others, values[:, index])[0]).std()
+    motions = own_motion(smoothed(records)[:, [SIGNALS.index(name) for name in LEAST_MOTION]])
+    for (name, least), own in zip(LEAST_MOTION.items(), motions, strict=True):
         if own < least:
+            files = ", ".join(str(record.path) for record in records)
             raise InputError(
-                f"{', '.join(str(record.path) for record in records)}: too little excitation: {name} moves by "
-                f"{own:.2g} RMS apart from the other inputs, and {least:g} is needed; fly with [[excitation]]"
+                f"{files}: too little excitation: {name} moves by {own:.2g} RMS apart from the other inputs, "
+                f"and {least:g} is needed; fly with [[excitation]]"
             )
 
 

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from fcs.errors import InputError
 from fcs.signals import STATES
-from hil.identify.coverage import SMOOTHING
-from hil.identify.records import DT_S, SIGNALS, Record
-from hil.identify.shooting import integrate
+from hil.identification.coverage import SMOOTHING
+from hil.identification.records import DT_S, SIGNALS, Record
+from hil.identification.shooting import integrate
 from plant_server.vehicle.dynamics import Dynamics
 from plant_server.vehicle.spec import COEFFICIENTS, Vehicle
 from plant_server.vehicle.trim import Array, linearize, trim

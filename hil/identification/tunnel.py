@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from scipy.optimize import least_squares
 
 from fcs.errors import InputError
-from hil.identify import network
-from hil.identify.columns import read_columns
-from hil.identify.records import PLAUSIBLE
+from hil.identification import network
+from hil.identification.columns import read_columns
+from hil.identification.records import PLAUSIBLE
 from plant_server.vehicle.networks import INPUTS, Network
 
 MAX_ROWS = 100_000

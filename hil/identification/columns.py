@@ -1,7 +1,9 @@
 """Reads named columns of numbers from a user's CSV or Parquet file."""
 
 import csv
+import re
 from collections.abc import Collection
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from fcs.errors import InputError
 from plant_server.vehicle.trim import Array
 
 MAX_FILE_BYTES = 4 * 2**30
+TITLE_ROWS = 30
 SEPARATORS = ",;\t|"
 
 
@@ -46,7 +49,7 @@ def _chosen(path: Path, names: list[str], wanted: Collection[str]) -> list[str]:
     if not chosen:
         found = ", ".join(names)[:80]
         raise InputError(
-            f"{path}: the first row must name the columns, such as {next(iter(wanted))}; it has {found!r}"
+            f"{path}: no row names the columns, such as {next(iter(wanted))}; it starts {found!r}"
         )
     return chosen
 
@@ -57,13 +60,13 @@ def _parquet(path: Path, wanted: Collection[str]) -> Any:
 
 def _csv(path: Path, wanted: Collection[str]) -> Any:
     with path.open(encoding="utf-8-sig", newline="") as file:
-        above, header = next(
-            ((n, line) for n, line in enumerate(file) if line.strip(f"{SEPARATORS} \r\n")), (0, "")
-        )
-    separator = max(SEPARATORS, key=header.count)
-    names = next(csv.reader([header], delimiter=separator), [])
+        top = list(islice(file, TITLE_ROWS + 1)) or [""]
+    cells = ({_plain(cell).strip('"') for cell in re.split(f"[{SEPARATORS}]", line)} for line in top)
+    above = next((number for number, found in enumerate(cells) if found & set(wanted)), 0)
+    separator = max(SEPARATORS, key=top[above].count)
+    names = next(csv.reader([top[above]], delimiter=separator), [])
     chosen = _chosen(path, names, wanted)
-    return arrow_csv.read_csv(
+    table = arrow_csv.read_csv(
         path,
         arrow_csv.ReadOptions(skip_rows=above + 1, column_names=names),
         arrow_csv.ParseOptions(
@@ -76,6 +79,11 @@ def _csv(path: Path, wanted: Collection[str]) -> Any:
             strings_can_be_null=True,
         ),
     )
+    has_points = any(compute.any(compute.match_substring(column, ".")).as_py() for column in table.columns)
+    if separator == "," or has_points:
+        return table
+    # A flight has fractions somewhere, so with no point in the file its commas are decimal.
+    return pyarrow.table([compute.replace_substring(column, ",", ".") for column in table.columns], chosen)
 
 
 def _numbers(path: Path, name: str, column: Any) -> Array:

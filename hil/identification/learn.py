@@ -10,15 +10,17 @@ from msgspec.structs import replace
 from fcs.errors import InputError
 from fcs.tables import suggestion
 from hil.identification import coverage, network, tunnel
-from hil.identification.network import COLUMNS
+from hil.identification.network import COLUMNS, Trainable
 from hil.identification.records import SIGNALS, Record
 from hil.identification.training import Pin, train
 from plant_server.vehicle.networks import INPUTS, LEARNED, Networks
 from plant_server.vehicle.spec import Coefficient, Vehicle
 from plant_server.vehicle.trim import Array
 
+SHARPEN_ABOVE = 1.05  # times the noise: the smooth networks have left something out
 ANCHORS = 200
-REMEMBER_WITHIN = 1e-5  # of a coefficient, at each anchor
+# At each anchor: about what a second of flight at the standard noise says of each coefficient.
+REMEMBER_WITHIN = {"thrust": 3e-4, "lift": 4e-4, "drag": 3e-4, "moment": 3e-5}
 IDLE_THRUST_WITHIN = 2e-3
 
 
@@ -64,7 +66,7 @@ def learn(
         elif not old.frozen and name not in freeze:
             learning[name] = network.grown(old, inputs, network.seen_by(name), random)
             anchors = np.array(given.networks.anchors)
-            pins.append(Pin(name, anchors, learning[name].values(anchors), REMEMBER_WITHIN))
+            pins.append(Pin(name, anchors, learning[name].values(anchors), REMEMBER_WITHIN[name]))
     if not learning:
         raise InputError("every network is frozen, so there is nothing to learn")
     split_is_open = {"thrust", "drag"} <= set(learning)
@@ -73,6 +75,12 @@ def learn(
 
     start = replace(given, networks=replace(given.networks, **networks))
     vehicle, fit_rms = train(start, learning, records, pins, progress)
+    if fit_rms > SHARPEN_ABOVE:
+        learning = {
+            name: network.sharpened(Trainable(getattr(vehicle.networks, name), one.seen), inputs, random)
+            for name, one in learning.items()
+        }
+        vehicle, fit_rms = train(vehicle, learning, records, pins, progress)
     new_anchors = tuple(map(tuple, random.choice(inputs, ANCHORS).round(6).tolist()))
     vehicle = replace(
         vehicle,

@@ -20,6 +20,7 @@ LEAST_SCALE = np.array([0.01, 0.02, 0.05, 0.3, 0.1, 0.05])
 CURVED = [INPUTS.index(name) for name in ("alpha_rad", "elevator_rad", "phi")]
 # Starting weights. Over the data, three gentle sigmoids span the cubics, and a gentler one a line.
 CURVING, STRAIGHT = 0.2, 0.02
+SHARP_UNITS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,12 @@ class Trainable:
         """Which parameters the output is linear in."""
         return np.arange(len(self.parameters()))[::-1] <= len(self.network.output)
 
+    def spread(self) -> Array:
+        """A prior: how far each parameter may be expected to move. Gentle units need large outputs."""
+        steepness = np.maximum(np.linalg.norm(self.network.weights, axis=1), CURVING)
+        hidden = 0.05 * steepness**2
+        return np.concatenate([np.repeat(hidden, len(self.seen)), hidden, 1.2 / steepness**2, [30.0]])
+
     def values(self, inputs: Array) -> Array:
         return self.slopes(inputs) @ (self.parameters() * self.linear())
 
@@ -93,6 +100,16 @@ def grown(network: Network, inputs: Array, seen: list[int], random: np.random.Ge
         if abs(farthest) > 1.2:
             units.append((np.eye(len(INPUTS))[i], -farthest))
     return _with_units(network, len(network.bias), units, seen, random)
+
+
+def sharpened(trainable: Trainable, inputs: Array, random: np.random.Generator) -> Trainable:
+    """With steep units spread over the range of alpha, for a curve that no cubic follows."""
+    net = trainable.network
+    scaled = (inputs[:, 0] - net.centre[0]) / net.scale[0]
+    slope = 2 * SHARP_UNITS / np.ptp(scaled)
+    turns = np.linspace(scaled.min(), scaled.max(), 2 * SHARP_UNITS + 1)[1::2]
+    units = [(slope * np.eye(len(INPUTS))[0], -slope * turn) for turn in turns]
+    return _with_units(net, len(net.bias), units, trainable.seen, random)
 
 
 def _with_units(

@@ -19,8 +19,6 @@ from plant_server.vehicle.trim import Array
 # find the basin from nothing; long ones weigh the slow effects properly.
 STAGES = ((0.2, False, 5), (1.0, False, 4), (1.0, True, 12))
 EVALUATIONS = sum(stage[2] for stage in STAGES)
-# A prior: how far the output and the hidden weights may be expected to move.
-OUTPUT_SPREAD, HIDDEN_SPREAD = 30.0, 0.002
 
 Mask = NDArray[np.bool_]
 
@@ -46,7 +44,8 @@ def train(
     ends = np.cumsum([len(one.parameters()) for one in learning.values()])
     theta = np.concatenate([one.parameters() for one in learning.values()])
     linear = np.concatenate([one.linear() for one in learning.values()])
-    spread, first, done = np.where(linear, OUTPUT_SPREAD, HIDDEN_SPREAD), theta.copy(), 0
+    spread = np.concatenate([one.spread() for one in learning.values()])
+    first, done = theta.copy(), 0
 
     def at(theta: Array) -> tuple[Vehicle, dict[str, Trainable]]:
         parts = zip(learning.items(), np.split(theta, ends[:-1]), strict=True)

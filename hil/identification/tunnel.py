@@ -9,11 +9,15 @@ from scipy.optimize import least_squares
 from fcs.errors import InputError
 from hil.identification import network
 from hil.identification.columns import read_columns
+from hil.identification.network import Trainable
 from hil.identification.records import PLAUSIBLE
 from plant_server.vehicle.networks import INPUTS, Network
+from plant_server.vehicle.trim import Array
 
 MAX_ROWS = 100_000
-DECAY = 1e-4  # keeps the surface smooth between the table's points
+# As shares of the table's range:
+TRUST = 3e-4  # closer than this, a smooth surface matters more than the fit
+SHARPEN_ABOVE = 0.01
 
 
 def fit(coefficient: str, path: Path, random: np.random.Generator) -> tuple[Network, float]:
@@ -36,14 +40,21 @@ def fit(coefficient: str, path: Path, random: np.random.Generator) -> tuple[Netw
             f"{path}: has {len(wanted)} rows, and {2 * len(seen) + 2} to {MAX_ROWS:,} are needed"
         )
     inputs = np.column_stack([columns.get(name, np.zeros(len(wanted))) for name in INPUTS])
-    start, size = network.fresh(inputs, seen, random), np.ptp(wanted) or 1.0
-    decay = DECAY * np.eye(len(start.parameters()))
+    fitted, error = _fitted(network.fresh(inputs, seen, random), inputs, wanted)
+    if error > SHARPEN_ABOVE and len(wanted) > 2 * len(fitted.network.bias):
+        fitted, error = _fitted(network.sharpened(fitted, inputs, random), inputs, wanted)
+    return replace(fitted.network, frozen=True), error
+
+
+def _fitted(start: Trainable, inputs: Array, wanted: Array) -> tuple[Trainable, float]:
+    first, spread, size = start.parameters(), start.spread(), np.ptp(wanted) or 1.0
     found = least_squares(
         lambda theta: np.append(
-            (start.at(theta).values(inputs) - wanted) / size, decay @ (theta - start.parameters())
+            (start.at(theta).values(inputs) - wanted) / size, TRUST * (theta - first) / spread
         ),
-        start.parameters(),
-        lambda theta: np.vstack([start.at(theta).slopes(inputs) / size, decay]),
-        max_nfev=300,
+        first,
+        lambda theta: np.vstack([start.at(theta).slopes(inputs) / size, np.diag(TRUST / spread)]),
+        x_scale=spread,
+        max_nfev=100,
     )
-    return replace(start.at(found.x).network, frozen=True), float(np.abs(found.fun[: len(wanted)]).max())
+    return start.at(found.x), float(np.abs(found.fun[: len(wanted)]).max())

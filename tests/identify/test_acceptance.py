@@ -29,7 +29,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def flights(folder):
-    training = {place: fly(folder, "multisine", *place, 80) for place in GRID}
+    training = {place: fly(folder, "multisine", *place, 60) for place in GRID}
     return training, {place: fly(folder, "random_steps", *place, 15) for place in HELD_OUT}
 
 
@@ -53,9 +53,9 @@ def learned(folder, flights):
     return folder / "learned.toml", figures
 
 
-def worst_errors(vehicle, flown):
+def worst_errors(vehicle, flown, truth=DEFAULT_VEHICLE):
     points = assess.windows(records.load(list(flown), 0.5))[::10].reshape(-1, len(records.SIGNALS))
-    compared = assess.against_truth(load_vehicle(vehicle), load_vehicle(), points)
+    compared = assess.against_truth(load_vehicle(vehicle), load_vehicle(truth), points)
     return {name: one.error() for name, one in compared.items()}
 
 
@@ -142,3 +142,21 @@ def test_a_table_of_drag_separates_thrust_from_drag(folder, flights):
     print(errors)
     assert load_vehicle(Path("split.toml")).networks.drag.frozen
     assert max(errors[name] for name in ("thrust", "drag", "moment")) < 0.01
+
+
+def test_a_pitch_break_that_no_polynomial_follows_is_learned(tmp_path):
+    # The moment steps up by 0.02 around 1.8 degrees of alpha.
+    Path("broken.toml").write_text(
+        DEFAULT_VEHICLE.read_text()
+        + "[networks.moment]\ncentre = [0.032, 0, 0, 0, 0, 0]\nscale = [0.003, 1, 1, 1, 1, 1]\n"
+        + "weights = [[1, 0, 0, 0, 0, 0]]\nbias = [0]\noutput = [0.02]\noffset = 0\n"
+    )
+    training = [
+        fly(tmp_path, "multisine", 7820, altitude, 40, vehicle="broken.toml") for altitude in (83_000, 88_000)
+    ]
+    held_out = fly(tmp_path, "random_steps", 7820, 86_000, 15, vehicle="broken.toml")
+    model = hil.identify(training, out="learned.toml", vehicle=airframe(tmp_path))
+    errors = worst_errors(model.vehicle, [held_out], Path("broken.toml"))
+    print(model.figures["fit_rms"], errors)
+    assert model.figures["fit_rms"] < 1.2
+    assert errors["total moment"] < 0.01

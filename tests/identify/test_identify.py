@@ -132,6 +132,7 @@ def test_a_model_that_cannot_explain_the_records_fails(command, flight):
     [
         lambda lines: "\ufeff" + "\r\n".join(lines) + "\r\n",
         lambda lines: "\n".join(lines).replace(",", ";"),
+        lambda lines: "\n".join(["Flight 12", *lines]).replace(",", ";").replace(".", ","),
         lambda lines: "\n".join([lines[0].upper(), *lines[1:]]).replace(",", "\t"),
         lambda lines: "\n".join(["", *lines[:9], "", "," * lines[0].count(","), *lines[9:], ""]),
         lambda lines: "\n".join(lines).replace(",", ", "),
@@ -159,7 +160,7 @@ def with_cell(lines, column, text):
         (lambda lines: lines[:900], "at least 2 s"),
         (lambda lines: [lines[0].replace(",phi,", ",throttle,"), *lines[1:]], "missing columns: phi"),
         (lambda lines: [lines[0].replace("phi_cmd", "PHI"), *lines[1:]], "more than one column is named phi"),
-        (lambda lines: ["Flight 12", *lines], "first row must name the columns"),
+        (lambda lines: lines[1:], "no row names the columns"),
         (lambda lines: with_cell(lines, "phi", ""), "data row 100, .*phi is empty"),
         (lambda lines: with_cell(lines, "phi", '"0,26"'), "column phi.*0,26"),
         (lambda lines: with_cell(lines, "elevator_rad", "6.4"), "elevator_rad is outside.*units"),

@@ -9,6 +9,13 @@ from fcs.tables import read_toml
 from plant_server.vehicle.spec import DEFAULT_VEHICLE
 
 LENIENT = {"limits.velocity_peak_ft_s": 100, "limits.altitude_peak_ft": 100}
+# The second band moves the first two bending modes apart from alpha.
+FAST = {"kind": "multisine", "period_s": 4, "low_hz": 2.75, "high_hz": 10, "phi": 0, "elevator_deg": 1.5}
+EXCITATION = {
+    "multisine": [{"kind": "multisine"}, FAST],
+    "random_steps": [{"kind": "random_steps"}],
+    None: [],
+}
 
 
 def fly(folder, kind, speed, altitude, duration_s, **overrides):
@@ -17,7 +24,7 @@ def fly(folder, kind, speed, altitude, duration_s, **overrides):
         "start": {"velocity_ft_s": speed, "altitude_ft": altitude},
         "commands": [],
         "faults": [{"kind": "standard_noise"}],
-        "excitation": [{"kind": kind}] if kind else [],
+        "excitation": EXCITATION[kind],
         "seed": int(speed + altitude),
     }
     out = Path(folder, f"{kind}-{speed}-{altitude}")

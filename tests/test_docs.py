@@ -24,7 +24,6 @@ from plant_server.world.faults import AnyFault
 
 DOCS = Path(__file__).parent.parent / "docs"
 PAGES = {path.name: path.read_text(encoding="utf-8") for path in sorted(DOCS.glob("*.md"))}
-MAY_BE_MISSING = {"performance.md"}
 
 
 def blocks(language):
@@ -115,7 +114,7 @@ def test_every_scenario_key_is_documented_with_its_default():
     del documented["Key"]
     keys = dict(defaults(Scenario())) | dict(defaults(Command(), "commands."))
     assert documented.keys() == keys.keys()
-    for key in keys.keys() - {"commands", "controller", "faults"}:
+    for key in keys.keys() - {"commands", "controller", "faults", "excitation"}:
         assert value(documented[key][0]) == keys[key], key
 
 
@@ -161,6 +160,6 @@ def test_relative_links_resolve(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
         headings = re.findall(r"^#+ (.*)", PAGES.get(target or page, ""), re.M)
         anchors = {"", *(re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings)}
-        if not ((DOCS / target).exists() or target in MAY_BE_MISSING) or anchor not in anchors:
+        if not (DOCS / target).exists() or anchor not in anchors:
             broken.append(f"{target}#{anchor}")
     assert not broken

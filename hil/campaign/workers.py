@@ -1,11 +1,11 @@
 """Flies the cases of a campaign, on this machine's cores or on a Dask cluster."""
 
-import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from typing import Any
 
@@ -36,13 +36,15 @@ def fly_case(case: int, scenario: Scenario, vehicle: Vehicle) -> Outcome:
 def pool(workers: int, scheduler: str | None) -> Iterator[tuple[Executor, int]]:
     """An executor, and how many cases to keep under way on it."""
     if scheduler is None:
-        executor = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
+        import loky  # unlike the standard pool, it does not run the user's script again in each worker
+
+        executor = loky.ProcessPoolExecutor(
+            workers, initializer=_follow, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
+        )
         try:
             yield executor, 2 * workers
         finally:
-            for process in list(executor._processes.values()):  # a case can take minutes
-                process.kill()
-            executor.shutdown(cancel_futures=True)
+            executor.shutdown(kill_workers=True)  # a case can take minutes
         return
     try:
         from distributed import Client
@@ -52,11 +54,12 @@ def pool(workers: int, scheduler: str | None) -> Iterator[tuple[Executor, int]]:
         yield client.get_executor(pure=False), max(64, 4 * sum(client.nthreads().values()))
 
 
-def _follow_parent() -> None:
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end when it does."""
+
     def watch() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent
-        parent.join()
+        while os.getppid() == parent:
+            time.sleep(0.2)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

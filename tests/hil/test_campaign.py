@@ -1,6 +1,8 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -77,6 +79,14 @@ def test_an_interrupted_campaign_resumes(start, command, number):
         hil.open_campaign("resumed").outcomes
         == hil.run_campaign(runs=12, duration_s=100, out="whole").outcomes
     )
+
+
+def test_a_plain_script_needs_no_main_guard():
+    Path("study.py").write_text(
+        "import hil\nprint(hil.run_campaign(runs=2, duration_s=1, out='c').summary['passed'])"
+    )
+    done = subprocess.run([sys.executable, "study.py"], capture_output=True, text=True, timeout=60)
+    assert (done.stdout, done.stderr) == ("2\n", "")
 
 
 def test_failures_and_vehicles_that_cannot_trim_are_counted(command):

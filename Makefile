@@ -4,7 +4,7 @@ PYX := $(shell find fcs plant_server hil -name '*.pyx')
 PXD := $(shell find fcs plant_server hil -name '*.pxd')
 COMPILED := $(PYX) $(PXD) setup.py pyproject.toml fcs/compiler.toml
 
-.PHONY: run test test-fuzz test-install test-soak test-target test-identify bench lint build clean
+.PHONY: run test test-fuzz test-install test-soak test-target test-identify test-tune bench lint build clean
 
 run: build
 	$(BIN)/hil run --duration 20
@@ -30,6 +30,9 @@ test-target: .venv/dev
 
 test-identify: .venv/dev
 	$(BIN)/pytest -m slow -s --durations=5 tests/identify
+
+test-tune: .venv/dev
+	$(BIN)/pytest -m slow tests/hil/test_tune.py
 
 # Needs libzmq3-dev, rt-tests and strace, real-time privileges, and a quiet machine for 15 minutes.
 bench: .venv/dev

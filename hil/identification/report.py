@@ -67,15 +67,14 @@ def evaluate(
 
 
 def _prediction_chart(title: str, true: Array, predicted: dict[str, Array]) -> Section:
-    first = max(0, (true.shape[1] - SECONDS_SHOWN) // 2)
     curves = {"record": true[::2]} | predicted
     panels = []
     for index, state in enumerate(STATES[:RIGID]):
-        panel = charts.Panel(state)
+        panel = charts.Panel(state, y_axis={"exponentformat": "none"})
         for (name, flown), colour, dash in zip(
             curves.items(), ("#999999", *COLOURS), ("solid", "dot", "dot"), strict=False
         ):
-            shown = flown[::5, first : first + SECONDS_SHOWN, index].T
+            shown = flown[::5, :SECONDS_SHOWN, index].T
             time_s = np.arange(len(shown))[:, None] + np.linspace(0, assess.HORIZON_S, shown.shape[1])
             broken = np.column_stack([shown, np.full(len(shown), np.nan)])  # each second starts afresh
             panel.traces.append(

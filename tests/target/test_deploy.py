@@ -2,13 +2,17 @@ import hashlib
 import json
 import os
 import re
+import subprocess
+import sys
 import tarfile
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
 import hil
+from hil.target import cross
 from tests.target.conftest import UID, WORKSTATION
 
 pytestmark = pytest.mark.slow
@@ -71,6 +75,16 @@ def test_deploy_run_and_roll_back(deployed, altered):
     lab.hil("deploy", lab.address, "--rollback")
     assert flown_gain(lab, "third") == 3.125
     assert not lab.board_processes()
+
+
+def test_deploy_builds_a_bundle_to_suit_the_target(lab, monkeypatch):
+    wheels = [f"{name}=={version(name)}" for name in cross.DEPENDENCIES]
+    subprocess.run([sys.executable, "-m", "pip", "download", "-q", "-d", "wheels", *wheels], check=True)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")  # the workstation's namespace reaches only the board
+    monkeypatch.setenv("PIP_FIND_LINKS", str(Path("wheels").resolve()))
+    Path("mine.toml").write_text("[controller]\nk_velocity = 2.25\n")
+    lab.hil("deploy", lab.address, "--scenario", "mine.toml")
+    assert flown_gain(lab, "run") == 2.25
 
 
 def test_a_remote_flight_is_recorded_whole_and_replays(deployed):

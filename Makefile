@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
 PYX := $(shell find fcs plant_server hil -name '*.pyx')
 PXD := $(shell find fcs plant_server hil -name '*.pxd')
 COMPILED := $(PYX) $(PXD) setup.py pyproject.toml fcs/compiler.toml

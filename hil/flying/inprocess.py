@@ -56,7 +56,7 @@ def fly(setup: Setup, out: Path | None, observer: Observer, *, keep: bool) -> tu
         record.check_fits(plan, memory // 2, "half of this machine's memory is")
         sink = MemorySink(record.record_bytes(plan))
         summary = conductor.into(sink)
-    return Run(summary, sink.view(record.row_type(plan)), sink.events), conductor.interrupted
+    return Run(summary, sink.view(record.row_type(plan)), sink.events, plan), conductor.interrupted
 
 
 def fly_unrecorded(setup: Setup) -> dict[str, Any]:

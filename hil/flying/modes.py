@@ -37,7 +37,7 @@ def fly(
         return launch.fly(setup, mode, out, observer, starter)
     with tempfile.TemporaryDirectory(prefix="hil-") as scratch:
         run, interrupted = fly(setup, mode, Path(scratch), observer, keep=True, starter=starter)
-    return dataclasses.replace(run, folder=None), interrupted  # mapped rows outlive their file
+    return dataclasses.replace(run, origin=setup.plan), interrupted  # mapped rows outlive their file
 
 
 def choose_starter(target: str | None, *, external: bool = False) -> Starter:

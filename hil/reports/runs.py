@@ -9,7 +9,7 @@ from hil.reports import charts, page, panels, signals, timeline
 from hil.reports.charts import Panel
 from hil.reports.digest import Digest, digest
 from hil.reports.tables import Table
-from hil.results.run import Run, recorded_plan
+from hil.results.run import Run
 from plant_server.flight import summary_text
 from plant_server.flight.plan import Plan
 
@@ -20,10 +20,10 @@ def write(path: Path, runs: dict[str, Run]) -> None:
 
 
 def _sections(runs: dict[str, Run]) -> Iterator[page.Section]:
-    plans = [recorded_plan(run.folder) if run.folder else None for run in runs.values()]
+    plans = [run.plan() for run in runs.values()]
     flights = [digest(name, run.rows, run.summary["rate_hz"]) for name, run in runs.items()]
     marked = [
-        timeline.marks(run, plan.scenario.faults if plan else (), flight.end_s)
+        timeline.marks(run, plan.scenario.faults, flight.end_s)
         for run, plan, flight in zip(runs.values(), plans, flights, strict=True)
     ]
     for name, run in runs.items():
@@ -34,7 +34,7 @@ def _sections(runs: dict[str, Run]) -> Iterator[page.Section]:
             yield f"{name}: {notes}"
     yield from timeline.chart(flights, marked)
     spans = timeline.shading(chain(*marked), max(flight.end_s for flight in flights))
-    for title, columns, shown in _groups(flights, [plan for plan in plans if plan]):
+    for title, columns, shown in _groups(flights, plans):
         if shown:
             yield charts.grid(title, [replace(panel, spans=spans) for panel in shown], panels.TIME, columns)
     if latencies := panels.histograms(flights):
@@ -86,13 +86,13 @@ def _lines(run: Run) -> dict[str, str]:
     return lines
 
 
-def _notes(run: Run, plan: Plan | None, flight: Digest) -> Iterator[str]:
+def _notes(run: Run, plan: Plan, flight: Digest) -> Iterator[str]:
     if not len(run.rows):
         yield "No tick was recorded."
         return
     if not run.summary["complete"]:
         yield f"The record is incomplete; it ends at {flight.end_s:.10g} s."
-    if (every := plan.scenario.record.every if plan else run.summary["record"]["every"]) > 1:
+    if (every := plan.scenario.record.every) > 1:
         yield (
             f"The record is thinned to 1 tick in {every:,}, plus the irregular ones. Curves can miss peaks "
             "that the summary has, and histograms overstate the irregular ticks."
@@ -101,5 +101,3 @@ def _notes(run: Run, plan: Plan | None, flight: Digest) -> Iterator[str]:
         yield "The law gave no estimates or weights."
     if not flight.latencies:
         yield "No latency was measured."
-    if not plan:
-        yield "It has no run folder, so its scenario's faults and its vehicle's limits are not drawn."

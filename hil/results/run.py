@@ -28,7 +28,14 @@ class Run:
     summary: dict[str, Any]
     rows: record.Rows = field(repr=False)
     events: list[Event] = field(repr=False)
-    folder: Path | None = None
+    origin: Path | Plan = field(repr=False)  # its folder, or what it flew if it left none
+
+    @property
+    def folder(self) -> Path | None:
+        return self.origin if isinstance(self.origin, Path) else None
+
+    def plan(self) -> Plan:
+        return recorded_plan(self.origin) if isinstance(self.origin, Path) else self.origin
 
     @property
     def passed(self) -> bool:

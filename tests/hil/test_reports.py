@@ -145,6 +145,13 @@ def test_a_run_without_a_folder_needs_a_file_name():
     assert "left the envelope" in Page(run.report("lost.html")).text
 
 
+def test_a_run_without_a_folder_shows_its_faults():
+    run = hil.run(
+        mode="inprocess", duration_s=1, overrides={"faults": [{"kind": "fuel_burn", "per_s": 0.01}]}
+    )
+    assert "fuel_burn" in Page(run.report("burn.html")).text
+
+
 def test_users_text_stays_text():
     fly(HOSTILE)
     summary = Path(HOSTILE, "summary.json")

@@ -39,6 +39,12 @@ def bench(
     from plant_server.flight import overrides, record
 
     extra = overrides.parse(assignments or [])
+    own_options = {"rate_hz": "--rate", "duration_s": "--duration"}
+    if not target:
+        own_options |= {"link.endpoint": "--transport", "link.keys": "--transport"}
+    for key, option in own_options.items():
+        if key in extra:  # every case would fly the same, each under its own title
+            raise InputError(f"--set {key}: each case sets this; use {option}")
     chosen = cases.standard()
     if full or rate or transport:
         links: list[Any] = [link.value for link in transport or (Transport if full else [Transport.ipc])]
@@ -49,13 +55,17 @@ def bench(
         if full or transport:
             raise InputError("--target measures its own link; leave out --full and --transport")
         chosen = cases.grid(["target"], rate or cases.RATES_HZ, [True], [False])
+    if "delay_ticks" in extra:  # titles and the recommendation must name the delay that flew
+        delay = extra.pop("delay_ticks")
+        chosen = [msgspec.structs.replace(case, delay_ticks=delay) for case in chosen]
     starter = modes.choose_starter(target)
     saved = results.load(compare) if compare else None
     for case in chosen:
-        record.check_folder(prepare(None, cases.overrides(case, duration) | extra).plan, out)
+        setup = prepare(None, cases.overrides(case, duration) | extra, None, starter.amend)
+        record.check_folder(setup.plan, out)
 
     measured = []
-    print(f"flying {len(chosen)} cases of {duration:g} s", file=sys.stderr)
+    print(f"flying {len(chosen)} case{'s' * (len(chosen) > 1)} of {duration:g} s", file=sys.stderr)
     for one in cases.survey(chosen, duration, extra, starter):
         print(f"  {one.case.title()}", file=sys.stderr)
         measured.append(one)

@@ -79,6 +79,8 @@ def check_folder(plan: Plan, wanted: Path | None) -> None:
     refuse_used(wanted)
     place = (wanted or Path("runs")).absolute()
     existing = next(folder for folder in (place, *place.parents) if folder.exists())
+    if not existing.is_dir():
+        raise InputError(f"{existing}: is not a folder; name one with --out")
     check_fits(plan, shutil.disk_usage(existing).free, f"the disk of {existing} has")
 
 

@@ -11,7 +11,7 @@ from hil.reports.tables import Table
 
 
 def test_bench_measures_stores_reports_and_compares(command):
-    options = ["--duration", 0.2, "--rate", 500, "--set", "link.hold_s=5"]
+    options = ["--duration", 0.2, "--rate", 500, "--set", "link.hold_s=5", "--set", "delay_ticks=2"]
     first = command(
         "hil", "bench", *options, "--transport", "tcp", "--transport", "curve", "--json", "--out", "a"
     )
@@ -27,7 +27,7 @@ def test_bench_measures_stores_reports_and_compares(command):
             assert 0 <= figures["p50"] <= figures["p99"] <= figures["p999"] <= figures["max"]
             assert one["curves"][name][-1][1] == pytest.approx(figures["max"], abs=0.01)
         assert one["realtime"]["controller"]["cpu_percent"] > 0
-    assert "500 Hz curve" in Path("a/report.html").read_text()
+    assert "500 Hz curve, delay_ticks 2" in Path("a/report.html").read_text()
 
     second = command("hil", "bench", *options, "--transport", "tcp", "--transport", "ipc", "--compare", "a")
     assert f"{printed['cases'][0]['figures']['round_trip_us']['p50']:.1f} > " in second.stdout
@@ -40,6 +40,8 @@ def test_bench_measures_stores_reports_and_compares(command):
         (["--rate", 1], "rate_hz"),
         (["--compare", "other.json"], "other.json: not a result"),
         (["--out", "."], "exists"),
+        (["--out", "other.json/a"], "other.json: is not a folder"),
+        (["--set", "rate_hz=200"], "use --rate"),
     ],
 )
 def test_bad_input_is_refused_before_any_flight(command, arguments, cause):

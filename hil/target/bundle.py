@@ -99,9 +99,10 @@ def _include(paths: Sequence[Path], library: Path) -> None:
     library.mkdir()
     for path in paths:
         name = path.resolve().name
-        if Path(name).stem in ("fcs", "zmq", "msgspec", "__main__"):
+        if Path(name).stem in ("fcs", "zmq", "msgspec", "__main__") or (library / name).exists():
             raise InputError(f"--include {path}: the bundle has a module of that name")
         if path.is_dir():
-            shutil.copytree(path, library / name, ignore=shutil.ignore_patterns("__pycache__", ".*"))
+            left_out = shutil.ignore_patterns("__pycache__", ".*", "*.key_secret")
+            shutil.copytree(path, library / name, ignore=left_out)
         else:
             shutil.copy(path, library / name)

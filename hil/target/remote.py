@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from fcs.errors import InputError
-from fcs.link import keys
+from fcs.link import endpoints, keys
 from fcs.realtime.probe import Facts
 from hil.flying import children
 from hil.flying.children import Child
@@ -31,15 +31,21 @@ class OnTarget(Starter):
         self._config = tomllib.loads(deployed["config"])
         workstation = deployed["ssh"].split()[0]  # our address, as the target sees it
         self._host = f"[{workstation}]" if ":" in workstation else workstation
+        self._endpoint = f"tcp://{self._host}:*"
 
     def amend(self, document: dict[str, Any]) -> None:
         document.setdefault("controller", dict(self._config["controller"]))
         if isinstance(realtime := document.get("realtime", {}), dict):
             document["realtime"] = self._config["realtime"] | realtime
+        # Taken out of the scenario, which has no keys to go with it: ours are made for the flight.
+        if isinstance(link := document.get("link"), dict) and isinstance(link.get("endpoint"), str):
+            self._endpoint = endpoints.checked(link.pop("endpoint"), secured=True)
+            if endpoints.ipc_path(self._endpoint):
+                raise InputError(f"link.endpoint: a target cannot reach {self._endpoint}; use tcp://")
 
     def listen_on(self, setup: Setup, private: Path) -> tuple[str, Path | None]:
         keys.create(private / "keys")
-        return setup.plan.scenario.link.endpoint or f"tcp://{self._host}:*", private / "keys"
+        return setup.plan.scenario.link.endpoint or self._endpoint, private / "keys"
 
     @contextmanager
     def start(self, setup: Setup, endpoint: str, private: Path) -> Iterator[Child | None]:

@@ -8,9 +8,14 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from fcs.errors import InputError
 from fcs.link import tcp
 from fcs.realtime.probe import Facts
 from hil.bench import cases, doctor
+from hil.flying.prepare import prepare
+from hil.target import bundle
+from hil.target.remote import OnTarget
+from hil.target.ssh import Target
 
 HEALTHY = Facts(
     "cpu", 4, None, "6.12", "#1 SMP PREEMPT_RT", [], 98, -1, 0.05, ["performance"], "3", 20.0, 40.0
@@ -88,3 +93,26 @@ def test_bad_input_and_missing_tools_are_named(command, monkeypatch, arguments, 
     done = command("hil", *(word.replace("ARCH", foreign) for word in arguments))
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
     assert [path.name for path in Path().iterdir()] == ["notes.txt"]
+
+
+def test_a_target_takes_an_endpoint_beyond_loopback_with_its_own_keys(monkeypatch):
+    deployed = {"release": "r", "config": prepare(None, {}).config_text(), "ssh": "192.0.2.1 1 192.0.2.2 22"}
+    monkeypatch.setattr(Target, "ask", lambda *_: json.dumps(deployed))
+    starter, elsewhere = OnTarget("pi@board"), {"link.endpoint": "tcp://192.0.2.9:5555"}
+    setup = prepare(None, elsewhere, None, starter.amend)
+    assert starter.listen_on(setup, Path()) == ("tcp://192.0.2.9:5555", Path("keys"))
+    with pytest.raises(InputError, match="CURVE"):
+        prepare(None, elsewhere)
+    with pytest.raises(InputError, match="cannot reach"):
+        prepare(None, {"link.endpoint": "ipc://link"}, None, starter.amend)
+
+
+def test_an_included_folder_brings_no_secret_key_and_replaces_nothing():
+    Path("mine/keys").mkdir(parents=True)
+    Path("mine/keys/plant.key_secret").touch()
+    Path("mine/law.py").touch()
+    bundle._include([Path("mine")], Path("lib"))
+    assert [path.name for path in Path("lib").rglob("*.*")] == ["law.py"]
+    Path("law.py").touch()
+    with pytest.raises(InputError, match="a module of that name"):
+        bundle._include([Path("law.py"), Path("mine/law.py")], Path("other"))

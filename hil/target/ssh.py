@@ -24,7 +24,10 @@ class Target:
 
     def command(self, script: str) -> list[str]:
         """HIL_SSH may replace `ssh`, as in `ssh -p 2222`. The script runs in sh, whatever the login shell."""
-        ssh = shlex.split(os.environ.get("HIL_SSH") or "ssh")
+        try:
+            ssh = shlex.split(os.environ.get("HIL_SSH", "")) or ["ssh"]
+        except ValueError as error:
+            raise InputError(f"HIL_SSH: {error}") from None
         if not shutil.which(ssh[0]):
             raise InputError(f"{ssh[0]} is missing; install the package openssh-client")
         options = ["-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "ServerAliveInterval=15"]

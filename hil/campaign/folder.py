@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -34,6 +35,11 @@ COLUMNS = {
 }
 COLUMNS |= dict.fromkeys((*TRACKING, EFFORT), "double") | {"trajectory_sha256": "string"}
 WORST = 5
+
+
+class _Entry(msgspec.Struct):
+    case: int
+    passed: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +70,7 @@ def open_campaign(folder: str | PathLike[str]) -> Campaign:
     """Finished or not."""
     folder = Path(folder)
     header = record.read_json(folder / HEADER)
-    outcomes = sorted(record.read_lines(folder / JOURNAL), key=lambda outcome: outcome["case"])
+    outcomes = sorted(_outcomes(folder), key=lambda outcome: outcome["case"])
     return Campaign(folder, _summary(header, outcomes), outcomes)
 
 
@@ -94,8 +100,9 @@ def journal(folder: Path, plan: Plan, runs: int) -> Iterator[tuple[set[int], Cal
             file.write(json.dumps(outcome).encode() + b"\n")
             file.flush()
 
+        done = {outcome["case"] for outcome in _outcomes(folder)}
         try:
-            yield {outcome["case"] for outcome in record.read_lines(folder / JOURNAL)}, add
+            yield done, add
         finally:
             _write_results(open_campaign(folder))
 
@@ -105,6 +112,18 @@ def write_case(folder: Path, case: int, scenario: Scenario, vehicle: Vehicle) ->
     shutil.rmtree(place, ignore_errors=True)  # left by an interrupted campaign
     place.mkdir(parents=True)
     record.write_plan(scenario, vehicle, place)
+
+
+def _outcomes(folder: Path) -> list[Outcome]:
+    outcomes: dict[int, Outcome] = {}
+    for outcome in record.read_lines(folder / JOURNAL):
+        try:
+            case = msgspec.convert(outcome, _Entry).case
+        except msgspec.ValidationError as error:
+            raise InputError(f"{folder / JOURNAL}: outcome {len(outcomes) + 1} is damaged: {error}") from None
+        if outcomes.setdefault(case, outcome) is not outcome:
+            raise InputError(f"{folder / JOURNAL}: damaged: case {case} is there twice")
+    return list(outcomes.values())
 
 
 def _check_same(folder: Path, texts: dict[str, str], runs: int) -> None:

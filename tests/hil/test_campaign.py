@@ -81,6 +81,14 @@ def test_an_interrupted_campaign_resumes(start, command, number):
     )
 
 
+@pytest.mark.parametrize("line", ["{}", "7", '{"case": 0, "passed": true}'])
+def test_a_damaged_journal_is_refused(line):
+    Path("campaign.json").write_text('{"version": 1, "runs": 2, "law": "dnn"}')
+    Path("outcomes.jsonl").write_text(f'{{"case": 0, "passed": true}}\n{line}\n')
+    with pytest.raises(hil.InputError, match=r"outcomes\.jsonl: .*damaged"):
+        hil.open_campaign(".")
+
+
 def test_a_plain_script_needs_no_main_guard():
     Path("study.py").write_text(
         "import hil\nprint(hil.run_campaign(runs=2, duration_s=1, out='c').summary['passed'])"

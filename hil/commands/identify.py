@@ -42,6 +42,8 @@ def identify(
     if malformed := [entry for entry in table or [] if "=" not in entry]:
         raise InputError(f"--table {malformed[0]}: expected NAME=FILE")
     tables = {name: Path(file) for name, _, file in (entry.partition("=") for entry in table or [])}
+    if len(tables) < len(table or []):
+        raise InputError("--table: a network takes one table; join their rows in one file")
     with counting("training steps", training.EVALUATIONS) as progress:
         choices = job.Options(test or [], vehicle, extend, tables, freeze or [], truth, fuel, seed)
         result = job.identify(records, out, choices, force=force, progress=progress)
@@ -55,7 +57,7 @@ def identify(
         print(msgspec.json.encode(result.figures).decode())
     if not result.fits:
         print(
-            "FAIL: the model does not explain the records; check the given vehicle and --fuel",
+            "FAIL: the model does not explain the records; check their units and the given vehicle",
             file=sys.stderr,
         )
         raise Exit(FAILED)

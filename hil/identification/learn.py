@@ -57,10 +57,10 @@ def learn(
         unknown = dict.fromkeys(("thrust_per_phi", *LEARNED), Coefficient())
         given = replace(given, coefficients=replace(given.coefficients, **unknown), networks=Networks())
 
-    fitted = {name: tunnel.fit(name, tables[name], random) for name in LEARNED if name in tables}
+    fitted = {name: tunnel.fit(name, tables[name], inputs, random) for name in LEARNED if name in tables}
     networks, learning, pins = {}, {}, []
     for name in LEARNED:
-        old = networks[name] = fitted[name][0] if name in fitted else getattr(given.networks, name)
+        old = networks[name] = fitted[name].network if name in fitted else getattr(given.networks, name)
         if old is None:
             learning[name] = network.fresh(inputs, network.seen_by(name), random)
         elif not old.frozen and name not in freeze:
@@ -88,8 +88,9 @@ def learn(
         networks=replace(vehicle.networks, anchors=given.networks.anchors + new_anchors),
         envelope=coverage.envelope(records, given.envelope if extend else None),
     )
-    errors = {name: error for name, (_, error) in fitted.items()}
-    return Learned(vehicle, fit_rms, errors, _caveats(points, split_is_open))
+    errors = {name: one.error for name, one in fitted.items()}
+    of_tables = [caveat for one in fitted.values() for caveat in one.caveats]
+    return Learned(vehicle, fit_rms, errors, _caveats(points, split_is_open) + of_tables)
 
 
 def _idle_thrust(inputs: Array, random: np.random.Generator) -> Pin:

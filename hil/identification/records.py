@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
+from scipy.ndimage import median_filter
 
 from fcs.errors import InputError
 from fcs.signals import INPUTS, STATES
@@ -23,8 +24,9 @@ LOWEST_RATE_HZ, SHORTEST_S, LONGEST_S = 100, 2, 1200
 # What a quiet sensor is trusted to, since the integration is no better.
 NOISE_FLOOR = np.array([1e-2, 2e-6, 2e-2, 6e-6, 1e-5])
 # Beyond these a column is in other units, degrees most often, or is not what its name says.
-PLAUSIBLE = {"velocity_ft_s": (1, 4e4), "altitude_ft": (-2e3, 1e6)}
+PLAUSIBLE = {"velocity_ft_s": (1, 4e4), "altitude_ft": (-2e3, 1e6), "phi": (-1, 5), "time_s": (-1e10, 1e10)}
 PLAUSIBLE |= dict.fromkeys(("gamma_rad", "alpha_rad", "elevator_rad"), (-0.8, 0.8))
+SPIKE = 3  # times the range of the rest of its column: no motion or noise jumps so far and back
 UNMODELLED = {Effect.WEAKEN, Effect.GUST, Effect.TURBULENCE, Effect.COEFFICIENT, Effect.BURN}
 
 
@@ -34,6 +36,7 @@ class Record:
     points: Array  # as measured, every DT_S
     sigma: Array  # of the noise left on the rigid states of `points`
     truth: CubicSpline  # the columns named as true states, by time; in most files they are the measurements
+    assumed_fuel: float | None  # for a file that does not say
 
 
 def load(paths: Sequence[Path], fuel: float) -> list[Record]:
@@ -45,11 +48,12 @@ def load(paths: Sequence[Path], fuel: float) -> list[Record]:
             name for name in _REQUIRED if name not in columns and f"measured_{name}" not in columns
         ]:
             raise InputError(f"{path}: missing columns: {', '.join(missing)}")
+        assumed_fuel = None if "fuel" in columns else fuel
         columns.setdefault("fuel", np.full(len(columns["time_s"]), fuel))
         step_s = _check(path, columns)
         if (seconds := seconds + step_s * len(columns["time_s"])) > LONGEST_S:
             raise InputError(f"{path}: the records add up to more than the limit of {LONGEST_S} s")
-        records.append(_resampled(path, columns, step_s))
+        records.append(_resampled(path, columns, step_s, assumed_fuel))
     return records
 
 
@@ -94,10 +98,14 @@ def _check(path: Path, columns: dict[str, Array]) -> float:
         raise InputError(
             f"{path}: rows come at {1 / step_s:g} Hz, and {LOWEST_RATE_HZ} Hz is the least; is time_s in s?"
         )
+    for name, values in columns.items():
+        rest = median_filter(values, 5, mode="mirror")
+        if span := np.ptp(rest):
+            refuse(np.abs(values - rest) > SPIKE * span, f"{name} has a spike; split the record there")
     return step_s
 
 
-def _resampled(path: Path, columns: dict[str, Array], step_s: float) -> Record:
+def _resampled(path: Path, columns: dict[str, Array], step_s: float, assumed_fuel: float | None) -> Record:
     def stacked(*prefixes: str) -> Array:
         names = (next(prefix + name for prefix in prefixes if prefix + name in columns) for name in SIGNALS)
         return np.column_stack([columns[name] for name in names])
@@ -111,4 +119,4 @@ def _resampled(path: Path, columns: dict[str, Array], step_s: float) -> Record:
     means = blocks.reshape(-1, width, blocks.shape[1]).mean(1)
     points = CubicSpline(means[:, 0], means[:, 1:])(np.arange(means[0, 0], means[-1, 0], DT_S))
     sigma = np.maximum(sigma * np.sqrt(step_s / DT_S), NOISE_FLOOR)
-    return Record(path, points, sigma, CubicSpline(time_s, stacked("", "measured_")))
+    return Record(path, points, sigma, CubicSpline(time_s, stacked("", "measured_")), assumed_fuel)

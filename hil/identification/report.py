@@ -23,9 +23,15 @@ def evaluate(
     learned: Learned, training: list[Record], held_out: list[Record], truth: Vehicle | None
 ) -> tuple[dict[str, Any], list[Section]]:
     """Figures for programs, and sections for people."""
+    caveats = learned.caveats + [
+        f"{record.path} has no fuel column, so its fuel is taken as {record.assumed_fuel:g}. A wrong level "
+        "fits just as well and gives wrong coefficients; set it with --fuel."
+        for record in (*training, *held_out)
+        if record.assumed_fuel is not None
+    ]
     figures: dict[str, Any] = {
         "fit_rms": learned.fit_rms,
-        "caveats": learned.caveats,
+        "caveats": caveats,
         "tables": learned.table_errors,
     }
     sections: list[Section] = [
@@ -34,7 +40,7 @@ def evaluate(
             f"The frozen {name} network fits its table to {error:.2%} of its range."
             for name, error in learned.table_errors.items()
         ),
-        *learned.caveats,
+        *caveats,
         coverage.ranges(coverage.smoothed(training)),
     ]
     linear, rates = assess.linear_model(training), Dynamics(learned.vehicle, 0).derivatives

@@ -1,6 +1,7 @@
 """Trains one network from a table of its coefficient, such as wind-tunnel data."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -20,8 +21,14 @@ TRUST = 3e-4  # closer than this, a smooth surface matters more than the fit
 SHARPEN_ABOVE = 0.01
 
 
-def fit(coefficient: str, path: Path, random: np.random.Generator) -> tuple[Network, float]:
-    """The frozen network, and its worst error as a share of the table's range."""
+class Fit(NamedTuple):
+    network: Network  # frozen
+    error: float  # the worst, as a share of the table's range
+    caveats: list[str]
+
+
+def fit(coefficient: str, path: Path, flown: Array, random: np.random.Generator) -> Fit:
+    """`flown` has the inputs that the network will be asked about."""
     columns = read_columns(path, (coefficient, *INPUTS))
     seen = [index for index, name in enumerate(INPUTS) if name in columns]
     if coefficient not in columns or "alpha_rad" not in columns:
@@ -43,7 +50,19 @@ def fit(coefficient: str, path: Path, random: np.random.Generator) -> tuple[Netw
     fitted, error = _fitted(network.fresh(inputs, seen, random), inputs, wanted)
     if error > SHARPEN_ABOVE and len(wanted) > 2 * len(fitted.network.bias):
         fitted, error = _fitted(network.sharpened(fitted, inputs, random), inputs, wanted)
-    return replace(fitted.network, frozen=True), error
+    return Fit(replace(fitted.network, frozen=True), error, _caveats(coefficient, columns, flown))
+
+
+def _caveats(coefficient: str, columns: dict[str, Array], flown: Array) -> list[str]:
+    caveats = []
+    if absent := [INPUTS[index] for index in network.seen_by(coefficient) if INPUTS[index] not in columns]:
+        caveats.append(f"The {coefficient} table has no column for {', '.join(absent)}: taken as no effect.")
+    for name, values in zip(INPUTS, flown.T, strict=True):
+        if name in columns and (values.min() < columns[name].min() or values.max() > columns[name].max()):
+            caveats.append(
+                f"The records reach beyond the {coefficient} table in {name}, so it is extrapolated."
+            )
+    return caveats
 
 
 def _fitted(start: Trainable, inputs: Array, wanted: Array) -> tuple[Trainable, float]:

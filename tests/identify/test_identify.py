@@ -6,7 +6,7 @@ from scipy.special import expit
 
 import hil
 from hil.campaign.dispersion import disperse
-from hil.identification import records
+from hil.identification import records, tunnel
 from plant_server.flight.scenario import Scenario
 from plant_server.vehicle.dynamics import Dynamics
 from plant_server.vehicle.networks import INPUTS, LEARNED
@@ -78,6 +78,8 @@ def test_training_is_seeded_and_reads_no_true_coefficient(learned, flight):
     hil.open_run(flight).export("flight.parquet")
     again = hil.identify(["flight.parquet"], out="b.toml", vehicle=DEFAULT_VEHICLE)
     assert again.vehicle.read_text() == learned.vehicle.read_text()
+    assert "fuel is taken as 0.5" in again.figures["caveats"][-1]
+    assert "fuel is taken as" not in learned.report.read_text()
 
 
 def test_the_compiled_networks_are_the_files_formula(learned, flight):
@@ -125,6 +127,21 @@ def test_a_model_that_cannot_explain_the_records_fails(command, flight):
     np.savetxt("lift.csv", table, delimiter=",", header="alpha_rad,lift", comments="")
     done = command("hil", "identify", "flight.parquet", "--table", "lift=lift.csv")
     assert (done.returncode, "does not explain the records" in done.stderr) == (1, True)
+    assert "lift table has no column for elevator_rad" in done.stdout
+    assert "beyond the lift table" not in done.stdout
+
+
+def test_a_table_says_where_it_is_extrapolated():
+    np.savetxt(
+        "lift.csv", np.linspace([0, 0], [0.02, 0.1], 9), delimiter=",", header="alpha_rad,lift", comments=""
+    )
+    fitted = tunnel.fit("lift", Path("lift.csv"), np.full((1, len(INPUTS)), 0.03), np.random.default_rng(0))
+    assert "beyond the lift table in alpha_rad" in fitted.caveats[-1]
+
+
+def test_a_second_table_for_one_network_is_refused(command):
+    done = command("hil", "identify", "flight.csv", "--table", "lift=a.csv", "--table", "lift=b.csv")
+    assert (done.returncode, "takes one table" in done.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(
@@ -151,6 +168,19 @@ def with_cell(lines, column, text):
     return [*lines[:100], ",".join(cells), *lines[101:]]
 
 
+def with_column(lines, column, text):
+    index, rows = lines[0].split(",").index(column), (line.split(",") for line in lines[1:])
+    return [lines[0], *(",".join([*row[:index], text, *row[index + 1 :]]) for row in rows)]
+
+
+def test_time_may_count_from_the_epoch(lines):
+    rows = (line.partition(",") for line in lines[1:])
+    Path("a.csv").write_text("\n".join(lines))
+    Path("b.csv").write_text("\n".join([lines[0], *(f"{float(t) + 1.8e9},{rest}" for t, _, rest in rows)]))
+    plain, late = (one.points[:500] for one in records.load([Path("a.csv"), Path("b.csv")], 0.5))
+    assert late == pytest.approx(plain, abs=1e-3)
+
+
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
@@ -164,6 +194,9 @@ def with_cell(lines, column, text):
         (lambda lines: with_cell(lines, "phi", ""), "data row 100, .*phi is empty"),
         (lambda lines: with_cell(lines, "phi", '"0,26"'), "column phi.*0,26"),
         (lambda lines: with_cell(lines, "elevator_rad", "6.4"), "elevator_rad is outside.*units"),
+        (lambda lines: with_cell(lines, "phi", "26"), "phi is outside.*units"),
+        (lambda lines: with_cell(lines, "measured_eta1", "-9999"), "data row 100, .*eta1 has a spike"),
+        (lambda lines: with_column(lines, "measured_velocity_ft_s", "7820"), "velocity_ft_s never changes"),
         (lambda lines: with_cell(lines, "valid", "2046"), "dropped out"),
     ],
 )

@@ -66,7 +66,8 @@ def learn(
         elif not old.frozen and name not in freeze:
             learning[name] = network.grown(old, inputs, network.seen_by(name), random)
             anchors = np.array(given.networks.anchors)
-            pins.append(Pin(name, anchors, learning[name].values(anchors), REMEMBER_WITHIN[name]))
+            held = learning[name].values(anchors) + _resplit(given, fitted, anchors)[name]
+            pins.append(Pin(name, anchors, held, REMEMBER_WITHIN[name]))
     if not learning:
         raise InputError("every network is frozen, so there is nothing to learn")
     split_is_open = {"thrust", "drag"} <= set(learning)
@@ -91,6 +92,25 @@ def learn(
     errors = {name: one.error for name, one in fitted.items()}
     of_tables = [caveat for one in fitted.values() for caveat in one.caveats]
     return Learned(vehicle, fit_rms, errors, _caveats(points, split_is_open) + of_tables)
+
+
+def _resplit(given: Vehicle, fitted: Mapping[str, tunnel.Fit], anchors: Array) -> dict[str, Array]:
+    """How far a new table of thrust or drag must move each network, for the net forces to stay."""
+
+    def change(name: str) -> Array:
+        old = getattr(given.networks, name)
+        if name not in fitted or old is None:
+            return np.zeros(len(anchors))
+        return Trainable(fitted[name].network, []).values(anchors) - Trainable(old, []).values(anchors)
+
+    alpha = anchors[:, INPUTS.index("alpha_rad")]
+    thrust = change("thrust") if "thrust" in fitted else change("drag") / np.cos(alpha)
+    return {
+        "thrust": thrust,
+        "drag": thrust * np.cos(alpha),
+        "lift": -thrust * np.sin(alpha),
+        "moment": -thrust * given.geometry.thrust_arm_ft / given.geometry.chord_ft,
+    }
 
 
 def _idle_thrust(inputs: Array, random: np.random.Generator) -> Pin:

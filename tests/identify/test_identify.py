@@ -6,7 +6,7 @@ from scipy.special import expit
 
 import hil
 from hil.campaign.dispersion import disperse
-from hil.identification import records, tunnel
+from hil.identification import assess, records, tunnel
 from plant_server.flight.scenario import Scenario
 from plant_server.vehicle.dynamics import Dynamics
 from plant_server.vehicle.networks import INPUTS, LEARNED
@@ -119,6 +119,19 @@ def test_a_frozen_network_does_not_change(learned, flight):
     before, after = (load_vehicle(one.vehicle).networks for one in (learned, extended))
     assert (after.lift == before.lift, after.moment == before.moment) == (True, False)
     assert after.anchors[:200] == before.anchors
+
+
+def test_a_table_of_drag_corrects_the_split_of_a_model_being_extended(learned, flight):
+    points = records.load([flight], 0.5)[0].points[::20]
+    drag = Dynamics(load_vehicle(DEFAULT_VEHICLE), 0.5).coefficients_at(points)[:, COEFFICIENTS.index("drag")]
+    table = np.column_stack([points[:, [records.SIGNALS.index(name) for name in INPUTS]], drag])
+    np.savetxt("drag.csv", table, delimiter=",", header=",".join([*INPUTS, "drag"]), comments="")
+    extended = hil.identify([flight], out="d.toml", extend=learned.vehicle, tables={"drag": "drag.csv"})
+    assert extended.figures["fit_rms"] < 1.1
+    before = assess.against_truth(load_vehicle(learned.vehicle), load_vehicle(DEFAULT_VEHICLE), points)
+    after = assess.against_truth(load_vehicle(extended.vehicle), load_vehicle(DEFAULT_VEHICLE), points)
+    assert after["thrust"].error() < before["thrust"].error() / 2
+    assert after["net axial force"].error() < 1.2 * before["net axial force"].error()
 
 
 def test_a_model_that_cannot_explain_the_records_fails(command, flight):

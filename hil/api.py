@@ -128,7 +128,7 @@ def identify(
     tables: Mapping[str, File] | None = None,
     freeze: Collection[str] = (),
     truth: File | None = None,
-    fuel: float = 0.5,
+    fuel: float | None = None,
     seed: int = 0,
     force: bool = False,
 ) -> "Identified":

@@ -27,7 +27,7 @@ def identify(
     truth: Annotated[
         Path | None, Option(metavar="FILE", help="The true vehicle, for the report only.")
     ] = None,
-    fuel: Annotated[float, Option(help="Of files that have no fuel column.")] = 0.5,
+    fuel: Annotated[float | None, Option(help="Of files that have no fuel column. Default: 0.5.")] = None,
     seed: int = 0,
     force: options.Force = False,
     as_json: options.Json = False,

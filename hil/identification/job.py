@@ -9,10 +9,11 @@ import tomli_w
 
 from fcs.errors import InputError
 from fcs.tables import to_plain
-from hil.identification import records, report
+from hil.identification import agreement, records, report
 from hil.identification.learn import learn
 from hil.reports import page
 from hil.results.files import refuse_existing, write_settings
+from plant_server.flight.scenario import Scenario
 from plant_server.vehicle.spec import DEFAULT_VEHICLE, load_vehicle
 
 POOR_FIT = 3.0  # times the noise
@@ -37,7 +38,7 @@ class Options(NamedTuple):
     tables: Mapping[str, Path]
     freeze: Collection[str]
     truth: Path | None
-    fuel: float
+    fuel: float | None
     seed: int
 
 
@@ -63,7 +64,10 @@ def identify(
     given, true = load_vehicle(extend or vehicle or DEFAULT_VEHICLE), load_vehicle(truth) if truth else None
     if extend and not given.networks.anchors:
         raise InputError(f"{extend}: networks.anchors: only a vehicle from hil identify can be extended")
-    trained_on, tested_on = records.load(training, fuel), records.load(held_out, fuel)
+    level = Scenario().fuel if fuel is None else fuel
+    trained_on, tested_on = records.load(training, level), records.load(held_out, level)
+    for record in (*trained_on, *tested_on):
+        agreement.check(record, given, fuel_is_guessed=fuel is None)
     learned = learn(
         given, trained_on, extend=bool(extend), tables=tables, freeze=freeze, seed=seed, progress=progress
     )

@@ -230,3 +230,21 @@ def test_a_bad_record_is_refused_with_its_cause(lines, spoil, cause):
 def test_a_flight_that_cannot_teach_is_refused(tmp_path, kind, changes, cause):
     with pytest.raises(hil.InputError, match=cause):
         hil.identify([fly(tmp_path, kind, 7820, 85_000, 30, **changes)], out="never.toml")
+
+
+@pytest.mark.parametrize(
+    ("fuel", "factors", "cause"),
+    [
+        (1.0, {}, "suggests a level of 1.00, not 0.5"),
+        (0.4, {}, "suggests a level of 0.40"),
+        (0.5, {"velocity_ft_s": 0.3048, "altitude_ft": 0.3048}, "in feet"),
+        (0.5, {"eta1": 0, "eta1_rate": 0}, "mode columns"),
+    ],
+)
+def test_what_the_networks_would_absorb_is_caught_by_the_first_mode(tmp_path, fuel, factors, cause):
+    run = hil.open_run(fly(tmp_path, "multisine", 7820, 85_000, 4, fuel=fuel))
+    names = ["time_s", *records.SIGNALS[:-1]]
+    table = np.column_stack([run[name] * factors.get(name, 1) for name in names])
+    np.savetxt("flight.csv", table, delimiter=",", header=",".join(names), comments="")
+    with pytest.raises(hil.InputError, match=cause):
+        hil.identify(["flight.csv"], out="never.toml")

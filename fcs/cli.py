@@ -60,6 +60,7 @@ def fly(arguments: argparse.Namespace) -> int:
     config = convert(read_toml(arguments.config) if arguments.config else {}, Config, source)
     controller = catalogue.configure(catalogue.with_law(config.controller, arguments.law), source)
     realtime = msgspec.structs.replace(config.realtime, strict=config.realtime.strict or arguments.strict)
+    is_users = controller.law not in catalogue.BUILT_IN
 
     def say(text: str) -> None:
         if not arguments.supervised:
@@ -67,7 +68,7 @@ def fly(arguments: argparse.Namespace) -> int:
 
     with (
         sockets.connect(arguments.connect, arguments.keys, arguments.key_name) as link,
-        closing(Scheduler(realtime, "controller", link.threads)) as scheduler,
+        closing(Scheduler(realtime, "controller", link.threads, may_hog=is_users)) as scheduler,
     ):
         if arguments.check:
             return check(controller)

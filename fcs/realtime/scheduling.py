@@ -22,6 +22,7 @@ MCL_CURRENT, MCL_ONFAULT = 1, 4
 LEAD_NS = 1_000_000
 POLL_NS = 300_000
 SHORTEST_RESTING_PERIOD_NS = 200_000
+SHARING_NS = range(120_000, 1_000_000)  # periods
 
 Role = Literal["plant", "controller"]
 Cpu = Annotated[int, Meta(ge=0, le=8191)]
@@ -40,8 +41,13 @@ class Realtime(Table, frozen=True):
 class Scheduler:
     """Holds a core for one process, and schedules its tick thread and libzmq's threads on it."""
 
-    def __init__(self, settings: Realtime, role: Role, link_threads: set[int]) -> None:
+    def __init__(
+        self, settings: Realtime, role: Role, link_threads: set[int], *, may_hog: bool = False
+    ) -> None:
+        """A user's law `may_hog` its core, so it must never be able to keep the plant from running."""
+        self._may_hog = may_hog
         self._settings = settings
+        self._role = role
         self._link_threads = link_threads
         self._allowed = os.sched_getaffinity(0)
         self._claim = socket.socket(socket.AF_UNIX)
@@ -56,6 +62,7 @@ class Scheduler:
         """Call from the tick thread. Lockstep has no period."""
         settings, refused = self._settings, []
         threads = {threading.get_native_id(), *self._link_threads}
+        period_ns = round(1e9 * period_s) if period_s else 0
         libc = ctypes.CDLL(None)
         libc.prctl(PR_SET_NAME, b"tick")
 
@@ -69,7 +76,10 @@ class Scheduler:
             return name not in refused
 
         if self._cpu is None and settings.pin:
-            self._cpu = self._claim_cpu()
+            # If both of two cores poll, all other work interrupts a tick, and fast rates miss. So there the
+            # controller joins the plant on its core: a slower round trip, but no stalls.
+            joins = self._role == "controller" and not self._may_hog and period_ns in SHARING_NS
+            self._cpu = self._claim_cpu("guest" if joins and len(self._allowed) == 2 else "owner")
         cpu = self._cpu
         pinned = cpu is not None and ask("pin", lambda thread: os.sched_setaffinity(thread, {cpu}))
         if cpu is None and settings.pin:
@@ -77,10 +87,11 @@ class Scheduler:
         # Polling needs a core for each process, and the right to keep both busy.
         spare = (pinned or not settings.pin) and min(len(self._allowed), machine.cpu_quota()) >= 2
         polls = settings.wait == "poll" or (settings.wait == "auto" and spare)
-        period_ns = round(1e9 * period_s) if period_s else 0
         # The kernel stops a SCHED_FIFO thread that hardly sleeps for 50 ms in every second.
         can_rest = period_ns >= SHORTEST_RESTING_PERIOD_NS or (period_ns and not polls)
         priority = settings.priority if can_rest else 0
+        if self._may_hog and priority and not polls:
+            priority -= 1  # it may be sharing the plant's core
         policy = os.SCHED_FIFO if priority else os.SCHED_OTHER
         if not ask(
             "priority", lambda thread: os.sched_setscheduler(thread, policy, os.sched_param(priority))
@@ -115,10 +126,10 @@ class Scheduler:
         wall_s, cpu_s = time.monotonic() - self._started[0], time.process_time() - self._started[1]
         self.granted["cpu_percent"] = round(100 * cpu_s / wall_s, 1)
 
-    def _claim_cpu(self) -> int | None:
-        """The highest core that no other plant or controller holds; interrupts favour the low ones."""
+    def _claim_cpu(self, seat: str) -> int | None:
+        """The highest core on which nobody holds that seat; interrupts favour the low ones."""
         for cpu in sorted(self._allowed, reverse=True):
             with suppress(OSError):
-                self._claim.bind(f"\0fahv-hil/cpu{cpu}")  # the kernel frees the name when we die
+                self._claim.bind(f"\0fahv-hil/cpu{cpu}/{seat}")  # the kernel frees the name when we die
                 return cpu
         return None

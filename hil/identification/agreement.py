@@ -23,7 +23,7 @@ def check(record: Record, vehicle: Vehicle, *, fuel_is_guessed: bool) -> None:
         typical, (low, _) = np.median(record.points[:, SIGNALS.index(name)]), vehicle.envelope.bounds()[name]
         if typical < low / 2:
             raise InputError(
-                f"{record.path}: {name} is about {typical:.0f}, and the vehicle's envelope starts at {low:g}; "
+                f"{record.path}: {name} is about {typical:.0f}, and the envelope starts at {low:g}; "
                 "is it in feet?"
             )
     dynamics = Dynamics(vehicle, 0)

@@ -14,13 +14,15 @@ from fcs.realtime.scheduling import Realtime, Scheduler
 CORES = sorted(os.sched_getaffinity(0))
 
 
-def schedule(period_s=0.001, cores=CORES, **settings):
+def schedule(period_s=0.001, cores=CORES, role="plant", may_hog=False, **settings):
     """On a thread of its own, so that the test process stays as it was."""
 
     def on_thread():
         os.sched_setaffinity(threading.get_native_id(), cores)
         clock = Clock()
-        with closing(Scheduler(Realtime(lock_memory=False, **settings), "plant", set())) as scheduler:
+        with closing(
+            Scheduler(Realtime(lock_memory=False, **settings), role, set(), may_hog=may_hog)
+        ) as scheduler:
             scheduler.apply(clock, period_s)
         return scheduler.granted, clock, os.sched_getscheduler(0), os.sched_getaffinity(0)
 
@@ -79,3 +81,21 @@ def test_cpu_quota_of_both_cgroup_versions(tmp_path, groups, files, cores):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     assert machine.cpu_quota(tmp_path / "groups", tmp_path) == cores
+
+
+@pytest.mark.skipif(len(CORES) < 2, reason="needs two cores")
+@pytest.mark.parametrize(
+    ("period_s", "may_hog", "seat"),
+    [(1e-3, False, "owner"), (2e-4, False, "guest"), (2e-4, True, "owner"), (1e-4, False, "owner")],
+)
+def test_on_two_cores_a_fast_built_in_law_joins_the_plant(monkeypatch, period_s, may_hog, seat):
+    seats = []
+    monkeypatch.setattr(Scheduler, "_claim_cpu", lambda _, wanted: seats.append(wanted))
+    schedule(period_s, CORES[:2], "controller", may_hog)
+    assert seats == [seat]
+
+
+def test_a_users_law_on_the_plants_core_ranks_below_it(monkeypatch):
+    monkeypatch.setattr(os, "sched_setscheduler", lambda *_: None)
+    plant, controller = (schedule(0.001, CORES[:1], *who)[0] for who in (["plant"], ["controller", True]))
+    assert controller["priority"] < plant["priority"]

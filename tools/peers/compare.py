@@ -31,7 +31,7 @@ HERE = Path(__file__).parent
 SCRATCH = tempfile.TemporaryDirectory()
 ENDPOINTS = {"ipc": f"ipc://{SCRATCH.name}/link", "tcp": "tcp://127.0.0.1:25591"}
 TUNED_ECHOES = ("pinned", "one-core", "polling")
-LADDER_HZ = (10_000, 8000, 6000, 5000, 4000, 3000, 2500, 2000, 1500, 1000, 700, 500, 300, 200, 100)
+LADDER_HZ = (10_000, 8000, 6000, 5000, 4000, 3000, 2500, 2000, 1500, 1000, 700, 500)
 SCREEN_S = 3
 
 Figures = dict[str, Any]
@@ -146,7 +146,8 @@ def latency(options: argparse.Namespace) -> list[Target]:
 
 
 def rates(options: argparse.Namespace) -> list[Target]:
-    contenders = {"hil run": ours, "plain loop": plain, "C echo, polling": partial(echo, "polling")}
+    contenders = {"hil run": ours, "plain loop": plain}
+    contenders |= {f"C echo, {style}": partial(echo, style) for style in ("one-core", "polling")}
     highest, rows = dict.fromkeys(contenders, float("nan")), []
 
     def untimely(name: str, rate: int, duration: float) -> float:
@@ -165,9 +166,10 @@ def rates(options: argparse.Namespace) -> list[Target]:
                 highest[name] = rate
     Table("Rates tried, over ipc", ["", "Hz", "s", "misses and slips"], rows).show()
     Table(f"Highest rate held for {options.hold} s", ["", "Hz"], list(highest.items())).show()
+    best_echo = np.fmax(highest["C echo, one-core"], highest["C echo, polling"])
     return [
         ("highest rate: ours / plain loop", highest["hil run"] / highest["plain loop"], ">=", 2),
-        ("highest rate: ours / C echo", highest["hil run"] / highest["C echo, polling"], ">=", 0.8),
+        ("highest rate: ours / best C echo", highest["hil run"] / best_echo, ">=", 0.8),
     ]
 
 

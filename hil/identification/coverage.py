@@ -52,10 +52,10 @@ def envelope(records: list[Record], earlier: Envelope | None) -> Envelope:
     """The box around the records, and around the `earlier` one."""
     points = np.concatenate([record.points for record in records])
 
-    def span(key: str, signal: str) -> tuple[float, float]:
+    def span(key: str) -> tuple[float, float]:
+        signal = key.replace("_deg", "_rad")
         values = points[:, SIGNALS.index(signal)] * (math.degrees(1) if key.endswith("_deg") else 1)
         values = np.append(values, getattr(earlier, key, None) or ())
         return float(values.min()), float(values.max())
 
-    keys = ("velocity_ft_s", "altitude_ft", "alpha_deg", "phi", "elevator_deg")
-    return Envelope(**{key: span(key, key.replace("_deg", "_rad")) for key in keys})
+    return Envelope(**{key: span(key) for key in Envelope.__struct_fields__})

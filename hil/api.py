@@ -20,7 +20,7 @@ from hil.flying.rerun import Replay
 from hil.flying.starters import LOCAL, Starter
 from hil.results.run import Run, open_run
 from plant_server.flight.conduct import Observer
-from plant_server.flight.overrides import given
+from plant_server.scenario.overrides import given
 from plant_server.vehicle import trim as trimming
 from plant_server.vehicle.trim import Linear, Trim
 

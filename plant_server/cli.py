@@ -14,11 +14,13 @@ from fcs.link import sockets
 from fcs.realtime import lifetime
 from fcs.realtime.clock import Clock
 from fcs.realtime.scheduling import Scheduler
-from plant_server.flight import overrides, record, summary_text
 from plant_server.flight.conduct import Conductor
-from plant_server.flight.plan import load_plan
-from plant_server.flight.sinks import Event
+from plant_server.record import run_folder
+from plant_server.record.sinks import Event
+from plant_server.scenario import overrides
+from plant_server.scenario.plan import load_plan
 from plant_server.server.server import Server
+from plant_server.verdict import wording
 
 
 def parser() -> argparse.ArgumentParser:
@@ -48,7 +50,7 @@ def main() -> None:
 def serve(arguments: argparse.Namespace) -> int:
     options = {"duration_s": arguments.duration, "rate_hz": arguments.rate}
     plan = load_plan(arguments.scenario, overrides.parse(arguments.set) | overrides.given(options))
-    record.check_folder(plan, arguments.out)
+    run_folder.check_folder(plan, arguments.out)
     keys = arguments.keys or plan.scenario.link.keys
     with ExitStack() as stack:
         link = stack.enter_context(sockets.listen(arguments.bind, Path(keys) if keys else None))
@@ -57,8 +59,8 @@ def serve(arguments: argparse.Namespace) -> int:
         conductor = Conductor(stack, server, tell_supervisor if arguments.supervised else tell_user)
         folder, summary = conductor.into_folder(arguments.out, endpoint=link.endpoint)
     if not arguments.supervised:
-        print(*summary_text.describe(summary), f"{'run folder':<19}{folder}", sep="\n")
-        print(summary_text.verdict(summary))
+        print(*wording.describe(summary), f"{'run folder':<19}{folder}", sep="\n")
+        print(wording.verdict(summary))
     return PASSED if summary["verdict"] == "pass" else FAILED
 
 
@@ -70,6 +72,6 @@ def tell_supervisor(event: Event) -> None:
 
 
 def tell_user(event: Event) -> None:
-    if text := summary_text.news(event):
+    if text := wording.news(event):
         with suppress(OSError):
             print(f"plant-server: {text}", file=sys.stderr)

@@ -18,8 +18,8 @@ from fcs.link import frames, handshake
 from fcs.signals import STATES
 from fcs.tables import Table
 from hil.cli import app
-from plant_server.flight import overrides
-from plant_server.flight.scenario import Command, Scenario
+from plant_server.scenario import overrides
+from plant_server.scenario.spec import Command, Scenario
 from plant_server.world.faults import AnyFault
 
 DOCS = Path(__file__).parent.parent / "docs"

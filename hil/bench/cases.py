@@ -18,7 +18,7 @@ from hil.flying import children, modes
 from hil.flying.prepare import prepare
 from hil.flying.starters import LOCAL, Starter
 from hil.results.run import Run
-from plant_server.flight.record import TIMINGS
+from plant_server.record.run_folder import TIMINGS
 
 Transport = Literal["ipc", "tcp", "curve", "target"]
 

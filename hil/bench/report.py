@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hil.bench.results import Results, advice, tables
 from hil.reports import charts, page
-from plant_server.flight.summary_text import TIMING_TITLES
+from plant_server.verdict.wording import TIMING_TITLES
 
 PERCENTILES = {1: "0", 2: "50", 10: "90", 100: "99", 1000: "99.9", 10_000: "99.99", 100_000: "99.999"}
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")

@@ -10,8 +10,8 @@ import msgspec
 from fcs.errors import InputError
 from hil.bench.cases import HOLDS_UNDER, Case, Measured
 from hil.reports.tables import Table
-from plant_server.flight import record
-from plant_server.flight.summary_text import TIMING_TITLES
+from plant_server.record import run_folder
+from plant_server.verdict.wording import TIMING_TITLES
 
 FILE = "bench.json"
 
@@ -26,7 +26,7 @@ class Results(msgspec.Struct, kw_only=True):
 
 
 def collect(cases: list[Measured], duration_s: float) -> Results:
-    machine = record.build() | {"cores": str(len(os.sched_getaffinity(0))), "kernel": platform.release()}
+    machine = run_folder.build() | {"cores": str(len(os.sched_getaffinity(0))), "kernel": platform.release()}
     highest: dict[str, float | None] = {}
     for measured in cases:
         setting = measured.case.setting()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from msgspec.structs import asdict, replace
 
-from plant_server.flight.scenario import Scenario
+from plant_server.scenario.spec import Scenario
 from plant_server.vehicle.networks import LEARNED, Network
 from plant_server.vehicle.spec import Vehicle
 from plant_server.world.faults import AnyFault, SensorNoise, StandardNoise

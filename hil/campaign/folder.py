@@ -16,12 +16,12 @@ from numpy.typing import NDArray
 
 from fcs.errors import InputError
 from hil.campaign.workers import Outcome
-from hil.results.files import replacing
-from plant_server.flight import record
-from plant_server.flight.plan import Plan
-from plant_server.flight.scenario import Scenario
-from plant_server.flight.verdict import TRACKING
+from hil.files import replacing
+from plant_server.record import run_folder
+from plant_server.scenario.plan import Plan
+from plant_server.scenario.spec import Scenario
 from plant_server.vehicle.spec import Vehicle
+from plant_server.verdict.limits import TRACKING
 
 HEADER, JOURNAL, TABLE = "campaign.json", "outcomes.jsonl", "results.parquet"
 EFFORT = "elevator_rate_rms_deg_s"
@@ -55,7 +55,7 @@ class Campaign:
 
     def scenario(self, case: int) -> Path:
         """The file that flies this case alone."""
-        return case_folder(self.folder, case) / record.SCENARIO
+        return case_folder(self.folder, case) / run_folder.SCENARIO
 
 
 def case_folder(folder: Path, case: int) -> Path:
@@ -69,7 +69,7 @@ def is_campaign(folder: Path) -> bool:
 def open_campaign(folder: str | PathLike[str]) -> Campaign:
     """Finished or not."""
     folder = Path(folder)
-    header = record.read_json(folder / HEADER)
+    header = run_folder.read_json(folder / HEADER)
     outcomes = sorted(_outcomes(folder), key=lambda outcome: outcome["case"])
     return Campaign(folder, _summary(header, outcomes), outcomes)
 
@@ -78,21 +78,22 @@ def open_campaign(folder: str | PathLike[str]) -> Campaign:
 def journal(folder: Path, plan: Plan, runs: int) -> Iterator[tuple[set[int], Callable[[Outcome], None]]]:
     """Start or resume. Yields the cases that are done, and a way to add one."""
     if folder.exists() and not (folder / JOURNAL).exists():
-        record.refuse_used(folder)
+        run_folder.refuse_used(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / JOURNAL).open("a+b") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise InputError(f"{folder}: another campaign is running there") from None
-        texts = record.plan_texts(plan.scenario, plan.vehicle)
+        texts = run_folder.plan_texts(plan.scenario, plan.vehicle)
         if is_campaign(folder):
             _check_same(folder, texts, runs)
         else:
             for name, text in texts.items():
                 (folder / name).write_text(text, encoding="utf-8")
         _write_json(
-            folder / HEADER, {"version": record.VERSION, "runs": runs, "law": plan.scenario.controller["law"]}
+            folder / HEADER,
+            {"version": run_folder.VERSION, "runs": runs, "law": plan.scenario.controller["law"]},
         )
         file.truncate((folder / JOURNAL).read_bytes().rfind(b"\n") + 1)  # a line that a crash cut short
 
@@ -111,12 +112,12 @@ def write_case(folder: Path, case: int, scenario: Scenario, vehicle: Vehicle) ->
     place = case_folder(folder, case)
     shutil.rmtree(place, ignore_errors=True)  # left by an interrupted campaign
     place.mkdir(parents=True)
-    record.write_plan(scenario, vehicle, place)
+    run_folder.write_plan(scenario, vehicle, place)
 
 
 def _outcomes(folder: Path) -> list[Outcome]:
     outcomes: dict[int, Outcome] = {}
-    for outcome in record.read_lines(folder / JOURNAL):
+    for outcome in run_folder.read_lines(folder / JOURNAL):
         try:
             case = msgspec.convert(outcome, _Entry).case
         except msgspec.ValidationError as error:
@@ -132,7 +133,7 @@ def _check_same(folder: Path, texts: dict[str, str], runs: int) -> None:
             raise InputError(
                 f"{folder / name}: this folder holds another campaign, which is never overwritten"
             )
-    if runs < (before := record.read_json(folder / HEADER)["runs"]):
+    if runs < (before := run_folder.read_json(folder / HEADER)["runs"]):
         raise InputError(f"--runs: {folder} holds a campaign of {before} runs, which can only grow")
 
 
@@ -153,7 +154,7 @@ def _summary(header: dict[str, Any], outcomes: list[Outcome]) -> dict[str, Any]:
         return [outcome["case"] for outcome in ranked[:WORST]]
 
     return {
-        "version": record.VERSION,
+        "version": run_folder.VERSION,
         "law": header["law"],
         "runs": len(outcomes),
         "passed": sum(outcome["passed"] for outcome in outcomes),
@@ -172,7 +173,7 @@ def _write_results(campaign: Campaign) -> None:
         parquet.write_table(
             pyarrow.Table.from_pylist(campaign.outcomes, pyarrow.schema(COLUMNS.items())), draft
         )
-    _write_json(campaign.folder / record.SUMMARY, campaign.summary)
+    _write_json(campaign.folder / run_folder.SUMMARY, campaign.summary)
 
 
 def _write_json(path: Path, document: dict[str, Any]) -> None:

@@ -14,8 +14,8 @@ from hil.campaign import folder as campaign_folder
 from hil.campaign.dispersion import disperse
 from hil.campaign.folder import Campaign
 from hil.campaign.workers import Outcome, fly_case, pool
-from plant_server.flight.plan import Plan
-from plant_server.flight.scenario import TelemetrySettings
+from plant_server.scenario.plan import Plan
+from plant_server.scenario.spec import TelemetrySettings
 
 MAX_RUNS = 100_000
 MAX_WORKERS = 1024

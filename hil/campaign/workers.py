@@ -12,8 +12,8 @@ from typing import Any
 from fcs.errors import InputError
 from hil.flying.inprocess import fly_unrecorded
 from hil.flying.prepare import with_controller
-from plant_server.flight.plan import make_plan
-from plant_server.flight.scenario import Scenario
+from plant_server.scenario.plan import make_plan
+from plant_server.scenario.spec import Scenario
 from plant_server.vehicle.spec import Vehicle
 
 Outcome = dict[str, Any]

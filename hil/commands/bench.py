@@ -36,7 +36,8 @@ def bench(
     from hil.bench import cases, report, results
     from hil.flying import modes
     from hil.flying.prepare import prepare
-    from plant_server.flight import overrides, record
+    from plant_server.record import run_folder
+    from plant_server.scenario import overrides
 
     extra = overrides.parse(assignments or [])
     own_options = {"rate_hz": "--rate", "duration_s": "--duration"}
@@ -62,7 +63,7 @@ def bench(
     saved = results.load(compare) if compare else None
     for case in chosen:
         setup = prepare(None, cases.overrides(case, duration) | extra, None, starter.amend)
-        record.check_folder(setup.plan, out)
+        run_folder.check_folder(setup.plan, out)
 
     measured = []
     print(f"flying {len(chosen)} case{'s' * (len(chosen) > 1)} of {duration:g} s", file=sys.stderr)
@@ -71,7 +72,7 @@ def bench(
         measured.append(one)
     result = results.collect(measured, duration)
 
-    folder = record.claim_folder(out, "bench-")
+    folder = run_folder.claim_folder(out, "bench-")
     text = msgspec.json.encode(result).decode()
     (folder / results.FILE).write_text(text, encoding="utf-8")
     report.write(folder / "report.html", result, saved)

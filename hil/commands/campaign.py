@@ -21,16 +21,17 @@ def campaign(
 ) -> None:
     """Fly dispersed vehicles with one controller. Given the same folder again, it resumes."""
     from hil.campaign import runner
-    from hil.campaign.tables import tables
     from hil.commands.display import counting
     from hil.flying.prepare import prepare
-    from plant_server.flight import overrides, record
+    from hil.reports.campaign_tables import tables
+    from plant_server.record import run_folder
+    from plant_server.scenario import overrides
 
     changes = overrides.parse(assignments or []) | overrides.given({"duration_s": duration, "rate_hz": rate})
     plan = prepare(scenario, changes, law).plan
     with counting("flights", runs) as on_progress:
         flown = runner.run(
-            plan, runs, out or record.claim_folder(None, "campaign-"), workers, scheduler, on_progress
+            plan, runs, out or run_folder.claim_folder(None, "campaign-"), workers, scheduler, on_progress
         )
     for table in tables(flown):
         table.show()

@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from plant_server.flight import summary_text
 from plant_server.flight.conduct import Observer
-from plant_server.flight.sinks import Event
+from plant_server.record.sinks import Event
+from plant_server.verdict import wording
 
 STATUS = "{time_s:.1f} s, error {errors[0]:.3f} ft/s {errors[1]:.3f} ft, {missed} missed, {slips} slips"
 LOG_EVERY_S = 5  # where standard error is not a terminal
@@ -29,7 +29,7 @@ def flight_progress() -> Iterator[Observer]:
 
     def show(event: Event) -> None:
         nonlocal logged_at
-        text = summary_text.news(event)
+        text = wording.news(event)
         if event["event"] == "open":
             bar.update(task, total=event["ticks"])
         elif event["event"] == "progress":

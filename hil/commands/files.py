@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from hil.commands import options
-from hil.results.files import write_settings
+from hil.files import write_settings
 
 
 def init(
@@ -31,7 +31,7 @@ def config(
 ) -> None:
     """Write the controller's settings, for fcs --config."""
     from hil.flying.prepare import prepare
-    from plant_server.flight import overrides
+    from plant_server.scenario import overrides
 
     write_settings(out, prepare(scenario, overrides.parse(assignments or []), law).config_text(), force=force)
     print(f"wrote {out}")

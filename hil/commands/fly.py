@@ -35,16 +35,17 @@ def run(
     from hil.commands.display import flight_progress
     from hil.flying import modes
     from hil.flying.prepare import prepare
-    from plant_server.flight import overrides, summary_text
+    from plant_server.scenario import overrides
+    from plant_server.verdict import wording
 
     changes = overrides.parse(assignments or []) | overrides.given({"duration_s": duration, "rate_hz": rate})
     starter = modes.choose_starter(target, external=external)
     setup = prepare(scenario, changes | ({"realtime.strict": True} if strict else {}), law, starter.amend)
     with flight_progress() as observer:
         flown, _ = modes.fly(setup, mode.value, out, observer, keep=True, starter=starter)
-    print(*summary_text.describe(flown.summary), f"{'run folder':<19}{flown.folder}", sep="\n")
+    print(*wording.describe(flown.summary), f"{'run folder':<19}{flown.folder}", sep="\n")
     print(f"{'for figures':<19}hil report {shlex.quote(str(flown.folder))}")
-    secho(summary_text.verdict(flown.summary), fg="green" if flown.passed else "red")
+    secho(wording.verdict(flown.summary), fg="green" if flown.passed else "red")
     raise Exit(PASSED if flown.passed else FAILED)
 
 

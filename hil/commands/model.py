@@ -11,7 +11,7 @@ def trim(
 ) -> None:
     """Print the level flight that a scenario starts from."""
     from hil import api
-    from plant_server.flight import overrides
+    from plant_server.scenario import overrides
 
     found = api.trim(scenario, overrides=overrides.parse(assignments or []))
     if as_json:
@@ -28,7 +28,7 @@ def linearize(
     import numpy as np
 
     from hil import api
-    from plant_server.flight import overrides
+    from plant_server.scenario import overrides
 
     a, b = api.linearize(scenario, overrides=overrides.parse(assignments or []))
     if as_json:

@@ -31,11 +31,11 @@ def paper(
     from hil.paper import experiments
     from hil.paper import report as reporting
     from hil.reports.page import REPORT
-    from plant_server.flight import record
+    from plant_server.record import run_folder
 
     flights = experiments.flights(runs)
-    record.refuse_used(out)
-    folder = record.claim_folder(out, "paper-")
+    run_folder.refuse_used(out)
+    folder = run_folder.claim_folder(out, "paper-")
     with counting("flights", flights) as on_progress:
         results = experiments.run(runs, seed, on_progress)
     findings = reporting.judge(results)

@@ -34,7 +34,7 @@ def bundle(
     """Pack the controller, its settings and its keys for a target with no compiler and no network."""
     from hil.flying.prepare import prepare
     from hil.target.bundle import Recipe, write
-    from plant_server.flight import overrides
+    from plant_server.scenario import overrides
 
     setup = prepare(scenario, overrides.parse(assignments or []), law)
     out = out or Path(f"fcs-{arch}-py{python}.tar.gz")

@@ -31,7 +31,7 @@ def tune(
     from hil.commands.display import counting
     from hil.design import tuning
     from hil.flying.prepare import prepare
-    from plant_server.flight import overrides
+    from plant_server.scenario import overrides
 
     plan = prepare(scenario, overrides.parse(assignments or [])).plan
     tuning.check_out(out, plan.scenario, force=force)

@@ -7,9 +7,9 @@ import numpy as np
 
 from fcs.errors import InputError
 from hil.campaign.dispersion import disperse
-from hil.design.baselines import ALPHA, GAMMA, Q, V
-from plant_server.flight.plan import Plan
-from plant_server.flight.scenario import Scenario
+from hil.flying.baselines import ALPHA, GAMMA, Q, V
+from plant_server.scenario.plan import Plan
+from plant_server.scenario.spec import Scenario
 from plant_server.vehicle.spec import Vehicle
 from plant_server.vehicle.trim import Linear, linearize, trim
 

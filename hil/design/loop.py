@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcs.laws.dnn_settings import DnnSettings, N, rows
-from hil.design.baselines import ALPHA, ELEVATOR, GAMMA, H, Q, V
 from hil.design.cases import Case
-from plant_server.flight.plan import Plan
+from hil.flying.baselines import ALPHA, ELEVATOR, GAMMA, H, Q, V
+from plant_server.scenario.plan import Plan
 from plant_server.vehicle.trim import Array
 from plant_server.world.channel import longest_delay
 

@@ -17,8 +17,8 @@ from hil.design import loop
 from hil.design.margins import Margins
 from hil.flying.inprocess import fly_unrecorded
 from hil.flying.prepare import Setup
-from plant_server.flight.plan import make_plan
-from plant_server.flight.scenario import Scenario
+from plant_server.scenario.plan import make_plan
+from plant_server.scenario.spec import Scenario
 from plant_server.world.faults import LinkDelay
 
 STEP = 0.1  # the two flights are this share either side of the margin

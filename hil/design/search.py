@@ -9,10 +9,10 @@ from msgspec.structs import astuple, replace
 from fcs.errors import InputError
 from fcs.laws.dnn_settings import DnnSettings, rows
 from hil.design import loop
-from hil.design.baselines import ALPHA, ELEVATOR, GAMMA, PHI, H, Q, V
 from hil.design.cases import Case, route
-from plant_server.flight.plan import Plan
-from plant_server.flight.scenario import Scenario
+from hil.flying.baselines import ALPHA, ELEVATOR, GAMMA, PHI, H, Q, V
+from plant_server.scenario.plan import Plan
+from plant_server.scenario.spec import Scenario
 from plant_server.vehicle.trim import Array
 from plant_server.world.faults import STANDARD_NOISE
 from plant_server.world.schedule import Effect

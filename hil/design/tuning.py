@@ -20,11 +20,11 @@ from hil.design import loop, margins, probes, search
 from hil.design.cases import gather
 from hil.design.margins import Margins
 from hil.design.probes import Probe
+from hil.files import write_settings
 from hil.flying.inprocess import fly_unrecorded
 from hil.flying.prepare import with_controller
-from hil.results.files import write_settings
-from plant_server.flight.plan import Plan
-from plant_server.flight.scenario import Scenario
+from plant_server.scenario.plan import Plan
+from plant_server.scenario.spec import Scenario
 
 LAW = "dnn"
 STAGES = search.STAGES + len(INPUTS) * len(probes.KINDS) + 1

@@ -14,12 +14,12 @@ from fcs.loop.pilot import Pilot
 from hil.flying import joined
 from hil.flying.prepare import Setup
 from hil.results.run import Run, open_run
-from plant_server.flight import record
 from plant_server.flight.conduct import Conductor, Observer
 from plant_server.flight.driver import Driver, summarise
 from plant_server.flight.recorder import Recorder
-from plant_server.flight.scenario import RecordSettings
-from plant_server.flight.sinks import MemorySink, Sink
+from plant_server.record import run_folder
+from plant_server.record.sinks import MemorySink, Sink
+from plant_server.scenario.spec import RecordSettings
 
 SPAN = 2048  # ticks flown between two drains; the ring holds more
 
@@ -53,10 +53,10 @@ def fly(setup: Setup, out: Path | None, observer: Observer, *, keep: bool) -> tu
         if keep:
             return open_run(conductor.into_folder(out)[0]), conductor.interrupted
         memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        record.check_fits(plan, memory // 2, "half of this machine's memory is")
-        sink = MemorySink(record.record_bytes(plan))
+        run_folder.check_fits(plan, memory // 2, "half of this machine's memory is")
+        sink = MemorySink(run_folder.record_bytes(plan))
         summary = conductor.into(sink)
-    return Run(summary, sink.view(record.row_type(plan)), sink.events, plan), conductor.interrupted
+    return Run(summary, sink.view(run_folder.row_type(plan)), sink.events, plan), conductor.interrupted
 
 
 def fly_unrecorded(setup: Setup) -> dict[str, Any]:

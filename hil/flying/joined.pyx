@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 from fcs.link.frames cimport CommandFrame
 from fcs.loop.pilot cimport Pilot
 from plant_server.flight.flight cimport Flight
-from plant_server.flight.ring cimport Flag, Row
+from plant_server.record.ring cimport Flag, Row
 
 
 def fly(Flight flight not None, Pilot pilot not None, int64_t end):

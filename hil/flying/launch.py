@@ -17,10 +17,10 @@ from hil.flying.children import Child
 from hil.flying.prepare import Setup
 from hil.flying.starters import Starter, command_to_type
 from hil.results.run import Run, open_run
-from plant_server.flight import record
 from plant_server.flight.conduct import Observer
-from plant_server.flight.overrides import given
-from plant_server.flight.sinks import Event
+from plant_server.record import run_folder
+from plant_server.record.sinks import Event
+from plant_server.scenario.overrides import given
 
 
 def fly(setup: Setup, mode: Mode, out: Path | None, observer: Observer, starter: Starter) -> tuple[Run, bool]:
@@ -31,7 +31,7 @@ def fly(setup: Setup, mode: Mode, out: Path | None, observer: Observer, starter:
         bind, key_folder = starter.listen_on(setup, private)
         options = given({"mode": mode, "bind": bind, "keys": key_folder, "out": out})
         arguments = (f"--{name}={value}" for name, value in options.items())
-        scenario = record.write_plan(setup.plan.scenario, setup.plan.vehicle, private)
+        scenario = run_folder.write_plan(setup.plan.scenario, setup.plan.vehicle, private)
         command = children.python_module("plant_server", scenario, *arguments)
         plant = stack.enter_context(children.supervised(command, subprocess.PIPE))
         controller: Child | None = None

@@ -11,8 +11,8 @@ from hil.flying import inprocess, launch
 from hil.flying.prepare import Setup
 from hil.flying.starters import LOCAL, ByHand, Starter
 from hil.results.run import Run
-from plant_server.flight import record
 from plant_server.flight.conduct import Observer
+from plant_server.record import run_folder
 
 
 def fly(
@@ -30,7 +30,7 @@ def fly(
     if mode == "inprocess" and starter is not LOCAL:
         raise InputError("mode: inprocess has no link for another controller; use lockstep or realtime")
     if keep:
-        record.check_folder(setup.plan, out)
+        run_folder.check_folder(setup.plan, out)
     if mode == "inprocess":
         return inprocess.fly(setup, out, observer, keep=keep)
     if keep:

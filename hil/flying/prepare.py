@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from fcs.config import Config
 from fcs.laws import catalogue
 from fcs.tables import to_plain
-from hil.design.baselines import designed
-from plant_server.flight.overrides import assign, given
-from plant_server.flight.plan import Plan, load_plan
+from hil.flying.baselines import designed
+from plant_server.scenario.overrides import assign, given
+from plant_server.scenario.plan import Plan, load_plan
 
 
 class Setup(NamedTuple):

@@ -13,10 +13,10 @@ from fcs.loop.pilot import Pilot
 from hil.flying import joined
 from hil.flying.inprocess import SPAN
 from hil.results.run import Run, open_run, recorded_plan
-from plant_server.flight import record
 from plant_server.flight.flight import Flight
-from plant_server.flight.plan import Plan
-from plant_server.flight.sinks import Event
+from plant_server.record import run_folder
+from plant_server.record.sinks import Event
+from plant_server.scenario.plan import Plan
 
 # On another build or CPU, values may differ by this share of their size, or of 1 if that is larger.
 FOREIGN_TOLERANCE = 1e-8
@@ -48,11 +48,11 @@ def replay(folder: Path, tolerance: float | None = None) -> Replay:
     if tolerance is None:
         tolerance = (
             0.0
-            if record.read_json(folder / record.HEADER)["written_by"] == record.build()
+            if run_folder.read_json(folder / run_folder.HEADER)["written_by"] == run_folder.build()
             else FOREIGN_TOLERANCE
         )
-    if run.rows.dtype != record.row_type(plan):
-        raise InputError(f"{folder / record.SCENARIO}: its sensor faults are not those of the record")
+    if run.rows.dtype != run_folder.row_type(plan):
+        raise InputError(f"{folder / run_folder.SCENARIO}: its sensor faults are not those of the record")
     result, flight, digest = Replay(tolerance), Flight(plan), hashlib.sha256()
     end = _end(run, plan, result)
     sessions = {event["tick"]: event for event in run.events if event["event"] == "session"}
@@ -122,12 +122,12 @@ def _pilot(session: Event, run: Run, plan: Plan, flight: Flight, result: Replay)
     return Pilot(controller.build(welcome), welcome)
 
 
-def _compare(recorded: record.Rows, replayed: record.Rows, tolerance: float) -> Difference | None:
+def _compare(recorded: run_folder.Rows, replayed: run_folder.Rows, tolerance: float) -> Difference | None:
     if not len(replayed):
         return None
     recorded = recorded[recorded["tick"] <= replayed["tick"][-1]]
     replayed = replayed[np.maximum(recorded["tick"] - replayed["tick"][0], 0)]
-    for name in record.TIMINGS:
+    for name in run_folder.TIMINGS:
         replayed[name] = recorded[name]
     if recorded.tobytes() == replayed.tobytes():
         return None

@@ -9,11 +9,11 @@ import tomli_w
 
 from fcs.errors import InputError
 from fcs.tables import to_plain
+from hil.files import refuse_existing, write_settings
 from hil.identification import agreement, records, report
 from hil.identification.learn import learn
 from hil.reports import page
-from hil.results.files import refuse_existing, write_settings
-from plant_server.flight.scenario import Scenario
+from plant_server.scenario.spec import Scenario
 from plant_server.vehicle.spec import DEFAULT_VEHICLE, load_vehicle
 
 POOR_FIT = 3.0  # times the noise

@@ -13,7 +13,7 @@ from fcs.errors import InputError
 from fcs.signals import INPUTS, STATES
 from hil.identification.columns import read_columns
 from hil.results.run import open_run, recorded_plan
-from plant_server.flight.record import MEASURED
+from plant_server.record.run_folder import MEASURED
 from plant_server.vehicle.trim import Array
 from plant_server.world.schedule import Effect
 

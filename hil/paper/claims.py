@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hil.paper.measures import CLOSE, DWELL_S, OPENING_S, STEADY_S, Identified, Measures
-from plant_server.flight.scenario import Limits
+from plant_server.scenario.spec import Limits
 
 LIMITS = (Limits().velocity_peak_ft_s, Limits().altitude_peak_ft)
 

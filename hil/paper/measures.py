@@ -9,7 +9,7 @@ from fcs.signals import ESTIMATES, STATES
 from hil.reports.decimation import Values
 from hil.reports.signals import OUTPUTS
 from hil.results.run import Run
-from plant_server.flight.record import REFERENCES
+from plant_server.record.run_folder import REFERENCES
 
 INITIAL_ERRORS = dict(zip(OUTPUTS, (10.0, 30.0), strict=True))
 CLOSE = 0.05  # an error has converged once it is this share of its scale

@@ -6,13 +6,13 @@ from pathlib import Path
 import msgspec
 
 from fcs import __version__
+from hil.files import replacing
 from hil.paper import figures
 from hil.paper.claims import CLAIMS, Evidence, Finding
 from hil.paper.experiments import BASELINE, LAWS, Results
 from hil.paper.measures import INITIAL_ERRORS
 from hil.reports import page
 from hil.reports.tables import Table
-from hil.results.files import replacing
 
 FIGURES = "figures.json"
 

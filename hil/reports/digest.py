@@ -10,8 +10,8 @@ import numpy as np
 from hil.reports import signals
 from hil.reports.decimation import Curve, Values, decimate
 from hil.reports.signals import Signal
-from plant_server.flight import columns
-from plant_server.flight.record import Rows
+from plant_server.record import columns
+from plant_server.record.run_folder import Rows
 
 BUCKETS = 1000  # about one for each pixel of a panel as wide as the page
 BATCH = 2**14

@@ -8,7 +8,8 @@ from fcs.errors import InputError
 from hil.campaign.folder import is_campaign, open_campaign
 from hil.reports import campaigns, page, runs
 from hil.results.run import Run, open_run
-from plant_server.flight import record, summary_text
+from plant_server.record import run_folder
+from plant_server.verdict import wording
 
 
 def report(folders: Sequence[Path], out: Path | None) -> Path:
@@ -36,7 +37,7 @@ def _readable_run(folder: Path) -> Run:
     run = open_run(folder)
     try:
         itemgetter("verdict", "reasons", "complete", "rate_hz")(run.summary)
-        summary_text.describe(run.summary)
+        wording.describe(run.summary)
     except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{folder / record.SUMMARY}: damaged: {error!r}") from None
+        raise InputError(f"{folder / run_folder.SUMMARY}: damaged: {error!r}") from None
     return run

@@ -9,8 +9,8 @@ from plotly.io import to_html
 from plotly.offline import get_plotlyjs
 
 from fcs.errors import InputError
+from hil.files import replacing
 from hil.reports.tables import Table
-from hil.results.files import replacing
 
 REPORT = "report.html"
 COLOURS = (

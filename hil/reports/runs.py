@@ -10,8 +10,8 @@ from hil.reports.charts import Panel
 from hil.reports.digest import Digest, digest
 from hil.reports.tables import Table
 from hil.results.run import Run
-from plant_server.flight import summary_text
-from plant_server.flight.plan import Plan
+from plant_server.scenario.plan import Plan
+from plant_server.verdict import wording
 
 
 def write(path: Path, runs: dict[str, Run]) -> None:
@@ -78,7 +78,7 @@ def _figures(runs: dict[str, Run]) -> Iterator[Table]:
 
 def _lines(run: Run) -> dict[str, str]:
     width = 19  # of the titles
-    lines = {line[:width].strip(): line[width:] for line in summary_text.describe(run.summary)}
+    lines = {line[:width].strip(): line[width:] for line in wording.describe(run.summary)}
     if effort := run.summary.get("effort"):
         lines["elevator rate"] = "RMS {elevator_rate_rms_deg_s:.3g} deg/s".format(**effort)
     if "trajectory" in lines:

@@ -8,8 +8,8 @@ import numpy as np
 
 from fcs import signals
 from hil.reports.decimation import Values
-from plant_server.flight import record
-from plant_server.flight.summary_text import TIMING_TITLES
+from plant_server.record import run_folder
+from plant_server.verdict.wording import TIMING_TITLES
 
 DEGREES = math.degrees(1)
 MODES = [(f"mode {mode}{rate}", unit) for mode in "123" for rate, unit in (("", ""), (" rate", "1/s"))]
@@ -42,7 +42,7 @@ def _like(name: str, what: str, column: str, minus: str | None = None, *, rate: 
 
 
 _ESTIMATED = list(zip(signals.STATES, signals.ESTIMATES, strict=True))
-_REFERRED = list(zip(OUTPUTS, record.REFERENCES, strict=True))
+_REFERRED = list(zip(OUTPUTS, run_folder.REFERENCES, strict=True))
 
 STATES = [_like(name, "", name) for name in signals.STATES]
 ESTIMATES = [_like(name, "estimate", estimate) for name, estimate in _ESTIMATED]
@@ -53,7 +53,9 @@ FLEXIBLE = STATES[5:]
 REFERENCES = [_like(name, "reference", reference) for name, reference in _REFERRED]
 TRACKING_ERRORS = [_like(name, "error", name, reference) for name, reference in _REFERRED]
 ACTUATORS = [_like(name, "", name) for name in signals.INPUTS]
-COMMANDS = [_like(name, "command", sent) for name, sent in zip(signals.INPUTS, record.COMMANDS, strict=True)]
+COMMANDS = [
+    _like(name, "command", sent) for name, sent in zip(signals.INPUTS, run_folder.COMMANDS, strict=True)
+]
 ACTUATOR_RATES = [_like(name, "rate", name, rate=True) for name in signals.INPUTS]
 WEIGHTS = [Signal("beta of phi", "beta_phi"), Signal("beta of the elevator", "beta_elevator")]
 TIMINGS = [Signal(f"{title}, us", name) for name, title in TIMING_TITLES.items()]

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from fcs.errors import InputError
-from hil.results.files import replacing
-from plant_server.flight import columns
-from plant_server.flight.record import Rows
+from hil.files import replacing
+from plant_server.record import columns
+from plant_server.record.run_folder import Rows
 
 BATCH = 2**16
 

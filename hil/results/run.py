@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from fcs.errors import InputError
 from fcs.signals import ESTIMATES, INPUTS, STATES
 from fcs.tables import convert, read_toml, suggestion
-from plant_server.flight import columns, record
-from plant_server.flight.plan import Plan, make_plan
-from plant_server.flight.scenario import Scenario
-from plant_server.flight.sinks import Event
+from plant_server.record import columns, run_folder
+from plant_server.record.sinks import Event
+from plant_server.scenario.plan import Plan, make_plan
+from plant_server.scenario.spec import Scenario
 from plant_server.vehicle.spec import load_vehicle
 from plant_server.vehicle.trim import Trim
 
@@ -26,7 +26,7 @@ class Run:
     """`run["altitude_ft"]` is one signal, with a value for each recorded tick."""
 
     summary: dict[str, Any]
-    rows: record.Rows = field(repr=False)
+    rows: run_folder.Rows = field(repr=False)
     events: list[Event] = field(repr=False)
     origin: Path | Plan = field(repr=False)  # its folder, or what it flew if it left none
 
@@ -91,20 +91,20 @@ class Run:
 def open_run(folder: str | PathLike[str]) -> Run:
     """Open a run folder, complete or not. The ticks are mapped, not loaded."""
     folder = Path(folder)
-    rows = record.read_rows(folder, record.read_json(folder / record.HEADER))
+    rows = run_folder.read_rows(folder, run_folder.read_json(folder / run_folder.HEADER))
     return Run(
-        record.read_json(folder / record.SUMMARY),
+        run_folder.read_json(folder / run_folder.SUMMARY),
         rows,
-        list(record.read_lines(folder / record.EVENTS)),
+        list(run_folder.read_lines(folder / run_folder.EVENTS)),
         folder,
     )
 
 
 def recorded_plan(folder: Path) -> Plan:
     """The plan that a run flew, from the very trim that it started at."""
-    path = folder / record.SCENARIO
-    start = record.read_json(folder / record.HEADER)["trim"]
+    path = folder / run_folder.SCENARIO
+    start = run_folder.read_json(folder / run_folder.HEADER)["trim"]
     trim = Trim(np.array(start["state"]), np.array(start["input"]))
     return make_plan(
-        convert(read_toml(path), Scenario, path), load_vehicle(folder / record.VEHICLE), str(path), trim
+        convert(read_toml(path), Scenario, path), load_vehicle(folder / run_folder.VEHICLE), str(path), trim
     )

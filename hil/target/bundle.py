@@ -13,8 +13,8 @@ from pathlib import Path
 from fcs import __version__
 from fcs.errors import InputError
 from fcs.link import endpoints, keys
+from hil.files import replacing
 from hil.flying.prepare import Setup
-from hil.results.files import replacing
 from hil.target import cross
 
 PAYLOAD = Path(__file__).with_name("payload")

@@ -1,1 +1,1 @@
-"""One flight, in any mode: its scenario, ticks, record and verdict."""
+"""One flight, in any mode: its ticks, and what drives and records them."""

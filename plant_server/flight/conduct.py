@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from fcs.realtime import lifetime
-from plant_server.flight import record
 from plant_server.flight.driver import Driver, summarise, unfinished
 from plant_server.flight.recorder import Recorder
-from plant_server.flight.sinks import DiskSink, Event, Sink
-from plant_server.flight.telemetry import Publisher
+from plant_server.record import run_folder
+from plant_server.record.sinks import DiskSink, Event, Sink
+from plant_server.record.telemetry import Publisher
 
 Observer = Callable[[Event], None]
 
@@ -33,12 +33,12 @@ class Conductor:
     def into_folder(self, wanted: Path | None, **opening: Any) -> tuple[Path, dict[str, Any]]:
         """Fly, and leave a run folder. `opening` is added to the first event."""
         driver = self._driver
-        folder = record.claim_folder(wanted)
-        record.begin(driver.plan, folder, unfinished(driver))
+        folder = run_folder.claim_folder(wanted)
+        run_folder.begin(driver.plan, folder, unfinished(driver))
         summary = self.into(
             DiskSink(folder, may_drop=driver.mode == "realtime"), folder=str(folder), **opening
         )
-        record.finish(folder, summary)
+        run_folder.finish(folder, summary)
         return folder, summary
 
     def into(self, sink: Sink, **opening: Any) -> dict[str, Any]:

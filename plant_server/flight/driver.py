@@ -5,12 +5,13 @@ from collections import deque
 from typing import Any
 
 from fcs.link.handshake import Mode
-from plant_server.flight import record, verdict
 from plant_server.flight.flight import Flight
 from plant_server.flight.histogram import Histogram
-from plant_server.flight.plan import Plan
 from plant_server.flight.recorder import Recorder
-from plant_server.flight.sinks import Event
+from plant_server.record import run_folder
+from plant_server.record.sinks import Event
+from plant_server.scenario.plan import Plan
+from plant_server.verdict import limits
 
 
 class Driver:
@@ -41,7 +42,7 @@ class Driver:
             "freezes": 0,
             "frozen_s": 0.0,
         }
-        return counts | {name: Histogram().summary() for name in record.TIMINGS}
+        return counts | {name: Histogram().summary() for name in run_folder.TIMINGS}
 
     def details(self) -> dict[str, Any]:
         """Further sections of the summary."""
@@ -50,7 +51,7 @@ class Driver:
 
 def unfinished(driver: Driver) -> dict[str, Any]:
     return {
-        "version": record.VERSION,
+        "version": run_folder.VERSION,
         "verdict": "fail",
         "reasons": ["incomplete: the run is still flying, or its process was killed"],
         "complete": False,
@@ -61,14 +62,14 @@ def unfinished(driver: Driver) -> dict[str, Any]:
 
 def summarise(driver: Driver, recorder: Recorder, write_error: str | None) -> dict[str, Any]:
     flight, plan = driver.flight, driver.plan
-    departure = verdict.departure(plan, flight)
+    departure = limits.departure(plan, flight)
     cut_short = flight.tick < flight.ticks and not departure
     summary = unfinished(driver) | {
         "complete": not (cut_short or write_error or recorder.dropped_rows),
         "law": driver.law,
         "ticks": flight.tick,
         "trajectory_sha256": recorder.digest.hexdigest(),
-        "tracking": verdict.tracking(flight),
+        "tracking": limits.tracking(flight),
         "effort": {"elevator_rate_rms_deg_s": math.degrees(flight.elevator_rate_rms)},
         "timing": driver.timing(),
         "injected": flight.injected,
@@ -81,5 +82,5 @@ def summarise(driver: Driver, recorder: Recorder, write_error: str | None) -> di
     endings = [departure, driver.failure, write_error]
     if cut_short and not any(endings):
         endings.append(f"interrupted at {flight.tick / plan.scenario.rate_hz:.10g} s")
-    reasons = [*filter(None, endings), *verdict.broken_limits(plan, summary)]
+    reasons = [*filter(None, endings), *limits.broken_limits(plan, summary)]
     return summary | {"verdict": "fail" if reasons else "pass", "reasons": reasons} | driver.details()

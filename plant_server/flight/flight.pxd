@@ -2,7 +2,7 @@ from libc.stdint cimport int64_t
 
 from fcs.link.frames cimport CommandFrame, SensorFrame
 from fcs.types cimport N_INPUTS
-from plant_server.flight.ring cimport Ring, Row
+from plant_server.record.ring cimport Ring, Row
 from plant_server.world.channel cimport Channel
 from plant_server.world.plant cimport Plant
 from plant_server.world.schedule cimport Schedule

@@ -1,5 +1,5 @@
-from plant_server.flight.plan import Plan
-from plant_server.flight.ring import Ring
+from plant_server.record.ring import Ring
+from plant_server.scenario.plan import Plan
 
 class Flight:
     ring: Ring

@@ -12,7 +12,7 @@ from posix.unistd cimport usleep
 
 from fcs.link.frames cimport CommandFrame
 from fcs.types cimport ALTITUDE, ALTITUDE_REF, ELEVATOR, N_INPUTS, N_TELEMETRY, VELOCITY, VELOCITY_REF, Sample
-from plant_server.flight.ring cimport Flag, Ring, Row
+from plant_server.record.ring cimport Flag, Ring, Row
 from plant_server.world.channel cimport Channel, Packet
 from plant_server.world.plant cimport POSITION, Plant
 from plant_server.world.schedule cimport Schedule

@@ -5,11 +5,11 @@ import math
 
 import numpy as np
 
-from plant_server.flight import record
 from plant_server.flight.flight import Flight
-from plant_server.flight.plan import Plan
-from plant_server.flight.sinks import Sink
-from plant_server.flight.telemetry import Publisher
+from plant_server.record import run_folder
+from plant_server.record.sinks import Sink
+from plant_server.record.telemetry import Publisher
+from plant_server.scenario.plan import Plan
 
 BATCHES_AT_A_TIME = 64  # then the caller can show progress
 
@@ -21,7 +21,7 @@ class Recorder:
         self._flight = flight
         self._sink = sink
         self._publisher = publisher
-        self._kind = record.row_type(plan)
+        self._kind = run_folder.row_type(plan)
         self._thinnings = [plan.scenario.record.every, *([publisher.every] if publisher else [])]
         self._dropping = False
 

@@ -9,8 +9,8 @@ from fcs.link.wire import Wire
 from fcs.realtime.clock import Clock, read_ns
 from fcs.realtime.scheduling import Scheduler
 from plant_server.flight.driver import Driver
-from plant_server.flight.plan import Plan
-from plant_server.flight.record import TIMINGS
+from plant_server.record.run_folder import TIMINGS
+from plant_server.scenario.plan import Plan
 from plant_server.server.ticks import Outcome, PlantLoop
 
 BYE_WAIT_S = 0.25

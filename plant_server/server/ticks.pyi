@@ -4,7 +4,7 @@ from fcs.link.wire import Wire
 from fcs.realtime.clock import Clock
 from plant_server.flight.flight import Flight
 from plant_server.flight.histogram import Histogram
-from plant_server.flight.scenario import Scenario
+from plant_server.scenario.spec import Scenario
 
 class Outcome(IntEnum):
     GO_ON = 0

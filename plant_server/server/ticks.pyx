@@ -10,7 +10,7 @@ from fcs.link.wire cimport FRAME, MAP, NOTHING, Peer, Received, Wire
 from fcs.realtime.clock cimport Clock
 from plant_server.flight.flight cimport Flight
 from plant_server.flight.histogram cimport Histogram
-from plant_server.flight.ring cimport Flag, Row
+from plant_server.record.ring cimport Flag, Row
 
 from fcs.link import handshake
 

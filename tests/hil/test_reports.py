@@ -13,7 +13,7 @@ import hil
 from hil.reports import digest, signals
 from hil.reports.decimation import Curve, decimate
 from hil.reports.folders import report
-from plant_server.flight.ring import Flag
+from plant_server.record.ring import Flag
 
 HOSTILE = "<img src=x onerror=alert(1)><!--<script>"
 

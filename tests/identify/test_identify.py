@@ -7,7 +7,7 @@ from scipy.special import expit
 import hil
 from hil.campaign.dispersion import disperse
 from hil.identification import assess, records, tunnel
-from plant_server.flight.scenario import Scenario
+from plant_server.scenario.spec import Scenario
 from plant_server.vehicle.dynamics import Dynamics
 from plant_server.vehicle.networks import INPUTS, LEARNED
 from plant_server.vehicle.spec import COEFFICIENTS, DEFAULT_VEHICLE, load_vehicle

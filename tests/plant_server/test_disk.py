@@ -7,7 +7,8 @@ from functools import partial
 import pytest
 
 import hil
-from plant_server.flight import conduct, sinks
+from plant_server.flight import conduct
+from plant_server.record import sinks
 from tests.support.fake_time import Script
 from tests.support.peers import HELLO, LENIENT, settings, wait_until
 

@@ -1,7 +1,7 @@
 import pytest
 
-from plant_server.flight.plan import load_plan
-from plant_server.flight.verdict import broken_limits
+from plant_server.scenario.plan import load_plan
+from plant_server.verdict.limits import broken_limits
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 from numpy.typing import NDArray
 
 from fcs.laws.dnn_settings import DnnSettings
-from plant_server.flight.plan import load_plan
+from plant_server.scenario.plan import load_plan
 
 Array = NDArray[np.float64]
 

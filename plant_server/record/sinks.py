@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from plant_server.flight import record
+from plant_server.record import run_folder
 
 Event = dict[str, Any]
 
@@ -48,7 +48,7 @@ class MemorySink(Sink):
     def event(self, event: Event) -> None:
         self.events.append(event)
 
-    def view(self, kind: np.dtype[np.void]) -> record.Rows:
+    def view(self, kind: np.dtype[np.void]) -> run_folder.Rows:
         return self._buffer[: self._used].view(kind)
 
 
@@ -84,8 +84,8 @@ class DiskSink(Sink):
         batch: bytes | None = b""
         try:
             with (
-                (folder / record.TICKS).open("ab", buffering=0) as ticks,
-                (folder / record.EVENTS).open("ab", buffering=0) as events,
+                (folder / run_folder.TICKS).open("ab", buffering=0) as ticks,
+                (folder / run_folder.EVENTS).open("ab", buffering=0) as events,
             ):
                 while batch is not None:
                     try:

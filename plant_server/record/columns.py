@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from plant_server.flight.record import Rows
-from plant_server.flight.ring import Flag
+from plant_server.record.ring import Flag
+from plant_server.record.run_folder import Rows
 
 MARKS = {"missed": Flag.MISSED, "slipped": Flag.SLIPPED, "late": Flag.LATE, "session_start": Flag.SESSION}
 

@@ -2,7 +2,7 @@
 
 from hil.campaign.folder import Campaign
 from hil.reports.tables import Table
-from plant_server.flight.verdict import TRACKING
+from plant_server.verdict.limits import TRACKING
 
 
 def tables(campaign: Campaign) -> list[Table]:

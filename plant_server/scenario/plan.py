@@ -12,8 +12,8 @@ from fcs.errors import InputError
 from fcs.link import endpoints
 from fcs.link.handshake import PROTOCOL, Mode, Welcome
 from fcs.tables import convert, read_toml, to_plain
-from plant_server.flight.overrides import assign
-from plant_server.flight.scenario import Scenario
+from plant_server.scenario.overrides import assign
+from plant_server.scenario.spec import Scenario
 from plant_server.vehicle.spec import DEFAULT_VEHICLE, Vehicle, load_vehicle
 from plant_server.vehicle.trim import Trim, trim
 from plant_server.world import faults

@@ -6,9 +6,9 @@ import msgspec
 import zmq
 
 from fcs.link import endpoints, sockets
-from plant_server.flight import columns
-from plant_server.flight.record import Rows
-from plant_server.flight.scenario import Scenario
+from plant_server.record import columns
+from plant_server.record.run_folder import Rows
+from plant_server.scenario.spec import Scenario
 
 QUEUE = 1000  # messages for each subscriber; beyond that, a slow one loses its own
 

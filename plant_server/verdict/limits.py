@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from plant_server.flight.flight import Flight
-from plant_server.flight.plan import Plan
+from plant_server.scenario.plan import Plan
 
 TRACKING = ("velocity_peak_ft_s", "altitude_peak_ft", "velocity_final_ft_s", "altitude_final_ft")
 

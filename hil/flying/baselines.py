@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from fcs.errors import InputError
 from fcs.tables import Positive, Table, convert
-from plant_server.flight.plan import Plan
+from plant_server.scenario.plan import Plan
 from plant_server.vehicle.trim import linearize
 
 V, GAMMA, H, ALPHA, Q = range(5)

@@ -20,8 +20,8 @@ from fcs.errors import InputError
 from fcs.realtime import machine
 from fcs.signals import INPUTS, STATES, TELEMETRY
 from fcs.tables import to_plain
-from plant_server.flight.plan import Plan
-from plant_server.flight.scenario import Scenario
+from plant_server.scenario.plan import Plan
+from plant_server.scenario.spec import Scenario
 from plant_server.vehicle.spec import Vehicle
 
 VERSION = 1

@@ -1,0 +1,1 @@
+"""What was flown: rows, events and the summary, and the run folder that holds them."""

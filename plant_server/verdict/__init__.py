@@ -1,0 +1,1 @@
+"""Whether a flight passed, and if not, why."""

@@ -72,6 +72,11 @@ def to_plain(table: Table) -> dict[str, Any]:
     return plain
 
 
+def snake_case(class_name: str) -> str:
+    """The tag by which a file names a class: `link_drop` for `LinkDrop`."""
+    return re.sub(r"(?<=.)([A-Z])", r"_\1", class_name).lower()
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     known = sorted(known)
     close = difflib.get_close_matches(word.lower(), known, n=1)

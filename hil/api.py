@@ -1,6 +1,6 @@
 """The Python API, described in docs/api.md. Bad input raises `hil.InputError`."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
+from fcs.errors import InputError
 from fcs.link.handshake import Mode
 from hil.campaign import runner
 from hil.campaign.folder import Campaign, open_campaign
@@ -17,9 +18,10 @@ from hil.design.tuning import Tuning
 from hil.flying import modes, rerun
 from hil.flying.prepare import Setup, prepare
 from hil.flying.rerun import Replay
-from hil.flying.starters import LOCAL, Starter
+from hil.flying.starters import Starter
 from hil.results.run import Run, open_run
-from plant_server.flight.conduct import Observer
+from hil.target.choice import choose_starter
+from plant_server.record.events import Notice
 from plant_server.scenario.overrides import given
 from plant_server.vehicle import trim as trimming
 from plant_server.vehicle.trim import Linear, Trim
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Campaign",
+    "InputError",
     "Replay",
     "Run",
     "Tuning",
@@ -58,16 +61,20 @@ def run(
     out: File | None = None,
     overrides: Overrides = None,
     target: str | None = None,
-    on_event: Observer = lambda event: None,
+    on_event: Callable[[dict[str, Any]], object] = lambda event: None,
 ) -> Run:
     """Fly a scenario file, by default the paper's manoeuvre. Only with `out` is a run folder left."""
     changes = {**(overrides or {}), **given({"duration_s": duration_s, "rate_hz": rate_hz})}
-    starter = modes.choose_starter(target)
+    starter = choose_starter(target)
     setup = _setup(scenario, changes, law, starter)
-    flown, interrupted = modes.fly(setup, mode, _path(out), on_event, keep=out is not None, starter=starter)
+
+    def observer(notice: Notice) -> None:
+        on_event(msgspec.to_builtins(notice))
+
+    flown, interrupted = modes.fly(setup, mode, _path(out), observer, keep=out is not None, starter=starter)
     if interrupted:
         raise KeyboardInterrupt
-    return flown
+    return Run(flown)
 
 
 def run_campaign(
@@ -146,10 +153,13 @@ def replay(folder: File, *, tolerance: float | None = None) -> Replay:
 
 
 def _setup(
-    scenario: File | None, overrides: Overrides, law: str | None = None, starter: Starter = LOCAL
+    scenario: File | None, overrides: Overrides, law: str | None = None, starter: Starter | None = None
 ) -> Setup:
     return prepare(
-        _path(scenario), msgspec.to_builtins(dict(overrides or {}), enc_hook=_plain), law, starter.amend
+        _path(scenario),
+        msgspec.to_builtins(dict(overrides or {}), enc_hook=_plain),
+        law,
+        starter.defaults if starter else None,
     )
 
 

@@ -1,7 +1,6 @@
 """The `plant-server` command."""
 
 import argparse
-import json
 import os
 import select
 import sys
@@ -15,8 +14,8 @@ from fcs.realtime import lifetime
 from fcs.realtime.clock import Clock
 from fcs.realtime.scheduling import Scheduler
 from plant_server.flight.conduct import Conductor
-from plant_server.record import run_folder
-from plant_server.record.sinks import Event
+from plant_server.record import run_folder, stored
+from plant_server.record.events import Notice, Progress
 from plant_server.scenario import overrides
 from plant_server.scenario.plan import load_plan
 from plant_server.server.server import Server
@@ -59,19 +58,19 @@ def serve(arguments: argparse.Namespace) -> int:
         conductor = Conductor(stack, server, tell_supervisor if arguments.supervised else tell_user)
         folder, summary = conductor.into_folder(arguments.out, endpoint=link.endpoint)
     if not arguments.supervised:
-        print(*wording.describe(summary), f"{'run folder':<19}{folder}", sep="\n")
+        print(wording.aligned(wording.describe(summary) | {"run folder": str(folder)}))
         print(wording.verdict(summary))
-    return PASSED if summary["verdict"] == "pass" else FAILED
+    return PASSED if summary.passed else FAILED
 
 
-def tell_supervisor(event: Event) -> None:
-    if event["event"] == "progress" and not select.select([], [sys.stdout], [], 0)[1]:
+def tell_supervisor(notice: Notice) -> None:
+    if isinstance(notice, Progress) and not select.select([], [sys.stdout], [], 0)[1]:
         return  # it is suspended, or its terminal is; waiting would hold up the record and then the ticks
     with suppress(BrokenPipeError):  # it has died; the record must still be finished
-        os.write(sys.stdout.fileno(), json.dumps(event).encode() + b"\n")
+        os.write(sys.stdout.fileno(), stored.line(notice))
 
 
-def tell_user(event: Event) -> None:
-    if text := wording.news(event):
+def tell_user(notice: Notice) -> None:
+    if text := wording.news(notice):
         with suppress(OSError):
             print(f"plant-server: {text}", file=sys.stderr)

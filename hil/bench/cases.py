@@ -14,11 +14,11 @@ import msgspec
 import numpy as np
 
 from fcs.link import keys
+from fcs.signals import TIMINGS
 from hil.flying import children, modes
 from hil.flying.prepare import prepare
-from hil.flying.starters import LOCAL, Starter
-from hil.results.run import Run
-from plant_server.record.run_folder import TIMINGS
+from hil.flying.starters import Starter
+from plant_server.record.reading import Record
 
 Transport = Literal["ipc", "tcp", "curve", "target"]
 
@@ -102,7 +102,7 @@ def overrides(case: Case, duration_s: float) -> dict[str, Any]:
     return changes
 
 
-def measure(case: Case, duration_s: float, extra: dict[str, Any], starter: Starter = LOCAL) -> Measured:
+def measure(case: Case, duration_s: float, extra: dict[str, Any], starter: Starter) -> Measured:
     with ExitStack() as stack:
         changes = overrides(case, duration_s) | extra
         if case.transport == "curve":
@@ -130,9 +130,9 @@ def delay_needed(measured: Measured) -> int | None:
     return ticks if ticks > measured.case.delay_ticks and slowest_s <= LONGEST_DELAY_S else None
 
 
-def fly(changes: dict[str, Any], starter: Starter) -> Run:
+def fly(changes: dict[str, Any], starter: Starter) -> Record:
     run, interrupted = modes.fly(
-        prepare(None, changes, None, starter.amend),
+        prepare(None, changes, None, starter.defaults),
         "realtime",
         None,
         lambda _: None,
@@ -144,24 +144,22 @@ def fly(changes: dict[str, Any], starter: Starter) -> Run:
     return run
 
 
-def digest(case: Case, run: Run, ticks: int) -> Measured:
-    summary = run.summary
-    if "timing" not in summary:
-        raise ChildProcessError(f"{case.title()}: the plant server died")
-    timing = summary["timing"]
-    round_trip, lateness, execution = (run[name] for name in TIMINGS)
+def digest(case: Case, record: Record, ticks: int) -> Measured:
+    summary = record.figures
+    timing = summary.timing
+    round_trip, lateness, execution = (record.columns[name] for name in TIMINGS)
     link = (round_trip - lateness - execution)[np.isfinite(round_trip + lateness + execution)]
     return Measured(
         case,
-        summary["ticks"],
-        summary["ticks"] == ticks,
-        timing["missed_deadlines"],
-        timing["slips"],
-        timing["freezes"],
-        {name: timing[name] for name in TIMINGS},
+        summary.ticks,
+        summary.ticks == ticks,
+        timing.missed_deadlines,
+        timing.slips,
+        timing.freezes,
+        {name: msgspec.structs.asdict(getattr(timing, name)) for name in TIMINGS},
         round(float(np.median(link)), 2) if len(link) else None,
-        summary["realtime"],
-        {name: curve(run[name]) for name in TIMINGS},
+        summary.realtime or {},
+        {name: curve(record.columns[name]) for name in TIMINGS},
     )
 
 

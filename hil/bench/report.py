@@ -3,9 +3,9 @@
 from itertools import cycle, product
 from pathlib import Path
 
+from fcs.signals import SIGNALS, TIMINGS
 from hil.bench.results import Results, advice, tables
 from hil.reports import charts, page
-from plant_server.verdict.wording import TIMING_TITLES
 
 PERCENTILES = {1: "0", 2: "50", 10: "90", 100: "99", 1000: "99.9", 10_000: "99.99", 100_000: "99.999"}
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
@@ -14,8 +14,8 @@ DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 def write(path: Path, results: Results, saved: Results | None) -> None:
     across = {"type": "log", "tickvals": list(PERCENTILES), "ticktext": list(PERCENTILES.values())}
     panels = []
-    for key, title in TIMING_TITLES.items():
-        panel = charts.Panel(f"{title}, us", x_axis=across, y_axis=charts.LOG_AXIS)
+    for key in TIMINGS:
+        panel = charts.Panel(SIGNALS[key].title, x_axis=across, y_axis=charts.LOG_AXIS)
         for measured, (dash, colour) in zip(results.cases, cycle(product(DASHES, page.COLOURS))):
             curve = measured.curves[key]
             rarity, duration_us = [1 / share for share, _ in curve], [value for _, value in curve]

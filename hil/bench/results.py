@@ -8,10 +8,10 @@ from typing import Literal
 import msgspec
 
 from fcs.errors import InputError
+from fcs.signals import SIGNALS, TIMINGS
 from hil.bench.cases import HOLDS_UNDER, Case, Measured
 from hil.reports.tables import Table
 from plant_server.record import run_folder
-from plant_server.verdict.wording import TIMING_TITLES
 
 FILE = "bench.json"
 
@@ -63,11 +63,11 @@ def tables(results: Results, saved: Results | None) -> list[Table]:
     )
     timings = [
         Table(
-            f"{title.capitalize()}, us",
+            SIGNALS[key].title.capitalize(),
             ["case", "p50", "p99", "p99.9", "max"],
             [[one.case.title(), *one.figures[key].values()] for one in cases],
         )
-        for key, title in TIMING_TITLES.items()
+        for key in TIMINGS
     ]
     budget = Table(
         "Where a tick's time goes: medians, us",

@@ -17,13 +17,14 @@ from numpy.typing import NDArray
 from fcs.errors import InputError
 from hil.campaign.workers import Outcome
 from hil.files import replacing
-from plant_server.record import run_folder
+from plant_server.record import run_folder, stored
+from plant_server.record.summary import Tracking
 from plant_server.scenario.plan import Plan
 from plant_server.scenario.spec import Scenario
 from plant_server.vehicle.spec import Vehicle
-from plant_server.verdict.limits import TRACKING
 
 HEADER, JOURNAL, TABLE = "campaign.json", "outcomes.jsonl", "results.parquet"
+TRACKING = Tracking.__struct_fields__
 EFFORT = "elevator_rate_rms_deg_s"
 COLUMNS = {
     "case": "int64",
@@ -69,7 +70,7 @@ def is_campaign(folder: Path) -> bool:
 def open_campaign(folder: str | PathLike[str]) -> Campaign:
     """Finished or not."""
     folder = Path(folder)
-    header = run_folder.read_json(folder / HEADER)
+    header = stored.read_document(folder / HEADER, 1)
     outcomes = sorted(_outcomes(folder), key=lambda outcome: outcome["case"])
     return Campaign(folder, _summary(header, outcomes), outcomes)
 
@@ -117,7 +118,7 @@ def write_case(folder: Path, case: int, scenario: Scenario, vehicle: Vehicle) ->
 
 def _outcomes(folder: Path) -> list[Outcome]:
     outcomes: dict[int, Outcome] = {}
-    for outcome in run_folder.read_lines(folder / JOURNAL):
+    for outcome in stored.read_lines(folder / JOURNAL, Any):
         try:
             case = msgspec.convert(outcome, _Entry).case
         except msgspec.ValidationError as error:
@@ -133,7 +134,7 @@ def _check_same(folder: Path, texts: dict[str, str], runs: int) -> None:
             raise InputError(
                 f"{folder / name}: this folder holds another campaign, which is never overwritten"
             )
-    if runs < (before := run_folder.read_json(folder / HEADER)["runs"]):
+    if runs < (before := stored.read_document(folder / HEADER, 1)["runs"]):
         raise InputError(f"--runs: {folder} holds a campaign of {before} runs, which can only grow")
 
 

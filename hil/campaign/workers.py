@@ -9,6 +9,8 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from typing import Any
 
+import msgspec
+
 from fcs.errors import InputError
 from hil.flying.inprocess import fly_unrecorded
 from hil.flying.prepare import with_controller
@@ -26,7 +28,7 @@ def fly_case(case: int, scenario: Scenario, vehicle: Vehicle) -> Outcome:
         plan = make_plan(scenario, vehicle, f"case {case}")
     except InputError as error:
         return row | {"passed": False, "reasons": str(error), "ticks": 0}
-    summary = fly_unrecorded(with_controller(plan))
+    summary = msgspec.to_builtins(fly_unrecorded(with_controller(plan)))
     verdict = {"passed": summary["verdict"] == "pass", "reasons": "; ".join(summary["reasons"])}
     flown = {key: summary[key] for key in ("ticks", "trajectory_sha256")}
     return {**row, **verdict, **flown, **summary["tracking"], **summary["effort"]}

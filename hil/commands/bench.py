@@ -34,8 +34,8 @@ def bench(
     import msgspec
 
     from hil.bench import cases, report, results
-    from hil.flying import modes
     from hil.flying.prepare import prepare
+    from hil.target.choice import choose_starter
     from plant_server.record import run_folder
     from plant_server.scenario import overrides
 
@@ -59,10 +59,10 @@ def bench(
     if "delay_ticks" in extra:  # titles and the recommendation must name the delay that flew
         delay = extra.pop("delay_ticks")
         chosen = [msgspec.structs.replace(case, delay_ticks=delay) for case in chosen]
-    starter = modes.choose_starter(target)
+    starter = choose_starter(target)
     saved = results.load(compare) if compare else None
     for case in chosen:
-        setup = prepare(None, cases.overrides(case, duration) | extra, None, starter.amend)
+        setup = prepare(None, cases.overrides(case, duration) | extra, None, starter.defaults)
         run_folder.check_folder(setup.plan, out)
 
     measured = []
@@ -97,10 +97,10 @@ def doctor(
     from fcs.realtime import probe
     from hil.bench import cases, results
     from hil.bench.doctor import examine, examine_link
-    from hil.flying import modes
+    from hil.target.choice import choose_starter
     from hil.target.remote import OnTarget
 
-    starter = modes.choose_starter(target or address)
+    starter = choose_starter(target or address)
     remote = starter if isinstance(starter, OnTarget) else None
     facts = remote.facts() if remote else probe.gather()
     chosen = cases.grid(["target" if remote else "ipc"], cases.RATES_HZ, [True], [False])

@@ -8,11 +8,10 @@ from contextlib import contextmanager, suppress
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from plant_server.flight.conduct import Observer
-from plant_server.record.sinks import Event
+from plant_server.record.events import Notice, Observer, Open
+from plant_server.record.events import Progress as FlightProgress
 from plant_server.verdict import wording
 
-STATUS = "{time_s:.1f} s, error {errors[0]:.3f} ft/s {errors[1]:.3f} ft, {missed} missed, {slips} slips"
 LOG_EVERY_S = 5  # where standard error is not a terminal
 
 
@@ -27,15 +26,15 @@ def flight_progress() -> Iterator[Observer]:
     task = bar.add_task("starting")
     logged_at = time.monotonic()
 
-    def show(event: Event) -> None:
+    def show(notice: Notice) -> None:
         nonlocal logged_at
-        text = wording.news(event)
-        if event["event"] == "open":
-            bar.update(task, total=event["ticks"])
-        elif event["event"] == "progress":
-            bar.update(task, completed=event["tick"], description=STATUS.format(**event), refresh=True)
+        text = wording.news(notice)
+        if isinstance(notice, Open):
+            bar.update(task, total=notice.ticks)
+        elif isinstance(notice, FlightProgress):
+            bar.update(task, completed=notice.tick, description=wording.status(notice), refresh=True)
             if bar.disable and time.monotonic() - logged_at > LOG_EVERY_S:
-                logged_at, text = time.monotonic(), STATUS.format(**event)
+                logged_at, text = time.monotonic(), wording.status(notice)
         if text:
             with suppress(OSError):  # a closed terminal must not cost the record
                 console.print(text)

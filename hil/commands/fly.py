@@ -35,18 +35,19 @@ def run(
     from hil.commands.display import flight_progress
     from hil.flying import modes
     from hil.flying.prepare import prepare
+    from hil.target.choice import choose_starter
     from plant_server.scenario import overrides
     from plant_server.verdict import wording
 
     changes = overrides.parse(assignments or []) | overrides.given({"duration_s": duration, "rate_hz": rate})
-    starter = modes.choose_starter(target, external=external)
-    setup = prepare(scenario, changes | ({"realtime.strict": True} if strict else {}), law, starter.amend)
+    starter = choose_starter(target, external=external)
+    setup = prepare(scenario, changes | ({"realtime.strict": True} if strict else {}), law, starter.defaults)
     with flight_progress() as observer:
         flown, _ = modes.fly(setup, mode.value, out, observer, keep=True, starter=starter)
-    print(*wording.describe(flown.summary), f"{'run folder':<19}{flown.folder}", sep="\n")
-    print(f"{'for figures':<19}hil report {shlex.quote(str(flown.folder))}")
-    secho(wording.verdict(flown.summary), fg="green" if flown.passed else "red")
-    raise Exit(PASSED if flown.passed else FAILED)
+    places = {"run folder": str(flown.folder), "for figures": f"hil report {shlex.quote(str(flown.folder))}"}
+    print(wording.aligned(wording.describe(flown.summary) | places))
+    secho(wording.verdict(flown.summary), fg="green" if flown.summary.passed else "red")
+    raise Exit(PASSED if flown.summary.passed else FAILED)
 
 
 def replay(

@@ -101,7 +101,7 @@ def is_stable(setup: Setup, index: int, gain: float, ticks: int, duration_s: flo
         setup.controller, build=lambda session: UserLaw(session, Tampered, changes)
     )
     summary = fly_unrecorded(Setup(make_plan(level, plan.vehicle, plan.source, plan.trim), tampered))
-    if summary["ticks"] < level.ticks:
+    if summary.ticks < level.ticks:
         return False
     quarter = len(sent) // 4
     earlier, last = (max(part) - min(part) for part in (sent[-2 * quarter : -quarter], sent[-quarter:]))

@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import tomli_w
 from msgspec.structs import replace
 
@@ -101,7 +102,7 @@ def tune(plan: Plan, on_progress: Callable[[int], None] = lambda done: None) -> 
     summary = fly_unrecorded(setup)
     on_progress(STAGES)
 
-    reasons = list(summary["reasons"])
+    reasons = list(summary.reasons)
     if not stable[0]:
         reasons.append("no settings were found that make the vehicle stable at the start")
     return Tuning(
@@ -118,6 +119,6 @@ def tune(plan: Plan, on_progress: Callable[[int], None] = lambda done: None) -> 
             name: margins.worst([each[i] for each in found]) for i, name in enumerate(INPUTS) if found
         },
         probes=[probe for probe in flown if probe],
-        summary=summary,
+        summary=msgspec.to_builtins(summary),
         reasons=reasons,
     )

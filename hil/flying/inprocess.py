@@ -6,19 +6,21 @@ import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
 from fcs.loop.pilot import Pilot
 from hil.flying import joined
 from hil.flying.prepare import Setup
-from hil.results.run import Run, open_run
-from plant_server.flight.conduct import Conductor, Observer
+from plant_server.flight.conduct import Conductor
 from plant_server.flight.driver import Driver, summarise
 from plant_server.flight.recorder import Recorder
 from plant_server.record import run_folder
+from plant_server.record.events import LawFailed, Observer, Session
+from plant_server.record.reading import Record, open_record
+from plant_server.record.rows import Columns
 from plant_server.record.sinks import MemorySink, Sink
+from plant_server.record.summary import Summary
 from plant_server.scenario.spec import RecordSettings
 
 SPAN = 2048  # ticks flown between two drains; the ring holds more
@@ -35,31 +37,32 @@ class InProcess(Driver):
         session = self.plan.welcome(0, self.mode, 0, self.flight.actuators)
         pilot = Pilot(self._controller.build(session), session)
         self.flight.open_session(session.session)
-        self.announce("session", "", law=self.law, settings=self._controller.published_settings())
+        self.announce(Session, "", law=self.law, settings=self._controller.published_settings())
         while (
             joined.fly(self.flight, pilot, self.flight.tick + SPAN if drain else self.flight.ticks) and drain
         ):
             drain()
         if error := pilot.law.error:
             self.failure = f"the law failed at tick {self.flight.tick}: {error!r}"
-            self.announce("law_failed", "".join(traceback.format_exception(error)).rstrip())
+            self.announce(LawFailed, "".join(traceback.format_exception(error)).rstrip())
 
 
-def fly(setup: Setup, out: Path | None, observer: Observer, *, keep: bool) -> tuple[Run, bool]:
+def fly(setup: Setup, out: Path | None, observer: Observer, *, keep: bool) -> tuple[Record, bool]:
     """The run, in a folder if we `keep` it or else in memory, and whether a signal cut it short."""
     plan = setup.plan
     with ExitStack() as stack:
         conductor = Conductor(stack, InProcess(setup), observer)
         if keep:
-            return open_run(conductor.into_folder(out)[0]), conductor.interrupted
+            return open_record(conductor.into_folder(out)[0]), conductor.interrupted
         memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
         run_folder.check_fits(plan, memory // 2, "half of this machine's memory is")
         sink = MemorySink(run_folder.record_bytes(plan))
         summary = conductor.into(sink)
-    return Run(summary, sink.view(run_folder.row_type(plan)), sink.events, plan), conductor.interrupted
+    columns = Columns(sink.view(run_folder.row_type(plan)), plan.scenario.rate_hz)
+    return Record(summary, columns, sink.events, plan), conductor.interrupted
 
 
-def fly_unrecorded(setup: Setup) -> dict[str, Any]:
+def fly_unrecorded(setup: Setup) -> Summary:
     """The summary alone, using one core."""
     thinned = replace(setup.plan.scenario, record=RecordSettings(setup.plan.scenario.ticks))
     driver = InProcess(setup._replace(plan=dataclasses.replace(setup.plan, scenario=thinned)))

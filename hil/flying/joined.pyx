@@ -22,7 +22,7 @@ def fly(Flight flight not None, Pilot pilot not None, int64_t end):
     return flight.flying() and not pilot.law.failed
 
 
-def refly(Flight flight not None, Pilot pilot, bytes recorded, size_t row_bytes, int64_t end):
+def refly(Flight flight not None, Pilot pilot, bytes recorded, int64_t end):
     """Fly to tick `end`, with each frame consumed, answered or late as in the `recorded` rows.
 
     A tick without a row was regular. Without a `pilot`, the recorded answers are used.
@@ -39,7 +39,7 @@ def refly(Flight flight not None, Pilot pilot, bytes recorded, size_t row_bytes,
             flags = Flag.ANSWERED | Flag.CONSUMED
             if at < stop and row.tick == flight.tick:
                 flags = row.flags
-                at += row_bytes
+                at += sizeof(Row)
                 memcpy(answer.command, row.answer, sizeof(answer.command))
                 memcpy(answer.telemetry, row.telemetry, sizeof(answer.telemetry))
             elif not piloted:

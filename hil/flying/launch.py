@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+import msgspec
+
 from fcs.errors import BAD_INPUT, InputError
 from fcs.link.handshake import Mode
 from fcs.realtime import lifetime
@@ -16,42 +18,52 @@ from hil.flying import children
 from hil.flying.children import Child
 from hil.flying.prepare import Setup
 from hil.flying.starters import Starter, command_to_type
-from hil.results.run import Run, open_run
-from plant_server.flight.conduct import Observer
 from plant_server.record import run_folder
-from plant_server.record.sinks import Event
+from plant_server.record.events import (
+    AnyNotice,
+    ControllerDied,
+    Event,
+    Notice,
+    Observer,
+    Open,
+    Progress,
+    Waiting,
+)
+from plant_server.record.reading import Record, open_record
 from plant_server.scenario.overrides import given
 
 
-def fly(setup: Setup, mode: Mode, out: Path | None, observer: Observer, starter: Starter) -> tuple[Run, bool]:
+def fly(
+    setup: Setup, mode: Mode, out: Path | None, observer: Observer, starter: Starter
+) -> tuple[Record, bool]:
     """The run, and whether a signal cut it short."""
     with ExitStack() as stack:
         signals = stack.enter_context(lifetime.on_stop_signal(lambda: None))
         private = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hil-")))
-        bind, key_folder = starter.listen_on(setup, private)
-        options = given({"mode": mode, "bind": bind, "keys": key_folder, "out": out})
+        address = starter.address(setup, private)
+        options = given({"mode": mode, "bind": address.endpoint, "keys": address.key_folder, "out": out})
         arguments = (f"--{name}={value}" for name, value in options.items())
         scenario = run_folder.write_plan(setup.plan.scenario, setup.plan.vehicle, private)
         command = children.python_module("plant_server", scenario, *arguments)
         plant = stack.enter_context(children.supervised(command, subprocess.PIPE))
         controller: Child | None = None
-        folder, flown, mourned = None, False, False
-        for event in _events(plant, lambda: bool(signals)):
-            if event:
-                observer(event)
-                flown = flown or event.get("tick", 0) > 0
-            if event and event["event"] == "open":
-                folder, endpoint = Path(event["folder"]), event["endpoint"]
-                by_hand = command_to_type(setup, endpoint, private, key_folder)
-                controller = stack.enter_context(starter.start(setup, endpoint, private))
+        folder, flown, death_reported = None, False, False
+        for notice in _notices(plant, lambda: bool(signals)):
+            if notice:
+                observer(notice)
+                flown = flown or (isinstance(notice, Event | Progress) and notice.tick > 0)
+            if isinstance(notice, Open) and notice.folder and notice.endpoint:
+                folder, address = Path(notice.folder), address._replace(endpoint=notice.endpoint)
+                by_hand = command_to_type(setup, address, private)
+                controller = stack.enter_context(starter.start(setup, address, private))
                 if not controller:
-                    observer({"event": "waiting", "text": f"start a controller, for example: {by_hand}"})
-            if controller and controller.poll() and not mourned and not _has_ended(plant):
-                mourned = True
+                    observer(Waiting(f"start a controller, for example: {by_hand}"))
+            if controller and controller.poll() and not death_reported and not _has_ended(plant):
+                death_reported = True
                 if controller.returncode == BAD_INPUT and not flown:
                     raise InputError("the controller could not start")
                 text = f"the controller ended with status {controller.returncode}; to fly on, run: {by_hand}"
-                observer({"event": "controller_died", "text": text})
+                observer(ControllerDied(text))
                 if not flown:
                     children.ask_to_stop(plant)
         if plant.wait() == BAD_INPUT or folder is None:
@@ -59,7 +71,7 @@ def fly(setup: Setup, mode: Mode, out: Path | None, observer: Observer, starter:
                 raise KeyboardInterrupt
             raise InputError("the plant server could not start")
     starter.finish(folder)
-    return open_run(folder), bool(signals)
+    return open_record(folder), bool(signals)
 
 
 def _has_ended(plant: Child) -> bool:
@@ -71,7 +83,7 @@ def _has_ended(plant: Child) -> bool:
     return True
 
 
-def _events(plant: Child, stopping: Callable[[], bool]) -> Iterator[Event | None]:
+def _notices(plant: Child, stopping: Callable[[], bool]) -> Iterator[Notice | None]:
     """What the plant reports until it exits, and None now and then."""
     assert plant.stdout
     pending, kill_at = b"", None
@@ -85,6 +97,6 @@ def _events(plant: Child, stopping: Callable[[], bool]) -> Iterator[Event | None
             yield None
         elif chunk := plant.stdout.read(65536):
             *lines, pending = (pending + chunk).split(b"\n")
-            yield from map(json.loads, lines)
+            yield from (msgspec.convert(json.loads(line), AnyNotice) for line in lines)
         else:
             return

@@ -9,10 +9,10 @@ from fcs.errors import InputError
 from fcs.link.handshake import Mode
 from hil.flying import inprocess, launch
 from hil.flying.prepare import Setup
-from hil.flying.starters import LOCAL, ByHand, Starter
-from hil.results.run import Run
-from plant_server.flight.conduct import Observer
+from hil.flying.starters import Local, Starter
 from plant_server.record import run_folder
+from plant_server.record.events import Observer
+from plant_server.record.reading import Record
 
 
 def fly(
@@ -22,12 +22,12 @@ def fly(
     observer: Observer,
     *,
     keep: bool,
-    starter: Starter = LOCAL,
-) -> tuple[Run, bool]:
+    starter: Starter,
+) -> tuple[Record, bool]:
     """The run, and whether a signal cut it short. To `keep` it without `out` makes a folder in ./runs."""
     if mode not in get_args(Mode):
         raise InputError(f"mode: {mode!r} is not one of {', '.join(get_args(Mode))}")
-    if mode == "inprocess" and starter is not LOCAL:
+    if mode == "inprocess" and not isinstance(starter, Local):
         raise InputError("mode: inprocess has no link for another controller; use lockstep or realtime")
     if keep:
         run_folder.check_folder(setup.plan, out)
@@ -38,13 +38,3 @@ def fly(
     with tempfile.TemporaryDirectory(prefix="hil-") as scratch:
         run, interrupted = fly(setup, mode, Path(scratch), observer, keep=True, starter=starter)
     return dataclasses.replace(run, origin=setup.plan), interrupted  # mapped rows outlive their file
-
-
-def choose_starter(target: str | None, *, external: bool = False) -> Starter:
-    if target and external:
-        raise InputError("give only one of --target and --external")
-    if target:
-        from hil.target.remote import OnTarget
-
-        return OnTarget(target)
-    return ByHand() if external else LOCAL

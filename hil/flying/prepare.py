@@ -12,7 +12,7 @@ from fcs.config import Config
 from fcs.laws import catalogue
 from fcs.tables import to_plain
 from hil.flying.baselines import designed
-from plant_server.scenario.overrides import assign, given
+from plant_server.scenario.overrides import given
 from plant_server.scenario.plan import Plan, load_plan
 
 
@@ -34,19 +34,14 @@ def prepare(
 ) -> Setup:
     """`law` replaces the scenario's before the overrides apply, so they can set the new law's keys."""
     law = law or overrides.get("controller.law")
-    later = dict(overrides)
-    # Set before the defaults, since a starter may take it over; unless the whole table is overridden.
-    endpoint = later.pop("link.endpoint") if later.get("link.endpoint") and "link" not in later else None
 
     def amend(document: dict[str, Any]) -> None:
-        if endpoint is not None:
-            assign(document, "link.endpoint", endpoint)
         if defaults:
             defaults(document)
         if isinstance(table := document.get("controller", {}), dict):
             document["controller"] = catalogue.with_law(table, law)
 
-    return with_controller(load_plan(scenario, later | given({"controller.law": law}), amend))
+    return with_controller(load_plan(scenario, dict(overrides) | given({"controller.law": law}), amend))
 
 
 def with_controller(plan: Plan) -> Setup:

@@ -10,12 +10,15 @@ import numpy as np
 from fcs.errors import InputError
 from fcs.laws import catalogue
 from fcs.loop.pilot import Pilot
+from fcs.signals import TIMINGS
 from hil.flying import joined
 from hil.flying.inprocess import SPAN
-from hil.results.run import Run, open_run, recorded_plan
 from plant_server.flight.flight import Flight
-from plant_server.record import run_folder
-from plant_server.record.sinks import Event
+from plant_server.record import rows, run_folder
+from plant_server.record.events import Gap, Session
+from plant_server.record.reading import Record, open_record, read_header
+from plant_server.record.rows import Rows
+from plant_server.record.summary import Summary
 from plant_server.scenario.plan import Plan
 
 # On another build or CPU, values may differ by this share of their size, or of 1 if that is larger.
@@ -44,31 +47,26 @@ class Replay:
 def replay(folder: Path, tolerance: float | None = None) -> Replay:
     if tolerance is not None and not tolerance >= 0:
         raise InputError(f"tolerance: expected 0 or more, got {tolerance}")
-    run, plan = open_run(folder), recorded_plan(folder)
+    record = open_record(folder)
+    plan, stored = record.plan(), record.columns.rows
     if tolerance is None:
-        tolerance = (
-            0.0
-            if run_folder.read_json(folder / run_folder.HEADER)["written_by"] == run_folder.build()
-            else FOREIGN_TOLERANCE
-        )
-    if run.rows.dtype != run_folder.row_type(plan):
-        raise InputError(f"{folder / run_folder.SCENARIO}: its sensor faults are not those of the record")
+        tolerance = 0.0 if read_header(folder).written_by == run_folder.build() else FOREIGN_TOLERANCE
     result, flight, digest = Replay(tolerance), Flight(plan), hashlib.sha256()
-    end = _end(run, plan, result)
-    sessions = {event["tick"]: event for event in run.events if event["event"] == "session"}
+    end = _end(record, plan, result)
+    sessions = {event.tick: event for event in record.events if isinstance(event, Session)}
     stops = iter(sorted({*range(SPAN, end, SPAN), *(tick for tick in sessions if 0 < tick < end), end}))
     pilot, first = None, 0
     while flight.tick < end and result.matches:
         if flight.tick in sessions:
-            pilot = _pilot(sessions[flight.tick], run, plan, flight, result)
+            pilot = _pilot(sessions[flight.tick], record, plan, flight, result)
         stop = next(stops)
-        candidates = run.rows[first : first + SPAN]
+        candidates = stored[first : first + SPAN]
         recorded = candidates[: np.searchsorted(candidates["tick"], stop)]
         first += len(recorded)
-        joined.refly(flight, pilot, recorded.tobytes(), recorded.itemsize, stop)
-        states, rows = flight.ring.take(recorded.itemsize, 1)
-        digest.update(states)
-        result.difference = _compare(recorded, np.frombuffer(rows, recorded.dtype), tolerance)
+        joined.refly(flight, pilot, _as_flown(recorded).tobytes(), stop)
+        while len(replayed := rows.next_batch(flight.ring)) and result.matches:
+            digest.update(rows.state_bytes(replayed))
+            result.difference = _compare(recorded, replayed, tolerance)
         result.ticks = flight.tick
         if flight.tick < stop and result.matches:
             if pilot is None and not flight.outside:
@@ -78,25 +76,37 @@ def replay(folder: Path, tolerance: float | None = None) -> Replay:
             result.difference = Difference(flight.tick, "flight", "went on", cause)
     if not result.ticks and result.matches:
         raise InputError(f"{folder}: the record holds no ticks")
-    whole = result.ticks == run.summary.get("ticks") and not tolerance
-    if whole and result.matches and digest.hexdigest() != (expected := run.summary["trajectory_sha256"]):
+    summary = record.summary
+    whole = isinstance(summary, Summary) and result.ticks == summary.ticks and not tolerance
+    if whole and result.matches and digest.hexdigest() != (expected := record.figures.trajectory_sha256):
         result.difference = Difference(result.ticks - 1, "trajectory_sha256", expected, digest.hexdigest())
     return result
 
 
-def _end(run: Run, plan: Plan, result: Replay) -> int:
+def _as_flown(recorded: Rows) -> Rows:
+    """In this release's layout, by column name."""
+    if recorded.dtype == rows.ROW:
+        return recorded
+    laid_out = np.zeros(len(recorded), rows.ROW)
+    shared = [name for name in recorded.dtype.names or () if name in (rows.ROW.names or ())]
+    laid_out[shared] = recorded[shared]
+    return laid_out
+
+
+def _end(record: Record, plan: Plan, result: Replay) -> int:
     """The first tick that the record cannot vouch for."""
-    every, flown = plan.scenario.record.every, run.summary.get("ticks")
+    every, stored = plan.scenario.record.every, record.columns.rows
+    flown = record.summary.ticks if isinstance(record.summary, Summary) else None
     expected = 0  # the next tick that must have a row
-    for first in range(0, len(run.rows), 2**16):
-        ticks = run.rows["tick"][first : first + 2**16]
+    for first in range(0, len(stored), 2**16):
+        ticks = stored["tick"][first : first + 2**16]
         regular = ticks[ticks % every == 0]
         broken = np.flatnonzero(regular != expected + every * np.arange(len(regular)))
         expected += every * int(broken[0] if len(broken) else len(regular))
         if len(broken):
             break
-    gaps = [event["tick"] for event in run.events if event["event"] == "gap"]
-    if run.summary["complete"] and flown and expected >= flown:
+    gaps = [event.tick for event in record.events if isinstance(event, Gap)]
+    if record.summary.complete and flown and expected >= flown:
         return int(flown)
     end: int = max(0, min([expected - every + 1, *gaps]))
     if end != flown:
@@ -104,12 +114,12 @@ def _end(run: Run, plan: Plan, result: Replay) -> int:
     return end
 
 
-def _pilot(session: Event, run: Run, plan: Plan, flight: Flight, result: Replay) -> Pilot | None:
+def _pilot(session: Session, record: Record, plan: Plan, flight: Flight, result: Replay) -> Pilot | None:
     """None where the law is not to be had, and its recorded commands must do."""
-    law, table = session["law"], plan.scenario.controller
+    law, table = session.law, plan.scenario.controller
     try:
-        if law in catalogue.BUILT_IN and session["settings"] is not None:
-            table = session["settings"] | {"law": law}
+        if law in catalogue.BUILT_IN and session.settings is not None:
+            table = session.settings | {"law": law}
         elif law != table.get("law") or law in catalogue.BUILT_IN:  # never import what a peer named
             raise InputError("it is not the scenario's law")
         controller = catalogue.configure(table, plan.source)
@@ -118,22 +128,24 @@ def _pilot(session: Event, run: Run, plan: Plan, flight: Flight, result: Replay)
             f"from tick {flight.tick} the plant alone was rerun, on the commands of {law}: {error}"
         )
         return None
-    welcome = plan.welcome(0, run.summary["mode"], flight.tick, flight.actuators)
+    welcome = plan.welcome(0, record.summary.mode, flight.tick, flight.actuators)
     return Pilot(controller.build(welcome), welcome)
 
 
-def _compare(recorded: run_folder.Rows, replayed: run_folder.Rows, tolerance: float) -> Difference | None:
-    if not len(replayed):
-        return None
-    recorded = recorded[recorded["tick"] <= replayed["tick"][-1]]
-    replayed = replayed[np.maximum(recorded["tick"] - replayed["tick"][0], 0)]
-    for name in run_folder.TIMINGS:
-        replayed[name] = recorded[name]
-    if recorded.tobytes() == replayed.tobytes():
-        return None
+def _compare(recorded: Rows, replayed: Rows, tolerance: float) -> Difference | None:
+    first, last = replayed["tick"][[0, -1]]
+    recorded = recorded[
+        np.searchsorted(recorded["tick"], first) : np.searchsorted(recorded["tick"], last + 1)
+    ]
+    if len(recorded) < len(replayed):
+        replayed = replayed[np.clip(recorded["tick"] - first, 0, len(replayed) - 1)]
     differences = []
     for name in recorded.dtype.names or ():
+        if name in TIMINGS or name not in (replayed.dtype.names or ()):
+            continue
         old, new = recorded[name], replayed[name]
+        if old.tobytes() == new.tobytes():
+            continue
         with np.errstate(invalid="ignore"):
             close = (
                 np.isfinite(old) & (np.abs(old - new) <= tolerance * np.maximum(1, np.abs(old)))

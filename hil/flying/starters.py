@@ -1,58 +1,87 @@
-"""Who starts the controller of a two-process flight, and where."""
+"""Who starts the controller of a two-process flight, and where. hil/target/remote.py has a third way."""
 
 import shlex
+from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from fcs.link import keys
+from fcs.errors import InputError
+from fcs.link import endpoints, keys
 from hil.flying import children
 from hil.flying.children import Child
 from hil.flying.prepare import Setup
 
 # Time to start a controller by hand, and to sit at its breakpoints.
-HUMAN_PATIENCE = {"connect_timeout_s": 600, "reconnect_timeout_s": 60, "answer_timeout_s": 3600}
+HUMAN_TIMEOUTS = {"connect_timeout_s": 600, "reconnect_timeout_s": 60, "answer_timeout_s": 3600}
 
 
-class Starter:
-    """This base starts `fcs` on this machine. `private` is a folder that lasts for the flight."""
+class Address(NamedTuple):
+    """Of the plant."""
 
-    def amend(self, document: dict[str, Any]) -> None:
+    endpoint: str
+    key_folder: Path | None
+
+
+class Starter(ABC):
+    """`private` is a folder that lasts for the flight."""
+
+    def defaults(self, document: dict[str, Any]) -> None:  # noqa: B027
         """Fill in what the scenario leaves out."""
 
-    def listen_on(self, setup: Setup, private: Path) -> tuple[str, Path | None]:
-        """The plant's endpoint and key folder."""
-        link = setup.plan.scenario.link
-        if link.keys and self is LOCAL:
-            keys.own_pair(Path(link.keys), keys.CONTROLLER)  # refused before anything starts
-        return link.endpoint or f"ipc://{private}/link", Path(link.keys) if link.keys else None
+    @abstractmethod
+    def address(self, setup: Setup, private: Path) -> Address:
+        """Where the plant is to listen. Raises InputError, before anything starts, if it cannot."""
 
-    def start(self, setup: Setup, endpoint: str, private: Path) -> AbstractContextManager[Child | None]:
-        arguments = _fcs_arguments(setup, endpoint, private)
-        return children.supervised(children.python_module("fcs", *arguments, "--timeout", "inf"))
+    @abstractmethod
+    def start(self, setup: Setup, plant: Address, private: Path) -> AbstractContextManager[Child | None]:
+        """The controller's process, or None if the user is to start it."""
 
-    def finish(self, folder: Path) -> None:
+    def finish(self, folder: Path) -> None:  # noqa: B027
         """Add to the run folder."""
 
 
-class ByHand(Starter):
-    def amend(self, document: dict[str, Any]) -> None:
-        if isinstance(link := document.get("link", {}), dict):
-            document["link"] = HUMAN_PATIENCE | link
+class Local(Starter):
+    """Starts `fcs` on this machine."""
 
-    def start(self, setup: Setup, endpoint: str, private: Path) -> AbstractContextManager[Child | None]:
+    def address(self, setup: Setup, private: Path) -> Address:
+        address = _scenarios_address(setup, private)
+        if address.key_folder:
+            keys.own_pair(address.key_folder, keys.CONTROLLER)
+        return address
+
+    def start(self, setup: Setup, plant: Address, private: Path) -> AbstractContextManager[Child | None]:
+        arguments = _fcs_arguments(setup, plant, private)
+        return children.supervised(children.python_module("fcs", *arguments, "--timeout", "inf"))
+
+
+class ByHand(Starter):
+    def defaults(self, document: dict[str, Any]) -> None:
+        if isinstance(link := document.get("link", {}), dict):
+            document["link"] = HUMAN_TIMEOUTS | link
+
+    def address(self, setup: Setup, private: Path) -> Address:
+        return _scenarios_address(setup, private)
+
+    def start(self, setup: Setup, plant: Address, private: Path) -> AbstractContextManager[Child | None]:
         return nullcontext()
 
 
-LOCAL = Starter()
+def command_to_type(setup: Setup, plant: Address, private: Path) -> str:
+    return shlex.join(["fcs", *_fcs_arguments(setup, plant, private)])
 
 
-def command_to_type(setup: Setup, endpoint: str, private: Path, key_folder: Path | None) -> str:
-    return shlex.join(["fcs", *_fcs_arguments(setup, endpoint, private, key_folder)])
+def _scenarios_address(setup: Setup, private: Path) -> Address:
+    link = setup.plan.scenario.link
+    try:
+        endpoint = endpoints.checked(link.endpoint or f"ipc://{private}/link", secured=bool(link.keys))
+    except InputError as error:
+        raise InputError(f"{setup.plan.source}: link.endpoint: {error}") from None
+    return Address(endpoint, Path(link.keys) if link.keys else None)
 
 
-def _fcs_arguments(setup: Setup, endpoint: str, private: Path, key_folder: Path | None = None) -> list[str]:
+def _fcs_arguments(setup: Setup, plant: Address, private: Path) -> list[str]:
     config = private / "fcs.toml"
     config.write_text(setup.config_text(), encoding="utf-8")
-    folder = key_folder or setup.plan.scenario.link.keys
-    return ["--connect", endpoint, "--config", str(config), *(["--keys", str(folder)] if folder else [])]
+    secured = ["--keys", str(plant.key_folder)] if plant.key_folder else []
+    return ["--connect", plant.endpoint, "--config", str(config), *secured]

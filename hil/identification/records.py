@@ -10,10 +10,9 @@ from scipy.interpolate import CubicSpline
 from scipy.ndimage import median_filter
 
 from fcs.errors import InputError
-from fcs.signals import INPUTS, STATES
+from fcs.signals import INPUTS, MEASURED, STATES
 from hil.identification.columns import read_columns
-from hil.results.run import open_run, recorded_plan
-from plant_server.record.run_folder import MEASURED
+from plant_server.record.reading import open_record
 from plant_server.vehicle.trim import Array
 from plant_server.world.schedule import Effect
 
@@ -62,7 +61,8 @@ _OPTIONAL = (*MEASURED, "fuel", "valid")
 
 
 def _run_columns(folder: Path) -> dict[str, Array]:
-    run, plan = open_run(folder), recorded_plan(folder)
+    record = open_record(folder)
+    run, plan = record.columns, record.plan()
     if unmodelled := {event.effect for event in plan.events.vehicle} & UNMODELLED:
         raise InputError(
             f"{folder}: its faults change the vehicle or the air ({min(unmodelled).name.lower()})"

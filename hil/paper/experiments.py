@@ -17,6 +17,7 @@ from hil.paper.constant import ConstantInput
 from hil.paper.measures import INITIAL_ERRORS, OPENING_S, STEADY_S, Measures
 from hil.reports.digest import Digest, digest
 from hil.results.run import Run
+from plant_server.record.rows import Columns
 
 LAWS, BASELINE = ("dnn-paper", "dnn"), "backstepping"
 # Not the paper's: it shows what its identifier lacks.
@@ -58,7 +59,7 @@ def run(runs: int, seed: int, on_progress: Callable[[int], None]) -> Results:
         if interrupted:
             raise KeyboardInterrupt
         on_progress(next(done))
-        return flown
+        return Run(flown)
 
     setups = {law: identifying(law) for law in LAWS}
     ranges = list(zip(*setups["dnn"].plan.vehicle.actuators.limits(), strict=True))
@@ -105,5 +106,5 @@ def _studied(setup: Setup, flown: Run) -> Flown:
     parts = rows, rows[: round(OPENING_S * scenario.rate_hz)], rows[-round(STEADY_S * scenario.rate_hz) :]
     return Flown(
         measures.measure(flown, scenario.duration_s),
-        *(digest(setup.controller.law, part, scenario.rate_hz) for part in parts),
+        *(digest(setup.controller.law, Columns(part, scenario.rate_hz)) for part in parts),
     )

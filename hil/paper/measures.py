@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fcs.signals import ESTIMATES, STATES
+from fcs.signals import ESTIMATES, OUTPUTS, REFERENCES, STATES, WEIGHTS
 from hil.reports.decimation import Values
-from hil.reports.signals import OUTPUTS
 from hil.results.run import Run
-from plant_server.record.run_folder import REFERENCES
 
 INITIAL_ERRORS = dict(zip(OUTPUTS, (10.0, 30.0), strict=True))
 CLOSE = 0.05  # an error has converged once it is this share of its scale
@@ -50,7 +48,7 @@ def final_rms(run: Run) -> float:
 
 
 def flown_s(run: Run) -> float:
-    return float(run.summary["ticks"] / run.summary["rate_hz"])
+    return float(run.record.figures.ticks / run.record.summary.rate_hz)
 
 
 def settled_s(close: NDArray[np.bool_], rate_hz: float) -> float | None:
@@ -69,7 +67,7 @@ def measure(run: Run, duration_s: float) -> Measures:
         flown_s=flown_s(run),
         finished=flown_s(run) >= duration_s,
         passed=run.passed,
-        reasons=run.summary["reasons"],
+        reasons=run.record.summary.reasons,
         peak_errors=errors.max(0).tolist(),
         steady_errors=errors[steady].mean(0).tolist(),
         steady_motion=float((np.ptp(states[steady], axis=0) / ranges).max()),
@@ -82,12 +80,12 @@ def _identified(run: Run, ranges: Values, steady: NDArray[np.bool_]) -> Identifi
     scales = [INITIAL_ERRORS.get(name, size) for name, size in zip(STATES, ranges, strict=True)]
     shares = abs(run.states - run.estimates) / scales
     outputs = [STATES.index(name) for name in OUTPUTS]
-    betas = run.matrix(("beta_phi", "beta_elevator"))
+    betas = run.matrix(WEIGHTS)
     return Identified(
         final_rms=final_rms(run),
         worst_state=STATES[shares[-1].argmax()],
         worst_share=float(shares[-1].max()),
-        settled_s=settled_s(shares[:, outputs].max(1) < CLOSE, run.summary["rate_hz"]),
+        settled_s=settled_s(shares[:, outputs].max(1) < CLOSE, run.record.summary.rate_hz),
         steady_output_errors=abs(run.estimates[:, outputs] - run.matrix(REFERENCES))[steady].max(0).tolist(),
         least_betas=np.maximum((betas * np.sign(betas[0])).min(0), 0).tolist(),
     )

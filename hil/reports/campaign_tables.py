@@ -1,8 +1,7 @@
 """A campaign's percentiles and worst cases."""
 
-from hil.campaign.folder import Campaign
+from hil.campaign.folder import TRACKING, Campaign
 from hil.reports.tables import Table
-from plant_server.verdict.limits import TRACKING
 
 
 def tables(campaign: Campaign) -> list[Table]:

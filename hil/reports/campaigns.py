@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from hil.campaign.folder import EFFORT, Campaign
+from hil.campaign.folder import EFFORT, TRACKING, Campaign
 from hil.reports import charts, page, panels
 from hil.reports.campaign_tables import tables
 from hil.reports.decimation import Curve, decimate
 from hil.reports.digest import BUCKETS
 from hil.reports.tables import Table
-from plant_server.verdict.limits import TRACKING
 
 TITLES = ("peak speed error, ft/s", "peak altitude error, ft", "final speed error, ft/s")
 FIGURES = dict(

@@ -1,15 +1,12 @@
 """Tells runs from campaigns, and writes their page."""
 
 from collections.abc import Sequence
-from operator import itemgetter
 from pathlib import Path
 
 from fcs.errors import InputError
 from hil.campaign.folder import is_campaign, open_campaign
 from hil.reports import campaigns, page, runs
-from hil.results.run import Run, open_run
-from plant_server.record import run_folder
-from plant_server.verdict import wording
+from plant_server.record.reading import open_record
 
 
 def report(folders: Sequence[Path], out: Path | None) -> Path:
@@ -20,7 +17,7 @@ def report(folders: Sequence[Path], out: Path | None) -> Path:
     named = {place.name if short else str(given[place]): given[place] for place in places}
     path = page.checked(out or folders[0] / (page.REPORT if len(named) == 1 else "comparison.html"))
     found = {name: open_campaign(folder) for name, folder in named.items() if is_campaign(folder)}
-    flown = {name: _readable_run(folder) for name, folder in named.items() if name not in found}
+    flown = {name: open_record(folder) for name, folder in named.items() if name not in found}
     if found and flown:
         raise InputError(
             f"{named[next(iter(found))]} is a campaign and {named[next(iter(flown))]} is a run; "
@@ -31,13 +28,3 @@ def report(folders: Sequence[Path], out: Path | None) -> Path:
     else:
         runs.write(path, flown)
     return path
-
-
-def _readable_run(folder: Path) -> Run:
-    run = open_run(folder)
-    try:
-        itemgetter("verdict", "reasons", "complete", "rate_hz")(run.summary)
-        wording.describe(run.summary)
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{folder / run_folder.SUMMARY}: damaged: {error!r}") from None
-    return run

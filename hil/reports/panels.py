@@ -5,11 +5,11 @@ from itertools import cycle, product
 
 import numpy as np
 
+from fcs.signals import Signal
 from hil.reports import signals
 from hil.reports.charts import LOG_AXIS, Panel, trace
 from hil.reports.digest import LATENCY_EDGES_US, Digest
 from hil.reports.page import COLOURS
-from hil.reports.signals import Signal
 
 TIME = "time, s"
 ESTIMATE_OF = dict(zip(signals.STATES, signals.ESTIMATES, strict=True))

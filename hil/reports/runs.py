@@ -9,25 +9,25 @@ from hil.reports import charts, page, panels, signals, timeline
 from hil.reports.charts import Panel
 from hil.reports.digest import Digest, digest
 from hil.reports.tables import Table
-from hil.results.run import Run
+from plant_server.record.reading import Record
 from plant_server.scenario.plan import Plan
 from plant_server.verdict import wording
 
 
-def write(path: Path, runs: dict[str, Run]) -> None:
+def write(path: Path, runs: dict[str, Record]) -> None:
     """`runs` by the name to show."""
     page.write(path, f"Run {next(iter(runs))}" if len(runs) == 1 else f"{len(runs)} runs", _sections(runs))
 
 
-def _sections(runs: dict[str, Run]) -> Iterator[page.Section]:
+def _sections(runs: dict[str, Record]) -> Iterator[page.Section]:
     plans = [run.plan() for run in runs.values()]
-    flights = [digest(name, run.rows, run.summary["rate_hz"]) for name, run in runs.items()]
+    flights = [digest(name, run.columns) for name, run in runs.items()]
     marked = [
         timeline.marks(run, plan.scenario.faults, flight.end_s)
         for run, plan, flight in zip(runs.values(), plans, flights, strict=True)
     ]
     for name, run in runs.items():
-        yield page.Verdict(name, run.passed, run.summary["reasons"])
+        yield page.Verdict(name, run.summary.passed, run.summary.reasons)
     yield from _figures(runs)
     for (name, run), plan, flight in zip(runs.items(), plans, flights, strict=True):
         if notes := " ".join(_notes(run, plan, flight)):
@@ -68,7 +68,7 @@ def _limits(plans: list[Plan]) -> dict[str, list[float]]:
     return levels
 
 
-def _figures(runs: dict[str, Run]) -> Iterator[Table]:
+def _figures(runs: dict[str, Record]) -> Iterator[Table]:
     """The lines that `hil run` prints, a column to a run."""
     described = [_lines(run) for run in runs.values()]
     titles = dict.fromkeys(title for lines in described for title in lines)
@@ -76,21 +76,18 @@ def _figures(runs: dict[str, Run]) -> Iterator[Table]:
         yield Table("Summary", ["", *runs], [[t, *(lines.get(t) for lines in described)] for t in titles])
 
 
-def _lines(run: Run) -> dict[str, str]:
-    width = 19  # of the titles
-    lines = {line[:width].strip(): line[width:] for line in wording.describe(run.summary)}
-    if effort := run.summary.get("effort"):
-        lines["elevator rate"] = "RMS {elevator_rate_rms_deg_s:.3g} deg/s".format(**effort)
+def _lines(run: Record) -> dict[str, str]:
+    lines = wording.describe(run.summary)
     if "trajectory" in lines:
-        lines["trajectory"] = lines.pop("trajectory")[:16]
+        lines["trajectory"] = lines["trajectory"][:16]
     return lines
 
 
-def _notes(run: Run, plan: Plan, flight: Digest) -> Iterator[str]:
-    if not len(run.rows):
+def _notes(run: Record, plan: Plan, flight: Digest) -> Iterator[str]:
+    if not len(run.columns):
         yield "No tick was recorded."
         return
-    if not run.summary["complete"]:
+    if not run.summary.complete:
         yield f"The record is incomplete; it ends at {flight.end_s:.10g} s."
     if (every := plan.scenario.record.every) > 1:
         yield (

@@ -11,7 +11,8 @@ from hil.reports import charts, panels
 from hil.reports.digest import BUCKETS, Digest
 from hil.reports.page import Chart, label
 from hil.reports.tables import Table
-from hil.results.run import Run
+from plant_server.record.events import Session
+from plant_server.record.reading import Record
 from plant_server.world.faults import AnyFault
 
 MOST_SHADED, MOST_LISTED = 16, 50
@@ -24,7 +25,7 @@ class Mark(NamedTuple):
     text: str
 
 
-def marks(run: Run, faults: Iterable[AnyFault], end_s: float) -> list[Mark]:
+def marks(run: Record, faults: Iterable[AnyFault], end_s: float) -> list[Mark]:
     """The faults that began during the flight, and every event but the session that opened it."""
     found = []
     for fault in faults:
@@ -36,9 +37,9 @@ def marks(run: Run, faults: Iterable[AnyFault], end_s: float) -> list[Mark]:
             until = min(end_s, fault.start_s + (fault.duration_s or end_s))
             found.append(Mark(fault.start_s, until, to_plain(fault)["kind"], text))
     for event in run.events:
-        if event["tick"] or event["event"] != "session":
-            at_s = event["tick"] / run.summary["rate_hz"]
-            found.append(Mark(at_s, at_s, event["event"], event.get("text", "")))
+        if event.tick or not isinstance(event, Session):
+            at_s = event.tick / run.summary.rate_hz
+            found.append(Mark(at_s, at_s, event.kind, event.text))
     return sorted(found)
 
 

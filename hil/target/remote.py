@@ -16,7 +16,7 @@ from fcs.realtime.probe import Facts
 from hil.flying import children
 from hil.flying.children import Child
 from hil.flying.prepare import Setup
-from hil.flying.starters import Starter
+from hil.flying.starters import Address, Starter
 from hil.target import bundle
 from hil.target.ssh import CURRENT, Target, unpacking, when_deployed
 
@@ -31,24 +31,21 @@ class OnTarget(Starter):
         self._config = tomllib.loads(deployed["config"])
         workstation = deployed["ssh"].split()[0]  # our address, as the target sees it
         self._host = f"[{workstation}]" if ":" in workstation else workstation
-        self._endpoint = f"tcp://{self._host}:*"
 
-    def amend(self, document: dict[str, Any]) -> None:
+    def defaults(self, document: dict[str, Any]) -> None:
         document.setdefault("controller", dict(self._config["controller"]))
         if isinstance(realtime := document.get("realtime", {}), dict):
             document["realtime"] = self._config["realtime"] | realtime
-        # Taken out of the scenario, which has no keys to go with it: ours are made for the flight.
-        if isinstance(link := document.get("link"), dict) and isinstance(link.get("endpoint"), str):
-            self._endpoint = endpoints.checked(link.pop("endpoint"), secured=True)
-            if endpoints.ipc_path(self._endpoint):
-                raise InputError(f"link.endpoint: a target cannot reach {self._endpoint}; use tcp://")
 
-    def listen_on(self, setup: Setup, private: Path) -> tuple[str, Path | None]:
+    def address(self, setup: Setup, private: Path) -> Address:
+        endpoint = setup.plan.scenario.link.endpoint or f"tcp://{self._host}:*"
+        if endpoints.ipc_path(endpoint):
+            raise InputError(f"link.endpoint: a target cannot reach {endpoint}; use tcp://")
         keys.create(private / "keys")
-        return setup.plan.scenario.link.endpoint or self._endpoint, private / "keys"
+        return Address(endpoint, private / "keys")
 
     @contextmanager
-    def start(self, setup: Setup, endpoint: str, private: Path) -> Iterator[Child | None]:
+    def start(self, setup: Setup, plant: Address, private: Path) -> Iterator[Child | None]:
         (private / "target").mkdir()
         bundle.add_settings(private / "target", setup, private / "keys", keys.CONTROLLER)
         bundle.pack(private / "target", private / "target.tar.gz")
@@ -56,7 +53,7 @@ class OnTarget(Starter):
         link = setup.plan.scenario.link
         # Should ssh itself be cut off, the controller still ends, once the plant has given up on it.
         patience_s = max(link.connect_timeout_s, link.reconnect_timeout_s + link.answer_timeout_s)
-        connect = shlex.quote(endpoint.replace("//0.0.0.0:", f"//{self._host}:"))
+        connect = shlex.quote(plant.endpoint.replace("//0.0.0.0:", f"//{self._host}:"))
         fcs = f'{CURRENT}/fcs --connect {connect} --config "$d"/fcs.toml --keys "$d"/keys'
         script = unpacking(len(data), f"{fcs} --timeout {patience_s} --supervised")
         with children.supervised(self.target.command(script)) as child:

@@ -1,19 +1,17 @@
 """Sees one flight through, in any mode: runs its driver, records it, and sums it up."""
 
 import time
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 from fcs.realtime import lifetime
 from plant_server.flight.driver import Driver, summarise, unfinished
 from plant_server.flight.recorder import Recorder
 from plant_server.record import run_folder
-from plant_server.record.sinks import DiskSink, Event, Sink
+from plant_server.record.events import Observer, Open, Progress
+from plant_server.record.sinks import DiskSink, Sink
+from plant_server.record.summary import Summary
 from plant_server.record.telemetry import Publisher
-
-Observer = Callable[[Event], None]
 
 DRAIN_EVERY_S = {"realtime": 0.05, "lockstep": 0.05, "inprocess": 0.0005}
 PROGRESS_EVERY_S = 0.25
@@ -30,18 +28,16 @@ class Conductor:
         self._signals = stack.enter_context(lifetime.on_stop_signal(driver.flight.stop))
         self._shown_at = 0.0
 
-    def into_folder(self, wanted: Path | None, **opening: Any) -> tuple[Path, dict[str, Any]]:
-        """Fly, and leave a run folder. `opening` is added to the first event."""
+    def into_folder(self, wanted: Path | None, endpoint: str | None = None) -> tuple[Path, Summary]:
+        """Fly, and leave a run folder. `endpoint` is where the plant listens."""
         driver = self._driver
         folder = run_folder.claim_folder(wanted)
         run_folder.begin(driver.plan, folder, unfinished(driver))
-        summary = self.into(
-            DiskSink(folder, may_drop=driver.mode == "realtime"), folder=str(folder), **opening
-        )
+        summary = self.into(DiskSink(folder, may_drop=driver.mode == "realtime"), str(folder), endpoint)
         run_folder.finish(folder, summary)
         return folder, summary
 
-    def into(self, sink: Sink, **opening: Any) -> dict[str, Any]:
+    def into(self, sink: Sink, folder: str | None = None, endpoint: str | None = None) -> Summary:
         driver, flight = self._driver, self._driver.flight
         recorder = Recorder(driver.plan, flight, sink, self._publisher)
         telemetry = self._publisher.endpoint if self._publisher else None
@@ -56,7 +52,7 @@ class Conductor:
             return more
 
         try:
-            self._observer({"event": "open", "ticks": flight.ticks, "telemetry": telemetry} | opening)
+            self._observer(Open(ticks=flight.ticks, telemetry=telemetry, folder=folder, endpoint=endpoint))
             lifetime.run_loop(driver.run, lambda: flight.stopped, housekeeping, DRAIN_EVERY_S[driver.mode])
             flight.close_session()
             while housekeeping():
@@ -71,13 +67,7 @@ class Conductor:
     def _show_progress(self) -> None:
         flight = self._driver.flight
         self._shown_at = time.monotonic()
+        time_s, slips = flight.tick / self._driver.plan.scenario.rate_hz, self._driver.slips()
         self._observer(
-            {
-                "event": "progress",
-                "tick": flight.tick,
-                "time_s": flight.tick / self._driver.plan.scenario.rate_hz,
-                "errors": flight.error,
-                "missed": flight.missed,
-                "slips": self._driver.slips(),
-            }
+            Progress(tick=flight.tick, time_s=time_s, errors=flight.error, missed=flight.missed, slips=slips)
         )

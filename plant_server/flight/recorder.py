@@ -3,10 +3,10 @@
 import hashlib
 import math
 
-import numpy as np
-
 from plant_server.flight.flight import Flight
-from plant_server.record import run_folder
+from plant_server.record import rows, run_folder
+from plant_server.record.events import Gap
+from plant_server.record.rows import Rows
 from plant_server.record.sinks import Sink
 from plant_server.record.telemetry import Publisher
 from plant_server.scenario.plan import Plan
@@ -22,7 +22,7 @@ class Recorder:
         self._sink = sink
         self._publisher = publisher
         self._kind = run_folder.row_type(plan)
-        self._thinnings = [plan.scenario.record.every, *([publisher.every] if publisher else [])]
+        self._every = plan.scenario.record.every
         self._dropping = False
 
     @property
@@ -35,21 +35,26 @@ class Recorder:
         for _ in range(BATCHES_AT_A_TIME):
             if self._sink.error:
                 self._flight.stop()  # flying on would leave a record with its end missing
-            states, kept, *watched = self._flight.ring.take(self._kind.itemsize, *self._thinnings)
-            if not states:
+            batch = rows.next_batch(self._flight.ring)
+            if not len(batch):
                 return False
-            self.digest.update(states)
-            if kept:
-                self._keep(kept)
+            self.digest.update(rows.state_bytes(batch))
+            self._keep(batch)
             if self._publisher:
-                self._publisher.publish(np.frombuffer(watched[0], self._kind))
+                self._publisher.publish(batch, self._kind)
         return True
 
-    def _keep(self, batch: bytes) -> None:
-        if self._sink.rows(batch):
+    def _keep(self, batch: Rows) -> None:
+        first = int(batch["tick"][0])
+        kept = rows.irregular(batch)
+        kept[-first % self._every :: self._every] = True
+        data = rows.packed(batch, self._kind, slice(None) if self._every == 1 else kept)
+        if not data:
+            return
+        if self._sink.rows(data):
             self._dropping = False
             return
         if not self._dropping:
-            self._sink.event({"event": "gap", "tick": int(np.frombuffer(batch, self._kind)["tick"][0])})
-        self._refused_bytes += len(batch)
+            self._sink.event(Gap(tick=first + int(kept.argmax())))
+        self._refused_bytes += len(data)
         self._dropping = True

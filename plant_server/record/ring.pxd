@@ -11,7 +11,7 @@ cpdef enum Flag:
     SLIPPED = 16
     SESSION = 32  # the first frame of a session
 
-cdef struct Row:  # as record.py names it
+cdef struct Row:  # fcs/signals.py names the columns of each field
     int64_t tick
     double state[N_STATES]
     double actuators[N_INPUTS]
@@ -29,11 +29,10 @@ cdef struct Row:  # as record.py names it
 cdef class Ring:
     cdef Row* rows
     cdef int64_t mask
-    cdef int64_t taken
+    cdef int64_t taken, lent
     cdef char apart[64]  # each thread writes its own cache line
     cdef int64_t published
 
     cdef Row* row(self, int64_t tick) noexcept nogil
     cdef bint has_room(self, int64_t tick) noexcept nogil
     cdef void publish(self, int64_t end) noexcept nogil
-    cdef bytes copy(self, int64_t end, int64_t every, size_t offset, size_t size)

@@ -8,5 +8,9 @@ class Flag(IntEnum):
     SLIPPED = 16
     SESSION = 32
 
+ROW_BYTES: int
+
+def row_fields() -> dict[str, tuple[str, int, int]]: ...
+
 class Ring:
-    def take(self, row_bytes: int, *thinnings: int) -> list[bytes]: ...
+    def next_batch(self) -> memoryview: ...

@@ -1,12 +1,11 @@
 """Hands finished rows from the tick thread to one reader, without locks or allocation."""
 
 cimport cython
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.buffer cimport PyBUF_READ
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport int64_t
-from libc.string cimport memcpy, memset
-
-from fcs.types cimport N_STATES
+from libc.string cimport memset
 
 
 cdef extern from * nogil:
@@ -19,10 +18,31 @@ cdef extern from * nogil:
 cdef enum:
     BATCH = 2048  # rows taken at once: few enough to stay in cache
 
+ROW_BYTES = sizeof(Row)
 
-cdef inline bint is_kept(const Row* row, int64_t every) noexcept nogil:
-    """A thinned record keeps every irregular tick too, so it hides nothing and still replays."""
-    return every == 1 or row.flags != Flag.ANSWERED | Flag.CONSUMED or row.tick % every == 0
+
+cdef tuple span(const Row* row, str kind, const void* field, size_t size):
+    return kind, <const char*>field - <const char*>row, size
+
+
+def row_fields():
+    """For each field of a Row: the NumPy type of its numbers, its offset and its size in bytes."""
+    cdef Row row
+    return {
+        "tick": span(&row, "i8", &row.tick, sizeof(row.tick)),
+        "state": span(&row, "f8", row.state, sizeof(row.state)),
+        "actuators": span(&row, "f8", row.actuators, sizeof(row.actuators)),
+        "command": span(&row, "f8", row.command, sizeof(row.command)),
+        "reference": span(&row, "f8", row.reference, sizeof(row.reference)),
+        "answer": span(&row, "f8", row.answer, sizeof(row.answer)),
+        "telemetry": span(&row, "f8", row.telemetry, sizeof(row.telemetry)),
+        "round_trip_us": span(&row, "f4", &row.round_trip_us, sizeof(row.round_trip_us)),
+        "lateness_us": span(&row, "f4", &row.lateness_us, sizeof(row.lateness_us)),
+        "execution_us": span(&row, "f4", &row.execution_us, sizeof(row.execution_us)),
+        "flags": span(&row, "u2", &row.flags, sizeof(row.flags)),
+        "valid": span(&row, "u2", &row.valid, sizeof(row.valid)),
+        "measured": span(&row, "f8", row.measured, sizeof(row.measured)),
+    }
 
 
 @cython.final
@@ -47,24 +67,10 @@ cdef class Ring:
         """The rows before `end` are final."""
         __atomic_store_n(&self.published, end, __ATOMIC_RELEASE)
 
-    cdef bytes copy(self, int64_t end, int64_t every, size_t offset, size_t size):
-        cdef int64_t tick, kept = 0
-        for tick in range(self.taken, end):
-            kept += is_kept(self.row(tick), every)
-        copied = PyBytes_FromStringAndSize(NULL, kept * size)
-        cdef char* at = PyBytes_AS_STRING(copied)
-        for tick in range(self.taken, end):
-            if is_kept(self.row(tick), every):
-                memcpy(at, <char*>self.row(tick) + offset, size)
-                at += size
-        return copied
-
-    def take(self, size_t row_bytes, *thinnings):
-        """The next batch: the true states of all its ticks, then its rows at each of `thinnings`."""
-        cdef int64_t end = min(__atomic_load_n(&self.published, __ATOMIC_ACQUIRE), self.taken + BATCH)
-        if row_bytes > sizeof(Row) or min(thinnings, default=1) < 1:
-            raise ValueError(f"cannot take {row_bytes} bytes of every {thinnings} rows")
-        batch = [self.copy(end, 1, sizeof(int64_t), N_STATES * sizeof(double))]
-        batch += [self.copy(end, every, 0, row_bytes) for every in thinnings]
-        __atomic_store_n(&self.taken, end, __ATOMIC_RELEASE)
-        return batch
+    def next_batch(self):
+        """The next finished rows, in place, or none. They are valid until the next call."""
+        cdef int64_t first = self.taken + self.lent
+        __atomic_store_n(&self.taken, first, __ATOMIC_RELEASE)
+        cdef int64_t ready = __atomic_load_n(&self.published, __ATOMIC_ACQUIRE) - first
+        self.lent = min(ready, <int64_t>BATCH, self.mask + 1 - (first & self.mask))
+        return PyMemoryView_FromMemory(<char*>self.row(first), self.lent * sizeof(Row), PyBUF_READ)

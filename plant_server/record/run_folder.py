@@ -1,25 +1,27 @@
-"""The run folder, described in docs/runs.md: its files, and the layout of a row."""
+"""Writes the run folder, described in docs/runs.md."""
 
 import itertools
-import json
 import platform
 import shutil
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
-import numpy as np
+import msgspec
 import tomli_w
+from msgspec import Meta
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from fcs import __version__
 from fcs.errors import InputError
+from fcs.link.handshake import RateHz
 from fcs.realtime import machine
-from fcs.signals import INPUTS, STATES, TELEMETRY
+from fcs.signals import STATES
 from fcs.tables import to_plain
+from plant_server.record import rows, stored
+from plant_server.record.rows import RowType
+from plant_server.record.summary import Summary, Verdict
 from plant_server.scenario.plan import Plan
 from plant_server.scenario.spec import Scenario
 from plant_server.vehicle.spec import Vehicle
@@ -29,27 +31,22 @@ SCENARIO, VEHICLE, HEADER = "scenario.toml", "vehicle.toml", "record.json"
 TICKS, EVENTS, SUMMARY = "ticks.bin", "events.jsonl", "summary.json"
 SUMMARY_RESERVE = 64 * 1024
 
-COMMANDS = ("phi_cmd", "elevator_cmd_rad")
-REFERENCES = ("velocity_ref_ft_s", "altitude_ref_ft")
-ANSWERS = ("phi_answer", "elevator_answer_rad")
-TIMINGS = ("round_trip_us", "release_lateness_us", "execution_us")
-MEASURED = tuple(f"measured_{name}" for name in STATES)
 
-Rows = NDArray[np.void]
+class Start(msgspec.Struct):
+    state: Annotated[list[float], Meta(min_length=len(STATES), max_length=len(STATES))]
+    input: tuple[float, float]
 
 
-def row_type(plan: Plan) -> np.dtype[np.void]:
-    """The Row of ring.pxd. Without sensor faults the measurements are the states, and are left off."""
-    return np.dtype(
-        [
-            ("tick", "i8"),
-            *((name, "f8") for name in STATES + INPUTS + COMMANDS + REFERENCES + ANSWERS + TELEMETRY),
-            *((name, "f4") for name in TIMINGS),
-            ("flags", "u2"),
-            ("valid", "u2"),
-            *((name, "f8") for name in MEASURED if plan.events.sensors),
-        ]
-    )
+class Header(msgspec.Struct):
+    version: int
+    written_by: dict[str, str]
+    rate_hz: RateHz
+    columns: list[tuple[str, Annotated[str, Meta(pattern=r"^[<>]?([iu][248]|f[48])\Z")]]]
+    trim: Start
+
+
+def row_type(plan: Plan) -> RowType:
+    return rows.row_type(measured=bool(plan.events.sensors))
 
 
 def build() -> dict[str, str]:
@@ -114,60 +111,26 @@ def write_plan(scenario: Scenario, vehicle: Vehicle, folder: Path) -> Path:
     return folder / SCENARIO
 
 
-def begin(plan: Plan, folder: Path, summary: dict[str, Any]) -> None:
+def begin(plan: Plan, folder: Path, summary: Verdict) -> None:
     """Write all but the ticks, with a `summary` that stands if the process dies."""
     write_plan(plan.scenario, plan.vehicle, folder)
-    header = {
-        "version": VERSION,
-        "written_by": build(),
-        "rate_hz": plan.scenario.rate_hz,
-        "columns": row_type(plan).descr,
-        "trim": {"state": plan.trim.state.tolist(), "input": plan.trim.input.tolist()},
-    }
-    (folder / HEADER).write_text(json.dumps(header))
+    start = Start(plan.trim.state.tolist(), plan.trim.input.tolist())
+    columns = [(name, str(kind)) for name, kind, *_ in row_type(plan).descr]
+    (folder / HEADER).write_bytes(
+        stored.line(Header(VERSION, build(), plan.scenario.rate_hz, columns, start))
+    )
     (folder / TICKS).touch()
     (folder / EVENTS).touch()
-    (folder / SUMMARY).write_text(json.dumps(summary, indent=2))
+    (folder / SUMMARY).write_text(stored.text(summary))
     _reserve(folder).write_bytes(b" " * SUMMARY_RESERVE)
 
 
-def finish(folder: Path, summary: dict[str, Any]) -> None:
+def finish(folder: Path, summary: Summary) -> None:
     """Replace the summary in one step, in space set aside at the start in case the disk fills."""
     with _reserve(folder).open("r+") as file:
-        file.write(json.dumps(summary, indent=2) + "\n")
+        file.write(stored.text(summary))
         file.truncate()
     _reserve(folder).replace(folder / SUMMARY)
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        document = json.loads(path.read_bytes())
-        version = document["version"]
-    except (FileNotFoundError, NotADirectoryError):
-        raise InputError(f"{path.parent}: not a run folder, as it has no {path.name}") from None
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path}: damaged: {error!r}") from None
-    if version != VERSION:
-        raise InputError(f"{path}: version: this release reads format {VERSION}, and the run is in {version}")
-    return dict(document)
-
-
-def read_rows(folder: Path, header: dict[str, Any]) -> Rows:
-    """Mapped, not loaded. A last row that a crash cut short is left out."""
-    kind = np.dtype([tuple(column) for column in header["columns"]])
-    count = (folder / TICKS).stat().st_size // kind.itemsize
-    return np.memmap(folder / TICKS, kind, "r", shape=count).view(np.ndarray) if count else np.empty(0, kind)
-
-
-def read_lines(path: Path) -> Iterator[dict[str, Any]]:
-    """Of JSON. A last line that a crash cut short is left out."""
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            try:
-                if line.endswith(b"\n") and line.strip():
-                    yield json.loads(line)
-            except ValueError as error:
-                raise InputError(f"{path}: line {number} is damaged: {error}") from None
 
 
 def _reserve(folder: Path) -> Path:

@@ -1,17 +1,16 @@
 """Where the rows and events of a flight go: to memory, or to disk on a thread of their own."""
 
-import json
 import queue
 import threading
 from collections import deque
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
-from plant_server.record import run_folder
-
-Event = dict[str, Any]
+from plant_server.record import run_folder, stored
+from plant_server.record.events import Event
+from plant_server.record.rows import Rows, RowType
 
 
 class Sink:
@@ -48,7 +47,7 @@ class MemorySink(Sink):
     def event(self, event: Event) -> None:
         self.events.append(event)
 
-    def view(self, kind: np.dtype[np.void]) -> run_folder.Rows:
+    def view(self, kind: RowType) -> Rows:
         return self._buffer[: self._used].view(kind)
 
 
@@ -93,7 +92,7 @@ class DiskSink(Sink):
                     except queue.Empty:
                         batch = b""
                     while self._events:  # first, so that no row on disk lacks its session
-                        _put(events, json.dumps(self._events.popleft()).encode() + b"\n")
+                        _put(events, stored.line(self._events.popleft()))
                     try:
                         _put(ticks, batch or b"")
                     finally:

@@ -3,11 +3,11 @@
 from contextlib import ExitStack
 
 import msgspec
+import numpy as np
 import zmq
 
 from fcs.link import endpoints, sockets
-from plant_server.record import columns
-from plant_server.record.run_folder import Rows
+from plant_server.record.rows import Columns, Rows, RowType, irregular, packed
 from plant_server.scenario.spec import Scenario
 
 QUEUE = 1000  # messages for each subscriber; beyond that, a slow one loses its own
@@ -15,7 +15,7 @@ QUEUE = 1000  # messages for each subscriber; beyond that, a slow one loses its 
 
 class Publisher:
     def __init__(self, stack: ExitStack, endpoint: str, scenario: Scenario) -> None:
-        self.every = max(1, min(round(scenario.rate_hz / scenario.telemetry.rate_hz), scenario.ticks))
+        self._every = max(1, min(round(scenario.rate_hz / scenario.telemetry.rate_hz), scenario.ticks))
         self._rate_hz = scenario.rate_hz
         # Its own context, and so its own I/O thread: the link's is on the tick path.
         self._socket = stack.enter_context(stack.enter_context(zmq.Context()).socket(zmq.PUB))
@@ -24,9 +24,11 @@ class Publisher:
         self._socket.maxmsgsize = 1024
         self.endpoint = sockets.bind(stack, self._socket, endpoints.checked(endpoint, secured=False))
 
-    def publish(self, rows: Rows) -> None:
-        names = columns.names(rows)
-        table = [columns.column(rows, name, self._rate_hz).tolist() for name in names]
+    def publish(self, rows: Rows, kind: RowType) -> None:
+        shown = irregular(rows) | (rows["tick"] % self._every == 0)
+        columns = Columns(np.frombuffer(packed(rows, kind, shown), kind), self._rate_hz)
+        names = columns.names
+        table = [columns[name].tolist() for name in names]
         for values in zip(*table, strict=True):
             fields = {name: value for name, value in zip(names, values, strict=True) if value == value}
             self._socket.send(msgspec.msgpack.encode({"timestamp": fields["time_s"]} | fields))

@@ -3,13 +3,16 @@
 import secrets
 from typing import Any, Literal
 
+from msgspec.structs import replace
+
 from fcs.link import handshake
 from fcs.link.handshake import PROTOCOL, Bye, End, Hello, Mode, OtherProtocol, Refused
 from fcs.link.wire import Wire
 from fcs.realtime.clock import Clock, read_ns
 from fcs.realtime.scheduling import Scheduler
 from plant_server.flight.driver import Driver
-from plant_server.record.run_folder import TIMINGS
+from plant_server.record import events
+from plant_server.record.summary import Percentiles, Summary, Timing
 from plant_server.scenario.plan import Plan
 from plant_server.server.ticks import Outcome, PlantLoop
 
@@ -62,12 +65,12 @@ class Server(Driver):
                 self._wire.post(handshake.encode(welcome), sender)
                 self._loop.admit(self._session)
                 text = f"{hello.law} is flying from {self._when()}"
-                self.announce("session", text, law=hello.law, settings=hello.settings)
+                self.announce(events.Session, text, law=hello.law, settings=hello.settings)
             case OtherProtocol(protocol=theirs):
                 self._wire.post(handshake.encode(Refused("protocol")), sender)
                 if not self._mismatch:
                     self._mismatch = handshake.mismatch(plant=PROTOCOL, controller=theirs)
-                    self.announce("refused", self._mismatch)
+                    self.announce(events.Refused, self._mismatch)
             case _:
                 self._wire.count_malformed()
 
@@ -82,10 +85,10 @@ class Server(Driver):
         self._loop.be_patient(link.reconnect_timeout_s)
         silence = f"the controller went silent; waiting up to {link.reconnect_timeout_s:g} s for another"
         if self._loop.running:
-            self.announce("silence", f"at {self._when()} {silence}, with time running")
+            self.announce(events.Silence, f"at {self._when()} {silence}, with time running")
         else:
             self._freezes += 1
-            self.announce("freeze", f"time is frozen at {self._when()}: {silence}")
+            self.announce(events.Freeze, f"time is frozen at {self._when()}: {silence}")
 
     def _thaw(self) -> None:
         if self._frozen_since_ns is not None:
@@ -119,14 +122,20 @@ class Server(Driver):
     def slips(self) -> int:
         return self._loop.slips
 
-    def timing(self) -> dict[str, Any]:
-        histograms = (self._loop.round_trip, self._loop.lateness, self._loop.execution)
-        measured = {name: histogram.summary() for name, histogram in zip(TIMINGS, histograms, strict=True)}
-        return super().timing() | measured | {"freezes": self._freezes, "frozen_s": self._frozen_s}
+    def timing(self) -> Timing:
+        return replace(
+            super().timing(),
+            freezes=self._freezes,
+            frozen_s=self._frozen_s,
+            round_trip_us=Percentiles(**self._loop.round_trip.summary()),
+            release_lateness_us=Percentiles(**self._loop.lateness.summary()),
+            execution_us=Percentiles(**self._loop.execution.summary()),
+        )
 
-    def details(self) -> dict[str, Any]:
-        return {
-            "sessions": self._sessions,
-            "dropped": {"plant": self._wire.drops, "controller": self._report.get("dropped")},
-            "realtime": {"plant": self._scheduler.granted, "controller": self._report.get("realtime")},
-        }
+    def with_link(self, summary: Summary) -> Summary:
+        return replace(
+            summary,
+            sessions=self._sessions,
+            dropped={"plant": self._wire.drops, "controller": self._report.get("dropped")},
+            realtime={"plant": self._scheduler.granted, "controller": self._report.get("realtime")},
+        )

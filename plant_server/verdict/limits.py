@@ -1,24 +1,16 @@
-"""Whether a flight passed, and if not, why."""
+"""The limits that every flight is held to."""
 
 import math
-from typing import Any
+from collections.abc import Iterator
 
-from plant_server.flight.flight import Flight
+from plant_server.record.summary import Summary
 from plant_server.scenario.plan import Plan
-
-TRACKING = ("velocity_peak_ft_s", "altitude_peak_ft", "velocity_final_ft_s", "altitude_final_ft")
-
-
-def tracking(flight: Flight) -> dict[str, float]:
-    return dict(zip(TRACKING, flight.peak_error + flight.error, strict=True))
+from plant_server.scenario.spec import Scenario
 
 
-def departure(plan: Plan, flight: Flight) -> str | None:
-    """How the vehicle left its envelope, if it did."""
-    if flight.outside is None:
-        return None
-    name, value = flight.outside
-    when = f"left the envelope at {flight.tick / plan.scenario.rate_hz:.10g} s"
+def departure(plan: Plan, tick: int, name: str, value: float) -> str:
+    """How the vehicle left its envelope."""
+    when = f"left the envelope at {tick / plan.scenario.rate_hz:.10g} s"
     if not math.isfinite(value):
         return f"{when}: {name} is {value}"
     low, high = plan.vehicle.envelope.bounds()[name]
@@ -27,20 +19,20 @@ def departure(plan: Plan, flight: Flight) -> str | None:
     return f"{when}: {name} = {value:.8g} is outside [{low:g}, {high:g}]"
 
 
-def broken_limits(plan: Plan, summary: dict[str, Any]) -> list[str]:
-    limits, timing, reasons = plan.scenario.limits, summary["timing"], []
-    for key, what, unit in (("velocity_peak_ft_s", "speed", "ft/s"), ("altitude_peak_ft", "altitude", "ft")):
-        error, limit = summary["tracking"][key], getattr(limits, key)
+def broken(scenario: Scenario, summary: Summary) -> Iterator[str]:
+    """A reason for each limit that the flight broke."""
+    limits, tracking, timing = scenario.limits, summary.tracking, summary.timing
+    for what, unit, error, limit in (
+        ("speed", "ft/s", tracking.velocity_peak_ft_s, limits.velocity_peak_ft_s),
+        ("altitude", "ft", tracking.altitude_peak_ft, limits.altitude_peak_ft),
+    ):
         if error and not error < limit:
-            reasons.append(f"the peak {what} error, {error:.4g} {unit}, is not under {limit:g} {unit}")
-    untimely = timing["missed_deadlines"] + timing["slips"]
-    if untimely and not untimely < limits.miss_and_slip_fraction * summary["ticks"]:
-        reasons.append(
-            f"{timing['missed_deadlines']} misses and {timing['slips']} slips in {summary['ticks']} ticks "
+            yield f"the peak {what} error, {error:.4g} {unit}, is not under {limit:g} {unit}"
+    untimely = timing.missed_deadlines + timing.slips
+    if untimely and not untimely < limits.miss_and_slip_fraction * summary.ticks:
+        yield (
+            f"{timing.missed_deadlines} misses and {timing.slips} slips in {summary.ticks} ticks "
             f"are not under {100 * limits.miss_and_slip_fraction:g}%"
         )
-    if timing["freezes"] > limits.freezes:
-        reasons.append(
-            f"the controller went silent: {timing['freezes']} freezes, of {limits.freezes} allowed"
-        )
-    return reasons
+    if timing.freezes > limits.freezes:
+        yield f"the controller went silent: {timing.freezes} freezes, of {limits.freezes} allowed"

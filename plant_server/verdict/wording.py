@@ -2,55 +2,75 @@
 
 from typing import Any
 
-TIMING_TITLES = {
-    "round_trip_us": "round trip",
-    "release_lateness_us": "release lateness",
-    "execution_us": "controller step",
-}
+from fcs.signals import SIGNALS, TIMINGS
+from plant_server.record.events import Notice, Open, Progress
+from plant_server.record.summary import Percentiles, Summary, Verdict
+
+TITLE_WIDTH = 19
 
 
-def news(event: dict[str, Any]) -> str | None:
-    if event["event"] != "open":
-        return event.get("text")
-    places = {"listening at": event.get("endpoint"), "telemetry at": event["telemetry"]}
-    return "; ".join(f"{title} {place}" for title, place in places.items() if place)
+def news(notice: Notice) -> str | None:
+    """What a user who watches the flight is told."""
+    if isinstance(notice, Open):
+        places = {"listening at": notice.endpoint, "telemetry at": notice.telemetry}
+        return "; ".join(f"{title} {place}" for title, place in places.items() if place)
+    return getattr(notice, "text", None)
 
 
-def describe(summary: dict[str, Any]) -> list[str]:
-    """Every line but the verdict."""
-    if "ticks" not in summary:
-        return []
-    tracking, timing, ticks = summary["tracking"], summary["timing"], summary["ticks"]
-    flown = f"{ticks / summary['rate_hz']:.10g} s, {ticks:,} ticks at {summary['rate_hz']:g} Hz"
+def status(progress: Progress) -> str:
+    speed, altitude = progress.errors
+    errors = f"error {speed:.3f} ft/s {altitude:.3f} ft"
+    return f"{progress.time_s:.1f} s, {errors}, {progress.missed} missed, {progress.slips} slips"
+
+
+def describe(summary: Verdict) -> dict[str, str]:
+    """The figures of a flight, by title."""
+    if not isinstance(summary, Summary):
+        return {}
+    tracking, timing, ticks = summary.tracking, summary.timing, summary.ticks
+    flown = f"{ticks / summary.rate_hz:.10g} s, {ticks:,} ticks at {summary.rate_hz:g} Hz"
     lines = {
-        "flight": f"{flown}, {summary['mode']}, law {summary['law']}",
-        "speed error": "peak {velocity_peak_ft_s:.4g} ft/s, final {velocity_final_ft_s:.2g}".format(
-            **tracking
-        ),
-        "altitude error": "peak {altitude_peak_ft:.4g} ft, final {altitude_final_ft:.2g}".format(**tracking),
+        "flight": f"{flown}, {summary.mode}, law {summary.law}",
+        "speed error": _error(tracking.velocity_peak_ft_s, "ft/s", tracking.velocity_final_ft_s),
+        "altitude error": _error(tracking.altitude_peak_ft, "ft", tracking.altitude_final_ft),
     }
-    for key, title in TIMING_TITLES.items():
-        if timing[key]["max"] is not None:
-            lines[title] = "p50 {p50:.1f}, p99 {p99:.1f}, p99.9 {p999:.1f}, max {max:.1f} us".format(
-                **timing[key]
-            )
-    if summary["mode"] != "inprocess":
-        lines["deadlines"] = "{missed_deadlines} missed, {slips} slips, {freezes} freezes".format(**timing)
-    for side, drops in summary.get("dropped", {}).items():
+    if summary.effort:
+        lines["elevator rate"] = f"RMS {summary.effort.elevator_rate_rms_deg_s:.3g} deg/s"
+    for name in TIMINGS:
+        if text := _percentiles(getattr(timing, name)):
+            lines[SIGNALS[name].label] = text
+    if summary.mode != "inprocess":
+        lines["deadlines"] = (
+            f"{timing.missed_deadlines} missed, {timing.slips} slips, {timing.freezes} freezes"
+        )
+    for side, drops in (summary.dropped or {}).items():
         if counted := [f"{count} {kind}" for kind, count in (drops or {}).items() if count]:
             lines[f"{side} dropped"] = ", ".join(counted)
-    for side, granted in summary.get("realtime", {}).items():
+    for side, granted in (summary.realtime or {}).items():
         if granted:
             lines[side] = _scheduling(granted)
-    if dropped := summary["record"]["dropped_rows"]:
-        cause = "could not take" if summary["record"]["write_failed"] else "was too slow for"
+    if dropped := summary.record.dropped_rows:
+        cause = "could not take" if summary.record.write_failed else "was too slow for"
         lines["record"] = f"incomplete: the disk {cause} {dropped:,} rows"
-    lines["trajectory"] = summary["trajectory_sha256"]
-    return [f"{title:<19}{text}" for title, text in lines.items()]
+    return lines | {"trajectory": summary.trajectory_sha256}
 
 
-def verdict(summary: dict[str, Any]) -> str:
-    return "\n  ".join([summary["verdict"].upper(), *summary["reasons"]])
+def aligned(lines: dict[str, str]) -> str:
+    return "\n".join(f"{title:<{TITLE_WIDTH}}{text}" for title, text in lines.items())
+
+
+def verdict(summary: Verdict) -> str:
+    return "\n  ".join([summary.verdict.upper(), *summary.reasons])
+
+
+def _error(peak: float, unit: str, final: float) -> str:
+    return f"peak {peak:.4g} {unit}, final {final:.2g}"
+
+
+def _percentiles(figures: Percentiles) -> str | None:
+    named = {"p50": figures.p50, "p99": figures.p99, "p99.9": figures.p999, "max": figures.max}
+    measured = [f"{name} {value:.1f}" for name, value in named.items() if value is not None]
+    return f"{', '.join(measured)} us" if measured else None
 
 
 def _scheduling(granted: dict[str, Any]) -> str:

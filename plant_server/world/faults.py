@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Literal
@@ -10,7 +9,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from fcs.signals import INPUTS, STATES
-from fcs.tables import Finite, Fraction, NonNegative, Positive, Table, suggestion
+from fcs.tables import Finite, Fraction, NonNegative, Positive, Table, snake_case, suggestion
 from plant_server.vehicle.networks import LEARNED
 from plant_server.vehicle.spec import COEFFICIENTS, TERMS
 from plant_server.world.events import FOREVER, Event, Events
@@ -24,11 +23,7 @@ Delay = Annotated[float, Meta(ge=0, le=10)]
 Parts = Iterator[tuple[str, Event]]
 
 
-def _kind(class_name: str) -> str:
-    return re.sub(r"(?<=.)([A-Z])", r"_\1", class_name).lower()
-
-
-class Fault(Table, frozen=True, kw_only=True, tag_field="kind", tag=_kind):
+class Fault(Table, frozen=True, kw_only=True, tag_field="kind", tag=snake_case):
     start_s: NonNegative = 0.0
     duration_s: Positive | None = None  # to the end of the flight
 

@@ -80,7 +80,7 @@ def largest_weights_after(hours):
 
     watched = setup._replace(controller=replace(setup.controller, build=build))
     run, _ = inprocess.fly(watched, None, lambda event: None, keep=False)
-    assert run.summary["reasons"] == []
+    assert run.summary.reasons == []
     return np.abs(laws[0].weights).max(axis=1), laws[0].betas
 
 

@@ -5,10 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import hil
 from hil.flying import inprocess
 from hil.paper import experiments, measures
 from hil.paper.claims import CLAIMS, Evidence
 from hil.paper.measures import Identified, Measures
+from plant_server.record.rows import Columns
 
 NETWORK = Identified(0.1, "eta1", 0.01, 0.5, [0.1, 0.1], [1.0, 1.0])
 GOOD = Measures(300, True, True, [], [1.0, 1.0], [0.1, 0.1], 0.01, [0.1, 0.1], NETWORK)
@@ -64,7 +66,7 @@ def test_a_zero_crossing_is_not_settling(close, expected):
 @pytest.fixture(scope="module")
 def open_loop():
     setup = experiments.holding(experiments.identifying("dnn-paper"), (0.7, 0.05))
-    return inprocess.fly(setup, None, lambda event: None, keep=False)[0]
+    return hil.Run(inprocess.fly(setup, None, lambda event: None, keep=False)[0])
 
 
 def test_the_identifier_is_fed_the_constant_input(open_loop):
@@ -79,7 +81,7 @@ def test_the_identifier_is_fed_the_constant_input(open_loop):
 
 
 def test_measures_are_those_of_the_record(open_loop):
-    run = replace(open_loop, rows=open_loop.rows.copy())
+    run = hil.Run(replace(open_loop.record, columns=Columns(open_loop.rows.copy(), 1000)))
     run.rows["beta_phi"], run.rows["beta_elevator"] = -3, 2
     run.rows["beta_elevator"][9] = -1
     run.rows["estimated_eta2"][-1] += 1e6

@@ -14,6 +14,7 @@ from hil.reports import digest, signals
 from hil.reports.decimation import Curve, decimate
 from hil.reports.folders import report
 from plant_server.record.ring import Flag
+from plant_server.record.rows import Columns
 
 HOSTILE = "<img src=x onerror=alert(1)><!--<script>"
 
@@ -78,7 +79,7 @@ def test_one_tick_spikes_and_misses_survive_across_batches():
     rows["flags"][[100, 101, 30_000]] |= Flag.MISSED.value
     rows["round_trip_us"][:-1] = 50
     rows["round_trip_us"][20_000] = 9000
-    found = digest.digest("run", rows, 1000)
+    found = digest.digest("run", Columns(rows, 1000))
     x, y = found.curves[signals.STATES[7]]
     assert len(x) < 3 * digest.BUCKETS
     assert (x[abs(y) > 10] * 1000).round().tolist() == spikes
@@ -156,7 +157,7 @@ def test_users_text_stays_text():
     fly(HOSTILE)
     summary = Path(HOSTILE, "summary.json")
     summary.write_text(json.dumps(json.loads(summary.read_text()) | {"law": HOSTILE, "reasons": [HOSTILE]}))
-    event = {"event": HOSTILE, "tick": 5, "text": f"</script>{HOSTILE}\udcff"}
+    event = {"event": "freeze", "tick": 5, "text": f"</script>{HOSTILE}\udcff"}
     Path(HOSTILE, "events.jsonl").write_text(json.dumps(event) + "\n")
     page = page_of(HOSTILE)
     assert "img" not in dict(page.tags) and f"law {HOSTILE}" in page.text

@@ -7,7 +7,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import hil
-from hil.results.run import recorded_plan
 from tests.conftest import ROOT
 
 FOLDER = ROOT / "tests/data/format-1"
@@ -23,7 +22,7 @@ def test_it_opens_whole():
 
 
 def test_its_scenario_and_vehicle_load():
-    plan = recorded_plan(FOLDER)
+    plan = hil.open_run(FOLDER).record.plan()
     assert (plan.scenario.ticks, plan.vehicle.name) == (30, "fahv")
     assert_array_equal(plan.trim.state, hil.open_run(FOLDER).states[0])
 

@@ -13,6 +13,7 @@ from fcs.link import tcp
 from fcs.realtime.probe import Facts
 from hil.bench import cases, doctor
 from hil.flying.prepare import prepare
+from hil.flying.starters import Local
 from hil.target import bundle
 from hil.target.remote import OnTarget
 from hil.target.ssh import Target
@@ -99,12 +100,12 @@ def test_a_target_takes_an_endpoint_beyond_loopback_with_its_own_keys(monkeypatc
     deployed = {"release": "r", "config": prepare(None, {}).config_text(), "ssh": "192.0.2.1 1 192.0.2.2 22"}
     monkeypatch.setattr(Target, "ask", lambda *_: json.dumps(deployed))
     starter, elsewhere = OnTarget("pi@board"), {"link.endpoint": "tcp://192.0.2.9:5555"}
-    setup = prepare(None, elsewhere, None, starter.amend)
-    assert starter.listen_on(setup, Path()) == ("tcp://192.0.2.9:5555", Path("keys"))
+    setup = prepare(None, elsewhere, None, starter.defaults)
+    assert starter.address(setup, Path()) == ("tcp://192.0.2.9:5555", Path("keys"))
     with pytest.raises(InputError, match="CURVE"):
-        prepare(None, elsewhere)
+        Local().address(prepare(None, elsewhere), Path())
     with pytest.raises(InputError, match="cannot reach"):
-        prepare(None, {"link.endpoint": "ipc://link"}, None, starter.amend)
+        starter.address(prepare(None, {"link.endpoint": "ipc://link"}, None, starter.defaults), Path())
 
 
 def test_an_included_folder_brings_no_secret_key_and_replaces_nothing():

@@ -3,6 +3,7 @@ import os
 import sys
 
 from plant_server.cli import tell_supervisor
+from plant_server.record.events import Progress
 
 
 def test_progress_never_waits_for_a_supervisor_that_has_stopped_reading(monkeypatch):
@@ -10,7 +11,7 @@ def test_progress_never_waits_for_a_supervisor_that_has_stopped_reading(monkeypa
     with os.fdopen(reading) as pipe, os.fdopen(writing, "w") as output, monkeypatch.context() as patch:
         patch.setattr(sys, "stdout", output)
         for tick in range(50_000):
-            tell_supervisor({"event": "progress", "tick": tick})
+            tell_supervisor(Progress(tick=tick, time_s=0, errors=[0, 0], missed=0, slips=0))
         output.close()
         ticks = [json.loads(line)["tick"] for line in pipe]
     assert 0 < len(ticks) < 50_000

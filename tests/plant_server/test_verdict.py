@@ -1,7 +1,10 @@
+import msgspec
 import pytest
 
+import hil
+from plant_server.record.summary import Summary
 from plant_server.scenario.plan import load_plan
-from plant_server.verdict.limits import broken_limits
+from plant_server.verdict.limits import broken
 
 
 @pytest.mark.parametrize(
@@ -20,6 +23,7 @@ from plant_server.verdict.limits import broken_limits
 def test_each_limit(figures, limits, reason):
     just_inside = {"velocity_peak_ft_s": 4.99, "altitude_peak_ft": 9.99, "missed_deadlines": 5, "slips": 4}
     figures = just_inside | {"freezes": 0} | figures
-    summary = {"ticks": 1000, "tracking": figures, "timing": figures}
-    reasons = broken_limits(load_plan(None, {"limits": limits}), summary)
+    summary = hil.run(mode="inprocess", duration_s=1).summary
+    summary |= {part: summary[part] | figures for part in ("tracking", "timing")}
+    reasons = broken(load_plan(None, {"limits": limits}).scenario, msgspec.convert(summary, Summary))
     assert [reason in text for text in reasons] == ([True] if reason else [])

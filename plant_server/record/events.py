@@ -1,0 +1,75 @@
+"""What happens in a flight: the events of its record, and the notices that only its observer gets."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from fcs.tables import snake_case
+
+
+class Notice(msgspec.Struct, kw_only=True, tag_field="event", tag=snake_case):
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class Event(Notice, kw_only=True):
+    tick: Annotated[int, Meta(ge=0)]
+    text: str = ""
+
+
+class Session(Event, kw_only=True):
+    law: str
+    settings: dict[str, Any] | None  # of a built-in law
+
+
+class Freeze(Event):
+    """The controller went silent, and time stopped."""
+
+
+class Silence(Event):
+    """The controller went silent, and time ran on."""
+
+
+class Refused(Event):
+    """A controller spoke another version of the protocol."""
+
+
+class Gap(Event):
+    """Rows were dropped from this tick on."""
+
+
+class LawFailed(Event):
+    """The text is its traceback."""
+
+
+class Open(Notice, kw_only=True):
+    ticks: int
+    telemetry: str | None
+    folder: str | None = None
+    endpoint: str | None = None
+
+
+class Progress(Notice, kw_only=True):
+    tick: int
+    time_s: float
+    errors: list[float]  # of speed and altitude
+    missed: int
+    slips: int
+
+
+class Waiting(Notice):
+    """The user is to start a controller."""
+
+    text: str
+
+
+class ControllerDied(Notice):
+    text: str
+
+
+AnyEvent = Session | Freeze | Silence | Refused | Gap | LawFailed
+AnyNotice = AnyEvent | Open | Progress | Waiting | ControllerDied
+Observer = Callable[[Notice], None]

@@ -1,0 +1,113 @@
+"""Recorded rows: their layout, and their signals by name."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fcs import signals
+from fcs.signals import SIGNALS
+from fcs.tables import suggestion
+from plant_server.record import ring
+from plant_server.record.ring import Flag, Ring
+
+Rows = NDArray[np.void]
+RowType = np.dtype[np.void]
+
+MARKS = {"missed": Flag.MISSED, "slipped": Flag.SLIPPED, "late": Flag.LATE, "session_start": Flag.SESSION}
+REGULAR = Flag.ANSWERED | Flag.CONSUMED
+
+
+def _columns() -> Iterator[tuple[str, str]]:
+    """Raises at import if the compiled Row and the table of signals ever disagree."""
+    end = 0
+    for field, (kind, offset, size) in ring.row_fields().items():
+        if (offset, size) != (end, len(signals.FIELDS[field]) * np.dtype(kind).itemsize):
+            raise ImportError(f"Row.{field} does not hold the columns of fcs/signals.py; rebuild")
+        end += size
+        yield from ((signal.name, kind) for signal in signals.FIELDS[field])
+
+
+ROW: RowType = np.dtype(list(_columns()))
+_UNMEASURED: RowType = np.dtype(ROW.descr[: -len(signals.MEASURED)])
+
+
+def row_type(*, measured: bool) -> RowType:
+    """As stored. Without sensor faults the measurements are the states, and are left off."""
+    return ROW if measured else _UNMEASURED
+
+
+def next_batch(source: Ring) -> Rows:
+    """Valid until the next call."""
+    return np.frombuffer(source.next_batch(), ROW)
+
+
+def state_bytes(rows: Rows) -> bytes:
+    """The true states, which the trajectory's hash is taken of."""
+    return _part(rows, *ring.row_fields()["state"][1:]).tobytes()
+
+
+def packed(rows: Rows, kind: RowType, kept: NDArray[np.bool_] | slice) -> bytes:
+    return _part(rows, 0, kind.itemsize)[kept].tobytes()
+
+
+def irregular(rows: Rows) -> NDArray[np.bool_]:
+    """Thinning keeps these ticks, so that it hides nothing and the record still replays."""
+    return np.asarray(rows["flags"] != REGULAR)
+
+
+def _part(rows: Rows, offset: int, size: int) -> Rows:
+    return rows.getfield(np.dtype((np.void, size)), offset)
+
+
+class Columns:
+    """`columns["altitude_error_ft"]` is a stored or a derived signal of `rows`."""
+
+    def __init__(
+        self, rows: Rows, rate_hz: float, marks: Mapping[str, int] = MARKS, before: Rows | None = None
+    ) -> None:
+        """Rates need the row `before` the first. Without one, their first value is NaN."""
+        self.rows, self.rate_hz, self.marks, self._before = rows, rate_hz, marks, before
+
+    @property
+    def names(self) -> list[str]:
+        """Those that an export holds: all but the derived ones."""
+        stored = (name for name in self.rows.dtype.names or () if name != "flags")
+        return [signals.TIME.name, *stored, *self.marks]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __contains__(self, name: str) -> bool:
+        return ((SIGNALS[name].of if name in SIGNALS else None) or name) in self.names
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if name == signals.TIME.name:
+            return np.asarray(self.rows["tick"] / self.rate_hz)
+        if name in self.marks:
+            return np.array(self.rows["flags"] & int(self.marks[name]) != 0, dtype=np.uint8)
+        stored: Mapping[str, object] = self.rows.dtype.fields or {}
+        if name in stored:
+            return self.rows[name]
+        signal = SIGNALS.get(name)
+        if signal is None or signal.of is None or signal.of not in stored:
+            raise KeyError(f"no signal {name}{suggestion(name, filter(self.__contains__, SIGNALS))}")
+        values: NDArray[Any] = self.rows[signal.of]
+        with np.errstate(all="ignore"):  # a law's estimates may overflow
+            if signal.minus:
+                values = values - self.rows[signal.minus]
+            if signal.rate:
+                values = self._steps(signal.of) * self.rate_hz / self._steps("tick")
+            return values if signal.scale == 1 else values * signal.scale
+
+    def batches(self, size: int) -> Iterator["Columns"]:
+        for first in range(0, len(self.rows), size):
+            before = self.rows[first - 1 : first] if first else self._before
+            yield Columns(self.rows[first : first + size], self.rate_hz, self.marks, before)
+
+    def _steps(self, name: str) -> NDArray[np.float64]:
+        values, steps = self.rows[name], np.empty(len(self.rows))
+        np.subtract(values[1:], values[:-1], out=steps[1:])
+        steps[:1] = np.nan if self._before is None else values[:1] - self._before[name]
+        return steps

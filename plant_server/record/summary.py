@@ -1,0 +1,73 @@
+"""A flight's summary, described in docs/runs.md. A part that is None is left out of the file."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from fcs.link.handshake import Mode, RateHz
+
+
+class Percentiles(msgspec.Struct):
+    """In microseconds, or None where nothing was measured."""
+
+    p50: float | None = None
+    p99: float | None = None
+    p999: float | None = None
+    max: float | None = None
+
+
+class Tracking(msgspec.Struct):
+    velocity_peak_ft_s: float
+    altitude_peak_ft: float
+    velocity_final_ft_s: float
+    altitude_final_ft: float
+
+
+class Effort(msgspec.Struct):
+    elevator_rate_rms_deg_s: float
+
+
+class Timing(msgspec.Struct, kw_only=True, omit_defaults=True):
+    missed_deadlines: int
+    slips: int
+    freezes: int
+    frozen_s: float
+    round_trip_us: Percentiles
+    release_lateness_us: Percentiles
+    execution_us: Percentiles
+
+
+class Recording(msgspec.Struct, omit_defaults=True):
+    every: int
+    dropped_rows: int
+    write_failed: bool
+
+
+class Verdict(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """All that the summary holds until the flight has ended, and if its plant is killed."""
+
+    version: int
+    verdict: Literal["pass", "fail"]
+    reasons: list[str]
+    complete: bool
+    mode: Mode
+    rate_hz: RateHz
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "pass"
+
+
+class Summary(Verdict, kw_only=True, omit_defaults=True):
+    law: str | None
+    ticks: int
+    trajectory_sha256: str
+    tracking: Tracking
+    effort: Effort | None = None
+    timing: Timing
+    injected: dict[str, dict[str, int]]
+    record: Recording
+    # Of the link, by side:
+    sessions: int | None = None
+    dropped: dict[str, dict[str, Any] | None] | None = None
+    realtime: dict[str, dict[str, Any] | None] | None = None

@@ -1,3 +1,9 @@
-from fcs.cli import main
+from fcs import entry
 
-main()
+
+def main() -> None:
+    entry.run("fcs.cli")
+
+
+if __name__ == "__main__":
+    main()

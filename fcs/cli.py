@@ -20,6 +20,8 @@ from fcs.realtime.clock import Clock
 from fcs.realtime.scheduling import Scheduler
 from fcs.tables import convert, read_toml
 
+TIMEOUT_S = 60
+
 
 def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("fcs", description="Fly a control law against a plant server.")
@@ -30,9 +32,12 @@ def parser() -> argparse.ArgumentParser:
     add("--law", metavar="NAME", help=f"{', '.join(catalogue.BUILT_IN)} or package.module:Class")
     add("--config", type=Path, metavar="FILE", help="settings, as `hil config` writes them")
     add("--keys", type=Path, metavar="DIR", help="CURVE keys from `hil keys`; needed beyond loopback")
-    add("--key-name", default=keys.CONTROLLER, metavar="NAME", help="which key of DIR is ours")
-    add("--timeout", type=float, default=60, metavar="S", help="give up after S s without a plant (60; inf)")
-    add("--stay", action="store_true", help="serve one flight after another, and never give up")
+    add("--key-name", metavar="NAME", help=f"which key of DIR is ours ({keys.CONTROLLER})")
+    waiting = parser.add_mutually_exclusive_group().add_argument
+    waiting(
+        "--timeout", type=float, metavar="S", help=f"give up after S s without a plant ({TIMEOUT_S}; inf)"
+    )
+    waiting("--stay", action="store_true", help="serve one flight after another, and never give up")
     add("--strict", action="store_true", help="refuse to fly unless the real-time settings are granted")
     add("--check", action="store_true", help="load the settings, keys and law, then exit without flying")
     add("--supervised", action="store_true", help="stop when standard input closes, and report only faults")
@@ -43,6 +48,8 @@ def parser() -> argparse.ArgumentParser:
 def main() -> None:
     arguments = parser().parse_args()
     if arguments.probe:
+        if others := [name for name, value in vars(arguments).items() if value and name != "probe"]:
+            parser().error(f"--probe takes no other option, and would ignore --{others[0].replace('_', '-')}")
         from fcs.realtime import probe
 
         print(msgspec.json.encode(probe.gather()).decode())
@@ -54,8 +61,11 @@ def main() -> None:
 
 
 def fly(arguments: argparse.Namespace) -> int:
-    if not arguments.timeout > 0:
-        raise InputError(f"--timeout: expected seconds above zero, got {arguments.timeout}")
+    timeout_s = TIMEOUT_S if arguments.timeout is None else arguments.timeout
+    if not timeout_s > 0:
+        raise InputError(f"--timeout: expected seconds above zero, got {timeout_s}")
+    if arguments.key_name and not arguments.keys:
+        raise InputError("--key-name: it would be ignored, because --keys is not given")
     source = arguments.config or "command line"
     config = convert(read_toml(arguments.config) if arguments.config else {}, Config, source)
     controller = catalogue.configure(catalogue.with_law(config.controller, arguments.law), source)
@@ -67,13 +77,13 @@ def fly(arguments: argparse.Namespace) -> int:
             print(f"fcs: {text}", file=sys.stderr)
 
     with (
-        sockets.connect(arguments.connect, arguments.keys, arguments.key_name) as link,
+        sockets.connect(arguments.connect, arguments.keys, arguments.key_name or keys.CONTROLLER) as link,
         closing(Scheduler(realtime, "controller", link.threads, may_hog=is_users)) as scheduler,
     ):
         if arguments.check:
             return check(controller)
         client = Client(controller, link.wire, Clock(), scheduler, say)
-        patience_s = math.inf if arguments.stay else arguments.timeout
+        patience_s = math.inf if arguments.stay else timeout_s
         with lifetime.on_stop_signal(client.loop.stop):
             say(f"{controller.law} is ready, seeking a plant at {link.endpoint}")
             lifetime.run_loop(

@@ -17,6 +17,11 @@ class Signal(NamedTuple):
     scale: float = 1.0
 
     @property
+    def source(self) -> str:
+        """The column that decides whether it has a value."""
+        return self.minus or self.of or self.name
+
+    @property
     def title(self) -> str:
         return f"{self.label}, {self.unit}" if self.unit else self.label
 
@@ -72,6 +77,8 @@ MARKS = (  # 0 or 1, each from a bit of `flags`
     Signal("slipped", "", "slip"),
     Signal("late", "", "late answer"),
     Signal("session_start", "", "start of a session"),
+    Signal("rejected", "", "rejected command"),
+    Signal("waiting", "", "law not engaged"),
 )
 
 

@@ -1,3 +1,9 @@
-from hil.cli import main
+from fcs import entry
 
-main()
+
+def main() -> None:
+    entry.run("hil.cli")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,7 @@
 """The Python API, described in docs/api.md. Bad input raises `hil.InputError`."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+import logging
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,15 +11,15 @@ import numpy as np
 
 from fcs.errors import InputError
 from fcs.link.handshake import Mode
-from hil.campaign import runner
-from hil.campaign.folder import Campaign, open_campaign
+from hil.campaign import monte_carlo, sweep
+from hil.campaign.results import Campaign, Sweep, open_campaign, open_sweep
+from hil.campaign.workers import Crew
 from hil.design import tuning
 from hil.design.state_space import named
 from hil.design.tuning import Tuning
 from hil.flying import modes, rerun
-from hil.flying.prepare import Setup, prepare
+from hil.flying.prepare import prepare
 from hil.flying.rerun import Replay
-from hil.flying.starters import Starter
 from hil.results.run import Run, open_run
 from hil.target.choice import choose_starter
 from plant_server.record.events import Notice
@@ -34,14 +35,17 @@ __all__ = [
     "InputError",
     "Replay",
     "Run",
+    "Sweep",
     "Tuning",
     "identify",
     "linearize",
     "open_campaign",
     "open_run",
+    "open_sweep",
     "replay",
     "run",
     "run_campaign",
+    "run_sweep",
     "state_space",
     "trim",
     "tune",
@@ -64,9 +68,10 @@ def run(
     on_event: Callable[[dict[str, Any]], object] = lambda event: None,
 ) -> Run:
     """Fly a scenario file, by default the paper's manoeuvre. Only with `out` is a run folder left."""
-    changes = {**(overrides or {}), **given({"duration_s": duration_s, "rate_hz": rate_hz})}
     starter = choose_starter(target)
-    setup = _setup(scenario, changes, law, starter)
+    setup = modes.prepare_flight(
+        _path(scenario), _changes(overrides, duration_s, rate_hz), law, mode, starter
+    )
 
     def observer(notice: Notice) -> None:
         on_event(msgspec.to_builtins(notice))
@@ -83,27 +88,51 @@ def run_campaign(
     runs: int,
     out: File,
     duration_s: float | None = None,
+    rate_hz: float | None = None,
     law: str | None = None,
     overrides: Overrides = None,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Campaign:
     """Fly `runs` dispersed cases into the folder `out`, or resume there."""
-    plan = _setup(scenario, {**(overrides or {}), **given({"duration_s": duration_s})}, law).plan
-    flown = runner.run(plan, runs, Path(out), workers, scheduler)
-    if not flown.summary["complete"]:
+    plan = monte_carlo.nominal_plan(_path(scenario), _changes(overrides, duration_s, rate_hz), law)
+    flown = monte_carlo.fly(plan, runs, Path(out), Crew(workers, scheduler, say=_warn))
+    if not flown.complete:
+        raise KeyboardInterrupt
+    return flown
+
+
+def run_sweep(
+    scenario: File | None = None,
+    *,
+    out: File,
+    vary: Mapping[str, Iterable[Any]] | None = None,
+    find: Mapping[str, tuple[float, float]] | None = None,
+    resolution: float | None = None,
+    duration_s: float | None = None,
+    rate_hz: float | None = None,
+    law: str | None = None,
+    overrides: Overrides = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Sweep:
+    """Fly every combination in `vary`, or `find` the limit between a key's passing and failing values."""
+    base = sweep.Base(_path(scenario), _changes(overrides, duration_s, rate_hz), law)
+    crew = Crew(workers, scheduler, say=_warn)
+    flown = sweep.fly(base, _changes(vary), _changes(find), resolution, Path(out), crew)
+    if not flown.complete:
         raise KeyboardInterrupt
     return flown
 
 
 def trim(scenario: File | None = None, *, overrides: Overrides = None) -> Trim:
     """The 11 states and (phi, elevator_rad) of level flight at the scenario's start."""
-    return _setup(scenario, overrides).plan.trim
+    return prepare(_path(scenario), _changes(overrides)).plan.trim
 
 
 def linearize(scenario: File | None = None, *, overrides: Overrides = None) -> Linear:
     """A and B at that trim, without actuators."""
-    plan = _setup(scenario, overrides).plan
+    plan = prepare(_path(scenario), _changes(overrides)).plan
     return trimming.linearize(plan.vehicle, plan.scenario.fuel, plan.trim)
 
 
@@ -116,7 +145,7 @@ def tune(
     scenario: File | None = None, *, overrides: Overrides = None, out: File | None = None, force: bool = False
 ) -> Tuning:
     """Find the settings of `dnn` for the scenario's vehicle, and check them in flight."""
-    plan = _setup(scenario, overrides).plan
+    plan = prepare(_path(scenario), _changes(overrides)).plan
     if out is not None:
         tuning.check_out(Path(out), plan.scenario, force=force)
     tuned = tuning.tune(plan)
@@ -152,15 +181,15 @@ def replay(folder: File, *, tolerance: float | None = None) -> Replay:
     return rerun.replay(Path(folder), tolerance)
 
 
-def _setup(
-    scenario: File | None, overrides: Overrides, law: str | None = None, starter: Starter | None = None
-) -> Setup:
-    return prepare(
-        _path(scenario),
-        msgspec.to_builtins(dict(overrides or {}), enc_hook=_plain),
-        law,
-        starter.defaults if starter else None,
-    )
+def _changes(
+    overrides: Overrides, duration_s: float | None = None, rate_hz: float | None = None
+) -> dict[str, Any]:
+    changes = {**(overrides or {}), **given({"duration_s": duration_s, "rate_hz": rate_hz})}
+    return dict(msgspec.to_builtins(changes, enc_hook=_plain))
+
+
+def _warn(text: str) -> None:
+    logging.getLogger("hil").warning(text)
 
 
 def _path(file: File | None) -> Path | None:
@@ -168,4 +197,6 @@ def _path(file: File | None) -> Path | None:
 
 
 def _plain(value: object) -> object:
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return list(value) if isinstance(value, range | Iterator) else str(value)

@@ -24,6 +24,7 @@ for command in (
     tune.tune,
     files.keys,
     campaign.campaign,
+    campaign.sweep,
     report.paper,
     identify.identify,
     bench.bench,

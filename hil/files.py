@@ -34,5 +34,9 @@ def refuse_existing(path: Path, *, force: bool) -> None:
 def write_settings(path: Path, text: str, *, force: bool) -> None:
     """Users edit these files, so one is replaced only on request."""
     refuse_existing(path, force=force)
+    write_text(path, text)
+
+
+def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")

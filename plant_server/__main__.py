@@ -1,3 +1,9 @@
-from plant_server.cli import main
+from fcs import entry
 
-main()
+
+def main() -> None:
+    entry.run("plant_server.cli")
+
+
+if __name__ == "__main__":
+    main()

@@ -13,13 +13,20 @@ from fcs.link import sockets
 from fcs.realtime import lifetime
 from fcs.realtime.clock import Clock
 from fcs.realtime.scheduling import Scheduler
+from plant_server import scratch
 from plant_server.flight.conduct import Conductor
 from plant_server.record import run_folder, stored
 from plant_server.record.events import Notice, Progress
-from plant_server.scenario import overrides
+from plant_server.scenario import checks, overrides, usage
 from plant_server.scenario.plan import load_plan
 from plant_server.server.server import Server
 from plant_server.verdict import wording
+
+NOT_THE_PLANTS = {
+    "controller": "the controller has its own settings; see fcs --config",
+    "realtime.controller_cpu": "the controller has its own settings; see fcs --config",
+    "link.endpoint": "the plant listens at --bind",
+}
 
 
 def parser() -> argparse.ArgumentParser:
@@ -43,12 +50,22 @@ def main() -> None:
     if arguments.supervised:
         lifetime.end_with_standard_input()
     with exit_on_bad_input("plant-server"):
-        sys.exit(serve(arguments))
+        try:
+            sys.exit(serve(arguments))
+        finally:
+            if arguments.supervised:
+                scratch.sweep()  # the supervisor may have been killed
 
 
 def serve(arguments: argparse.Namespace) -> int:
     options = {"duration_s": arguments.duration, "rate_hz": arguments.rate}
-    plan = load_plan(arguments.scenario, overrides.parse(arguments.set) | overrides.given(options))
+    changes = overrides.parse(arguments.set) | overrides.given(options)
+    plan = load_plan(arguments.scenario, changes)
+    unused = {**usage.BY_MODE[arguments.mode], **NOT_THE_PLANTS}
+    usage.refuse(
+        changes, unused | ({"link.keys": "--keys is given"} if arguments.keys else {}), plan.scenario
+    )
+    checks.check_mode(plan.scenario, arguments.mode, plan.source)
     run_folder.check_folder(plan, arguments.out)
     keys = arguments.keys or plan.scenario.link.keys
     with ExitStack() as stack:
@@ -58,7 +75,11 @@ def serve(arguments: argparse.Namespace) -> int:
         conductor = Conductor(stack, server, tell_supervisor if arguments.supervised else tell_user)
         folder, summary = conductor.into_folder(arguments.out, endpoint=link.endpoint)
     if not arguments.supervised:
-        print(wording.aligned(wording.describe(summary) | {"run folder": str(folder)}))
+        print(
+            wording.aligned(wording.describe(summary) | {"run folder": str(folder)}),
+            *wording.requirements(summary),
+            sep="\n",
+        )
         print(wording.verdict(summary))
     return PASSED if summary.passed else FAILED
 

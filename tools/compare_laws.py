@@ -11,15 +11,14 @@ import numpy as np
 
 import hil
 from fcs.signals import STATES
+from hil.campaign.cases import PEAKS, Case, Outcome, fly_case
 from hil.campaign.dispersion import disperse
-from hil.campaign.workers import Outcome, fly_case
 from hil.flying.prepare import prepare
 
 Overrides = dict[str, Any]
 Rows = Iterator[list[str]]
 
 LAWS = ("dnn", "lqr", "backstepping")
-PEAKS = ("velocity_peak_ft_s", "altitude_peak_ft")
 NOISE = {"kind": "standard_noise"}
 DELAY = {"kind": "link_delay", "direction": "commands", "delay_s": 0.04}
 WEAKENED = {"kind": "actuator_effectiveness", "actuator": "elevator", "loss": 0.4, "start_s": 50}
@@ -48,17 +47,17 @@ BLIND_AT_S = range(10, 110, 5)
 
 def fly(controller: Overrides, overrides: Overrides, seed: int) -> Outcome:
     plan = prepare(None, {"controller": controller, "seed": seed} | overrides).plan
-    return fly_case(0, plan.scenario, plan.vehicle)
+    return fly_case(0, Case(plan.scenario, plan.vehicle, {}))
 
 
 def fly_dispersed(law: str, faults: Sequence[Overrides], runs: int, seed: int) -> list[Outcome]:
     """The cases that `hil campaign` would fly."""
     plan = prepare(None, {"faults": list(faults), "seed": seed, "duration_s": DISPERSED_S}, law).plan
-    return [fly_case(case, *disperse(plan.scenario, plan.vehicle, case)) for case in range(runs)]
+    return [fly_case(case, disperse(plan.scenario, plan.vehicle, case)) for case in range(runs)]
 
 
 def percentiles(outcomes: Sequence[Outcome], percent: float) -> list[float]:
-    return [float(np.percentile([outcome[key] for outcome in outcomes], percent)) for key in PEAKS]
+    return [float(np.percentile([getattr(outcome, key) for outcome in outcomes], percent)) for key in PEAKS]
 
 
 def prediction_errors(faults: Sequence[Overrides], seed: int) -> dict[str, list[float]]:
@@ -86,10 +85,10 @@ def figures(*values: float) -> str:
 
 
 def result(outcome: Outcome) -> str:
-    if "left the envelope" in outcome["reasons"]:
-        return f"lost at {outcome['ticks'] / 1000:.0f} s"
-    peaks = figures(*(outcome[key] for key in PEAKS))
-    return peaks if outcome["passed"] else f"fails: {peaks}"
+    if "left the envelope" in outcome.reasons:
+        return f"lost at {outcome.ticks / 1000:.0f} s"
+    peaks = figures(*(getattr(outcome, key) for key in PEAKS))
+    return peaks if outcome.passed else f"fails: {peaks}"
 
 
 def flights(runs: int, seed: int) -> Rows:
@@ -98,7 +97,7 @@ def flights(runs: int, seed: int) -> Rows:
         outcomes = [fly({"law": law}, overrides, seed) for law in LAWS]
         yield [name, *map(result, outcomes)]
         if name in ("Noise", "Delay"):
-            rates = (figures(outcome["elevator_rate_rms_deg_s"]) for outcome in outcomes)
+            rates = (figures(outcome.elevator_rate_rms_deg_s) for outcome in outcomes)
             yield [f"{name}: RMS elevator rate, °/s", *rates]
 
 
@@ -116,7 +115,7 @@ def delayed(runs: int, seed: int) -> Rows:
 
 
 def passes(campaigns: Sequence[Sequence[Outcome]]) -> list[str]:
-    counts = (sum(outcome["passed"] for outcome in outcomes) for outcomes in campaigns)
+    counts = (sum(outcome.passed for outcome in outcomes) for outcomes in campaigns)
     return [f"Passed, of {len(campaigns[0])}", *map(str, counts)]
 
 

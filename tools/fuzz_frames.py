@@ -45,13 +45,16 @@ def expected(data: bytes) -> dict[str, Any] | None:
                 sample = {"valid": _whole(valid, 0, 2047), "state": _numbers(state, 11)}
                 sample["reference"] = finite = _numbers(reference, 6)
                 rest = {"sample_tick": _whole(sample_tick, -1, _number(tick)), "sample": sample}
-            case [kind, session, tick, previous, command, *more] if _number(kind) == 2 and len(more) <= 2:
-                finite = _numbers(command, 2)
+            case [kind, session, tick, previous, command, *more] if _number(kind) == 2 and len(more) <= 5:
+                finite, (rejected, missing, skipped) = [], [*more[2:], *(0, 0, [])[len(more[2:]) :]]
                 rest = {
                     "previous": _whole(previous, -1, _number(tick) - 1),
-                    "command": finite,
+                    "command": _numbers(command, 2),
                     "execution_ns": _number(more[0]) if more else math.nan,
                     "telemetry": _numbers(more[1], 13) if more[1:] else [math.nan] * 13,
+                    "rejected": bool(_whole(rejected, 0, 1)),
+                    "missing": _whole(missing, 0, 2047),
+                    "skipped": _runs(skipped, _number(tick) - 1),
                 }
             case _:
                 return None
@@ -78,6 +81,12 @@ def _numbers(values: object, count: int) -> list[float]:
     if type(values) is not list or len(values) != count:
         raise ValueError(values)
     return [_number(value) for value in values]
+
+
+def _runs(ends: object, latest: float) -> list[list[int]]:
+    if type(ends) is not list or len(ends) % 2 or len(ends) > 64:
+        raise ValueError(ends)
+    return [[_whole(end, 0, latest) for end in pair] for pair in zip(ends[::2], ends[1::2], strict=True)]
 
 
 def spellings(number: float) -> list[bytes]:
@@ -113,10 +122,12 @@ def seed_frame(chance: random.Random) -> bytes:
     tick = chance.getrandbits(chance.randint(1, 53))
     head = [chance.getrandbits(31), tick, max(-1, tick - chance.randint(1, 3))]
     sensor = [1, *head, chance.getrandbits(11), numbers(11), numbers(6)]
-    command = [2, *head, numbers(2), *numbers(1), numbers(13)][: chance.randint(5, 7)]
+    skipped = [chance.randrange(tick or 1) for _ in range(2 * chance.randint(0, 3))]
+    trouble = [chance.getrandbits(1), chance.getrandbits(11), skipped]
+    command = [2, *head, numbers(2), *numbers(1), numbers(13), *trouble][: chance.randint(5, 10)]
     frame = chance.choice((sensor, command))
     if chance.random() < 0.3:
-        inside = chance.choice([frame, *(item for item in frame if type(item) is list)])
+        inside = chance.choice([frame, *(item for item in frame if type(item) is list and item)])
         inside[chance.randrange(len(inside))] = chance.choice((*EDGES, *NOT_NUMBERS, tick, tick + 1))
     return spell(frame, chance)
 

@@ -22,6 +22,10 @@ cdef class Regulator(Law):
     cdef double error[RIGID]  # V - V_r, gamma - hdot_r / V, h - h_r, alpha - alpha0, Q
     cdef double wanted[N_INPUTS]
 
+    def __init__(self, session):
+        Law.__init__(self, session)
+        self.needed = ALL_RIGID
+
     cdef bint observe(self, const Sample* sample) noexcept nogil:
         cdef double target[RIGID]
         cdef int i
@@ -54,7 +58,7 @@ cdef class Lqr(Regulator):
     cdef double integral[2]
 
     def __init__(self, session, gain, thrust_gain):
-        Law.__init__(self, session)
+        Regulator.__init__(self, session)
         self.gain = gain
         self.thrust_gain = thrust_gain
 
@@ -106,7 +110,7 @@ cdef class Backstepping(Regulator):
     cdef double speed_bias, gamma_bias, pitch_bias
 
     def __init__(self, session, model, steps):
-        Law.__init__(self, session)
+        Regulator.__init__(self, session)
         self.model = model
         self.k = steps
 

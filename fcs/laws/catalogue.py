@@ -15,7 +15,7 @@ from fcs.laws.baseline_settings import BacksteppingSettings, LqrSettings
 from fcs.laws.dnn_settings import DnnSettings, PaperSettings
 from fcs.laws.law import Law
 from fcs.laws.user import UserLaw
-from fcs.link.handshake import Welcome
+from fcs.link.handshake import EXTERNAL, PROTOCOL, Hello, Welcome, settings_sha256
 from fcs.tables import convert, suggestion, to_plain
 
 DEFAULT = "dnn"
@@ -38,9 +38,11 @@ class Controller:
     def table(self) -> dict[str, Any]:
         return {"law": self.law} | self.settings
 
-    def published_settings(self) -> dict[str, Any] | None:
-        """What the plant is told, for replay. A user's settings may be large, or private."""
-        return self.settings if self.law in BUILT_IN else None
+    def hello(self) -> Hello:
+        """What the plant is told, for its record. A user's settings may be large, or private."""
+        if self.law in BUILT_IN:
+            return Hello(PROTOCOL, self.law, self.settings)
+        return Hello(PROTOCOL, self.law, settings_sha256=settings_sha256(self.settings))
 
 
 def with_law(table: dict[str, Any], law: str | None) -> dict[str, Any]:
@@ -61,6 +63,8 @@ def configure(table: dict[str, Any], source: object) -> Controller:
             )
         built_in = convert(settings, BUILT_IN[law], source, "controller")
         return Controller(law, to_plain(built_in), built_in.build)
+    if law == EXTERNAL:
+        raise InputError(f"{source}: controller.law: an external controller flew this; name a law with --law")
     if ":" not in law:
         raise InputError(
             f"{source}: controller.law: {law!r} is not one of {', '.join(BUILT_IN)} "

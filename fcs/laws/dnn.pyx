@@ -54,7 +54,7 @@ cdef class Dnn(Law):
     cdef Network net
     cdef Gains gains
     cdef bint one_slope
-    cdef unsigned int seen, needed
+    cdef unsigned int seen
     cdef int elevator_row
     cdef double lagged_phi
     cdef double u0[2]

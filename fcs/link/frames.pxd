@@ -4,7 +4,8 @@ from fcs.types cimport N_INPUTS, N_TELEMETRY, Sample
 
 
 cdef enum:
-    MAX_FRAME = 256  # what the encoders can write
+    MAX_FRAME = 1024  # what the encoders can write
+    MAX_SKIPS = 32
 
 cdef struct SensorFrame:
     int64_t session
@@ -19,9 +20,14 @@ cdef struct CommandFrame:
     double command[N_INPUTS]
     double execution_ns
     double telemetry[N_TELEMETRY]
+    bint rejected  # the law's own command was not finite, and an earlier one stands in for it
+    unsigned int missing  # the law has not engaged; bit i: for want of state i
+    int skips
+    int64_t skipped[MAX_SKIPS][2]  # the first and last tick of each recent run of frames not consumed
 
 cdef int encode_sensor(const SensorFrame* frame, unsigned char* out) noexcept nogil
 cdef int encode_command(const CommandFrame* frame, unsigned char* out) noexcept nogil
 cdef bint decode_sensor(const unsigned char* data, Py_ssize_t size, SensorFrame* frame) noexcept nogil
 cdef bint decode_command(const unsigned char* data, Py_ssize_t size, CommandFrame* frame) noexcept nogil
 cdef bint is_map(const unsigned char* data, Py_ssize_t size) noexcept nogil
+cdef dict command_fields(const CommandFrame* frame)

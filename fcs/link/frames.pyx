@@ -63,14 +63,25 @@ cdef int encode_sensor(const SensorFrame* frame, unsigned char* out) noexcept no
 
 
 cdef int encode_command(const CommandFrame* frame, unsigned char* out) noexcept nogil:
-    out[0] = FIXARRAY + 7
+    cdef bint troubled = frame.rejected or frame.missing or frame.skips
+    cdef int64_t rejected = frame.rejected, missing = frame.missing
+    cdef int i
+    out[0] = FIXARRAY + (10 if troubled else 7)
     out[1] = COMMAND
     cdef unsigned char* at = put(out + 2, INT64, &frame.session)
     at = put(at, INT64, &frame.tick)
     at = put(at, INT64, &frame.previous)
     at = put_array(at, frame.command, N_INPUTS)
     at = put(at, FLOAT64, &frame.execution_ns)
-    return put_array(at, frame.telemetry, N_TELEMETRY) - out
+    at = put_array(at, frame.telemetry, N_TELEMETRY)
+    if troubled:
+        at = put(at, INT64, &rejected)
+        at = put(at, INT64, &missing)
+        at[0], at[1], at[2] = ARRAY16, 0, 2 * frame.skips
+        at += 3
+        for i in range(2 * frame.skips):
+            at = put(at, INT64, &frame.skipped[i // 2][i % 2])
+    return at - out
 
 
 cdef inline uint64_t take(Reader* reader, int size) noexcept nogil:
@@ -162,7 +173,7 @@ cdef bint decode_command(const unsigned char* data, Py_ssize_t size, CommandFram
     cdef Reader reader = Reader(data, data + size, True)
     cdef int64_t length = take_length(&reader)
     cdef int i
-    if not 5 <= length <= 7 or take_number(&reader) != COMMAND:
+    if not 5 <= length <= 10 or take_number(&reader) != COMMAND:
         return False
     frame.session = take_integer(&reader, 0, LARGEST_INTEGER)
     frame.tick = take_integer(&reader, 0, LARGEST_INTEGER)
@@ -174,7 +185,15 @@ cdef bint decode_command(const unsigned char* data, Py_ssize_t size, CommandFram
     else:
         for i in range(N_TELEMETRY):
             frame.telemetry[i] = NAN
-    return reader.ok and reader.at == reader.end and isfinite(frame.command[0]) and isfinite(frame.command[1])
+    frame.rejected = length > 7 and take_integer(&reader, 0, 1) == 1
+    frame.missing = take_integer(&reader, 0, ALL_VALID) if length > 8 else 0
+    cdef int64_t ends = take_length(&reader) if length > 9 else 0
+    if ends < 0 or ends > 2 * MAX_SKIPS or ends % 2:
+        return False
+    frame.skips = ends // 2
+    for i in range(ends):
+        frame.skipped[i // 2][i % 2] = take_integer(&reader, 0, frame.tick - 1)
+    return reader.ok and reader.at == reader.end
 
 
 cdef bint is_map(const unsigned char* data, Py_ssize_t size) noexcept nogil:
@@ -186,8 +205,18 @@ def pack_sensor(SensorFrame frame):
     return out[:encode_sensor(&frame, out)]
 
 
-def pack_command(CommandFrame frame):
+cdef dict command_fields(const CommandFrame* frame):
+    """`skipped` holds only the runs that there are."""
+    cdef dict fields = frame[0]
+    del fields["skipped"][fields.pop("skips"):]
+    return fields
+
+
+def pack_command(fields):
     cdef unsigned char out[MAX_FRAME]
+    skips = len(fields["skipped"])
+    padded = fields["skipped"] + [[0, 0]] * (MAX_SKIPS - skips)
+    cdef CommandFrame frame = fields | {"skips": skips, "skipped": padded}
     return out[:encode_command(&frame, out)]
 
 
@@ -201,7 +230,7 @@ def unpack(data):
         if decode_sensor(<unsigned char*>view.buf, view.len, &sensor):
             return sensor
         if decode_command(<unsigned char*>view.buf, view.len, &command):
-            return command
+            return command_fields(&command)
         return None
     finally:
         PyBuffer_Release(&view)

@@ -10,6 +10,7 @@ from fcs.tables import Finite
 PROTOCOL = 1
 MAX_HOLD_S = 10
 MAX_DELAY_TICKS = 1000
+EXTERNAL = "external"  # stands for a law that the plant knows nothing of
 
 Mode = Literal["realtime", "lockstep", "inprocess"]
 RateHz = Annotated[float, Meta(ge=10, le=50_000)]
@@ -26,8 +27,9 @@ class Message(msgspec.Struct, tag=str.lower):
 
 class Hello(Message):
     protocol: int
-    law: Name = "external"
+    law: Name = EXTERNAL
     settings: dict[str, Scalar | list[float | list[float]]] | None = None  # of a built-in law, for replay
+    settings_sha256: Name | None = None  # of any other law, whose settings stay private
 
 
 class Welcome(Message):
@@ -40,6 +42,7 @@ class Welcome(Message):
     actuators: Pair
     minimum: Pair
     maximum: Pair
+    history_ticks: Count = 0  # how far back to report skipped frames; at 0 the plant takes no reports
 
     def __post_init__(self) -> None:
         if any(low > high for low, high in zip(self.minimum, self.maximum, strict=True)):
@@ -71,21 +74,30 @@ class OtherProtocol(msgspec.Struct):
     protocol: int
 
 
+class Malformed(msgspec.Struct):
+    cause: str
+
+
 encode = msgspec.msgpack.encode
 _MESSAGES: Any = Hello | Welcome | Refused | Ping | End | Bye
 
 
-def decode(data: bytes) -> Message | OtherProtocol | None:
-    """The message, or None if it is malformed."""
+def decode(data: bytes) -> Message | OtherProtocol | Malformed:
     try:
         fields = msgspec.msgpack.decode(data, type=dict[str, Any])
         if fields.get("protocol", PROTOCOL) != PROTOCOL:
             other = msgspec.convert(fields, OtherProtocol, strict=False)
-            return other if other.protocol != PROTOCOL else None  # the text "1" is no other version
+            return other if other.protocol != PROTOCOL else Malformed("`protocol` is not a number")
         message: Message = msgspec.convert(fields, _MESSAGES, strict=False)
-    except (ValueError, TypeError, OverflowError, RecursionError):
-        return None
+    except (msgspec.MsgspecError, ValueError, TypeError, OverflowError, RecursionError) as error:
+        return Malformed(str(error))
     return message
+
+
+def settings_sha256(settings: dict[str, Any]) -> str:
+    import hashlib  # it loads OpenSSL, which a built-in law can do without
+
+    return hashlib.sha256(msgspec.json.encode(settings, order="sorted")).hexdigest()
 
 
 def mismatch(plant: int, controller: int) -> str:

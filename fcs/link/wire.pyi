@@ -1,5 +1,7 @@
 import zmq
 
+MAX_MESSAGE_BYTES: int
+
 class Wire:
     drops: dict[str, int]
     def __init__(self, socket: zmq.Socket[bytes]) -> None: ...

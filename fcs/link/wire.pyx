@@ -15,6 +15,8 @@ from zmq.backend.cython import _zmq
 from fcs.errors import InputError
 from fcs.link import tcp
 
+MAX_MESSAGE_BYTES = MAX_MESSAGE
+
 cdef enum:
     ZMQ_DONTWAIT = 1
     ZMQ_SNDMORE = 2

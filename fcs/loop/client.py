@@ -6,7 +6,7 @@ from collections.abc import Callable
 from fcs.errors import FAILED, PASSED, InputError
 from fcs.laws.catalogue import Controller
 from fcs.link import handshake
-from fcs.link.handshake import PROTOCOL, Bye, End, Hello, OtherProtocol, Ping, Refused, Welcome
+from fcs.link.handshake import PROTOCOL, Bye, End, OtherProtocol, Ping, Refused, Welcome
 from fcs.link.wire import Wire
 from fcs.loop.pilot import Pilot
 from fcs.loop.ticks import ControllerLoop
@@ -45,7 +45,7 @@ class Client:
     def run(self, patience_s: float, *, stay: bool = False) -> None:
         """Fly until the flight ends, unless told to `stay`, or no plant has served us for `patience_s`."""
         controller, loop = self._controller, self.loop
-        hello = handshake.encode(Hello(PROTOCOL, controller.law, controller.published_settings()))
+        hello = handshake.encode(controller.hello())
         heard_ns, answered = read_ns(self._clock), 0
         dialled_ns = heard_ns
         while not loop.stopped:

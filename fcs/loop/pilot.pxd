@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t
 
 from fcs.laws.law cimport Law
-from fcs.link.frames cimport CommandFrame, SensorFrame
+from fcs.link.frames cimport MAX_SKIPS, CommandFrame, SensorFrame
 from fcs.types cimport N_INPUTS, Sample
 
 
@@ -13,7 +13,11 @@ cdef class Pilot:
     cdef double offset[N_INPUTS]
     cdef double command[N_INPUTS]
     cdef Sample sample
+    cdef unsigned int seen  # the states that have been measured
+    cdef int64_t history_ticks, skips
+    cdef int64_t skipped[MAX_SKIPS][2]  # a ring of the latest runs of skipped frames
 
     cdef void answer(self, const SensorFrame* frame, CommandFrame* out) noexcept nogil
+    cdef void report(self, bint rejected, CommandFrame* out) noexcept nogil
     cdef void take_in(self, const SensorFrame* frame) noexcept nogil
     cdef void extrapolate(self) noexcept nogil

@@ -6,9 +6,9 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from fcs.laws.law cimport Law
-from fcs.link.frames cimport CommandFrame, SensorFrame
+from fcs.link.frames cimport MAX_SKIPS, CommandFrame, SensorFrame, command_fields
 from fcs.numerics cimport clip
-from fcs.types cimport ELEVATOR, N_INPUTS, N_REFERENCES, N_STATES, PHI
+from fcs.types cimport ALL_VALID, ELEVATOR, N_INPUTS, N_REFERENCES, N_STATES, PHI
 
 cdef double LARGEST_MEASUREMENT = 1e9
 cdef double LARGEST_REFERENCE = 1e30
@@ -24,12 +24,17 @@ cdef class Pilot:
         self.next_tick = session.tick
         self.previous = self.newest_sample = -1
         self.command = session.actuators
+        self.history_ticks = session.history_ticks
         self.handover = 1.0 if session.tick else 0.0
 
     cdef void answer(self, const SensorFrame* frame, CommandFrame* out) noexcept nogil:
         """Frames must come in rising order, from the session's first tick on."""
         cdef double wanted[N_INPUTS]
         cdef int i
+        if self.next_tick < frame.tick:
+            self.skipped[self.skips % MAX_SKIPS][0] = self.next_tick
+            self.skipped[self.skips % MAX_SKIPS][1] = frame.tick - 1
+            self.skips += 1
         while self.next_tick < frame.tick:
             self.extrapolate()
             self.law.coast(self.command)
@@ -38,6 +43,7 @@ cdef class Pilot:
 
         memcpy(wanted, self.command, sizeof(wanted))
         self.law.step(frame.tick, &self.sample, wanted)
+        cdef bint rejected = not (isfinite(wanted[PHI]) and isfinite(wanted[ELEVATOR]))
         for i in range(N_INPUTS):
             if isfinite(wanted[i]):
                 wanted[i] = clip(wanted[i], self.law.minimum[i], self.law.maximum[i])
@@ -59,8 +65,24 @@ cdef class Pilot:
         out.previous = self.previous
         out.execution_ns = NAN
         memcpy(out.telemetry, self.law.telemetry, sizeof(out.telemetry))
+        self.report(rejected, out)
         self.previous = frame.tick
         self.next_tick = frame.tick + 1
+
+    cdef void report(self, bint rejected, CommandFrame* out) noexcept nogil:
+        """What went wrong, for the record. The skipped frames let it replay when answers are lost."""
+        cdef const int64_t* run
+        out.rejected = out.missing = out.skips = 0
+        if not self.history_ticks:
+            return
+        out.rejected = rejected
+        out.missing = self.law.needed & ~self.seen if self.seen or self.law.needed else ALL_VALID
+        while out.skips < min(self.skips, <int64_t>MAX_SKIPS):
+            run = self.skipped[(self.skips - 1 - out.skips) % MAX_SKIPS]
+            if run[1] < out.tick - self.history_ticks:
+                break
+            memcpy(out.skipped[out.skips], run, sizeof(out.skipped[0]))
+            out.skips += 1
 
     cdef void take_in(self, const SensorFrame* frame) noexcept nogil:
         cdef int i
@@ -75,6 +97,7 @@ cdef class Pilot:
         for i in range(N_STATES):
             if not fabs(self.sample.state[i]) <= LARGEST_MEASUREMENT:
                 self.sample.valid &= ~(1 << i)
+        self.seen |= self.sample.valid
 
     cdef void extrapolate(self) noexcept nogil:
         """A tick without news: nothing is measured, and the references run on their derivatives."""
@@ -92,7 +115,7 @@ cdef class Pilot:
         if frame.tick < self.next_tick:
             raise ValueError(f"frame {frame.tick} is older than the next one expected, {self.next_tick}")
         self.answer(&frame, &out)
-        return out
+        return command_fields(&out)
 
     def repeat(self, SensorFrame frame, int64_t count):
         """Answer `frame` on each of the next `count` ticks, to time the step without Python."""

@@ -4,7 +4,6 @@ import itertools
 import math
 import os
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -18,6 +17,7 @@ from fcs.signals import TIMINGS
 from hil.flying import children, modes
 from hil.flying.prepare import prepare
 from hil.flying.starters import Starter
+from plant_server import scratch
 from plant_server.record.reading import Record
 
 Transport = Literal["ipc", "tcp", "curve", "target"]
@@ -60,6 +60,7 @@ class Measured(msgspec.Struct, frozen=True):
     link_us: float | None  # the median round trip less lateness and step: libzmq, the kernel and the wire
     realtime: dict[str, dict[str, Any] | None]  # what each process was granted, and its CPU use
     curves: dict[str, list[tuple[float, float]]]  # of each timing: (share of ticks above, microseconds)
+    stalls: int = 0
 
     @property
     def untimely(self) -> float:
@@ -67,7 +68,7 @@ class Measured(msgspec.Struct, frozen=True):
 
     @property
     def holds(self) -> bool:
-        return self.completed and not self.freezes and self.untimely < HOLDS_UNDER
+        return self.completed and not (self.freezes or self.stalls) and self.untimely < HOLDS_UNDER
 
 
 def standard() -> list[Case]:
@@ -106,7 +107,7 @@ def measure(case: Case, duration_s: float, extra: dict[str, Any], starter: Start
     with ExitStack() as stack:
         changes = overrides(case, duration_s) | extra
         if case.transport == "curve":
-            changes["link.keys"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="hil-"))
+            changes["link.keys"] = str(stack.enter_context(scratch.folder()))
             keys.create(Path(changes["link.keys"]))
         for _ in os.sched_getaffinity(0) if case.load else ():
             stack.enter_context(children.supervised([sys.executable, "-c", BUSY]))
@@ -160,6 +161,7 @@ def digest(case: Case, record: Record, ticks: int) -> Measured:
         round(float(np.median(link)), 2) if len(link) else None,
         summary.realtime or {},
         {name: curve(record.columns[name]) for name in TIMINGS},
+        timing.stalls or 0,
     )
 
 

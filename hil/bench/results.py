@@ -11,7 +11,7 @@ from fcs.errors import InputError
 from fcs.signals import SIGNALS, TIMINGS
 from hil.bench.cases import HOLDS_UNDER, Case, Measured
 from hil.reports.tables import Table
-from plant_server.record import run_folder
+from plant_server.record.build import build
 
 FILE = "bench.json"
 
@@ -26,7 +26,7 @@ class Results(msgspec.Struct, kw_only=True):
 
 
 def collect(cases: list[Measured], duration_s: float) -> Results:
-    machine = run_folder.build() | {"cores": str(len(os.sched_getaffinity(0))), "kernel": platform.release()}
+    machine = build() | {"cores": str(len(os.sched_getaffinity(0))), "kernel": platform.release()}
     highest: dict[str, float | None] = {}
     for measured in cases:
         setting = measured.case.setting()

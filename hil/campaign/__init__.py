@@ -1,1 +1,1 @@
-"""Monte Carlo campaigns: many dispersed flights of one scenario and one controller."""
+"""Many flights in process, in one folder: Monte Carlo campaigns and sweeps."""

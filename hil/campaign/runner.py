@@ -1,67 +1,74 @@
-"""Runs a campaign to its end, or on from where it stopped."""
+"""Flies cases into a folder, to the end or on from where they stopped. Campaigns and sweeps share it."""
 
-import math
-import os
-from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from fcs.errors import InputError
-from fcs.realtime import lifetime, machine
-from hil.campaign import folder as campaign_folder
-from hil.campaign.dispersion import disperse
-from hil.campaign.folder import Campaign
-from hil.campaign.workers import Outcome, fly_case, pool
-from plant_server.scenario.plan import Plan
-from plant_server.scenario.spec import TelemetrySettings
-
-MAX_RUNS = 100_000
-MAX_WORKERS = 1024
+from fcs.realtime import lifetime
+from hil.campaign import folder, workers
+from hil.campaign.cases import Case, Outcome
+from hil.campaign.folder import Header, Journal
+from hil.campaign.results import open_results
+from hil.campaign.workers import Crew, Pool
+from plant_server.scenario.spec import Scenario, TelemetrySettings
 
 
-def run(
-    plan: Plan,
-    runs: int,
-    out: Path,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    on_progress: Callable[[int], None] = lambda done: None,
-) -> Campaign:
-    """After Ctrl-C it returns what there is, marked incomplete. `plan` has its controller filled in."""
-    cores = math.ceil(min(len(os.sched_getaffinity(0)), machine.cpu_quota()))
-    for name, value, most in (
-        ("runs", runs, MAX_RUNS),
-        ("workers", cores if workers is None else workers, MAX_WORKERS),
-    ):
-        if not 1 <= value <= most:
-            raise InputError(f"{name}: expected 1 to {most:,}, got {value}")
-    levels = plan.vehicle.fuel.level
-    if not all(levels[0] <= fuel <= levels[-1] for fuel in plan.scenario.dispersion.fuel):
-        raise InputError(
-            f"{plan.source}: dispersion.fuel: the vehicle's table covers {levels[0]:g} to {levels[-1]:g}"
-        )
-    scenario = replace(plan.scenario, telemetry=TelemetrySettings())
+@dataclass(frozen=True)
+class Runner:
+    journal: Journal
+    pool: Pool
+    crew: Crew
+    signals: list[int]  # caught so far
 
-    with (
-        pool(min(workers or cores, runs), scheduler) as (executor, window),
-        lifetime.on_stop_signal(lambda: None) as signals,
-        campaign_folder.journal(out, plan, runs) as (done, add),
-    ):
-        waiting = [case for case in reversed(range(runs)) if case not in done]
+    def fly(self, numbers: range, case: Callable[[int], Case], total: int) -> None:
+        """Those that the journal lacks. After Ctrl-C it returns with what has landed."""
+        waiting = [number for number in reversed(numbers) if number not in self.journal.done]
         flying: set[Future[Outcome]] = set()
-        while (waiting or flying) and not signals:
-            on_progress(runs - len(waiting) - len(flying))
-            try:
-                while waiting and len(flying) < window:
-                    dispersed = disperse(scenario, plan.vehicle, case := waiting.pop())
-                    campaign_folder.write_case(out, case, *dispersed)
-                    flying.add(executor.submit(fly_case, case, *dispersed))
-                landed, flying = wait(flying, 0.2, FIRST_COMPLETED)
-                for flight in landed:
-                    add(flight.result())
-            except BrokenExecutor:
-                if not signals:
-                    raise ChildProcessError("a worker died; run the same command again to resume") from None
-    return campaign_folder.open_campaign(out)
+        while (waiting or flying) and not self.signals:
+            self.crew.on_progress(len(self.journal.done), total)
+            while waiting and len(flying) < self.pool.window:
+                number = waiting.pop()
+                self.journal.write_case(number, made := case(number))
+                with self._explaining():
+                    flying.add(self.pool.submit(number, made))
+            landed, flying = wait(flying, 0.2, FIRST_COMPLETED)
+            outcomes = []
+            with self._explaining():
+                outcomes = [flight.result() for flight in landed]
+                if not landed:
+                    self.pool.idle()
+            for outcome in outcomes:
+                self.journal.add(outcome)
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            with self.pool.explaining():
+                yield
+        except ChildProcessError:
+            if not self.signals:  # else the same signal has stopped the workers
+                raise
+
+
+@contextmanager
+def running(out: Path | None, header: Header, nominal: Case, crew: Crew) -> Iterator[Runner]:
+    """No folder is made before all else has been checked. The table is written however it ends."""
+    folder.check(out)
+    with (
+        workers.pool(crew, header.runs) as pool,
+        lifetime.on_stop_signal(lambda: None) as signals,
+        folder.journal(out, header, nominal) as journal,
+    ):
+        try:
+            yield Runner(journal, pool, crew, signals)
+        finally:
+            open_results(journal.folder).write()
+
+
+def unwatched(scenario: Scenario) -> Scenario:
+    """Cases fly side by side, so none can have the scenario's telemetry endpoint."""
+    return replace(scenario, telemetry=TelemetrySettings())

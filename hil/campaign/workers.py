@@ -1,59 +1,145 @@
-"""Flies the cases of a campaign, on this machine's cores or on a Dask cluster."""
+"""Where cases are flown: on this machine's cores, or on a Dask cluster."""
 
+import logging
+import math
 import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
-from typing import Any
-
-import msgspec
+from typing import Any, NamedTuple
 
 from fcs.errors import InputError
-from hil.flying.inprocess import fly_unrecorded
-from hil.flying.prepare import with_controller
-from plant_server.scenario.plan import make_plan
-from plant_server.scenario.spec import Scenario
-from plant_server.vehicle.spec import Vehicle
+from fcs.realtime import machine
+from hil.campaign.cases import Case, Outcome, fly_case
 
-Outcome = dict[str, Any]
+MAX_WORKERS = 1024
+CONNECT_TIMEOUT_S = 10
+NO_WORKERS_TIMEOUT_S = 120  # a cluster that scales on demand needs time to start some
+RESUME = "run the same command again to resume"
 
 
-def fly_case(case: int, scenario: Scenario, vehicle: Vehicle) -> Outcome:
-    """One row of the table of results."""
-    row = {"case": case, "fuel": scenario.fuel, "seed": scenario.seed}
-    try:
-        plan = make_plan(scenario, vehicle, f"case {case}")
-    except InputError as error:
-        return row | {"passed": False, "reasons": str(error), "ticks": 0}
-    summary = msgspec.to_builtins(fly_unrecorded(with_controller(plan)))
-    verdict = {"passed": summary["verdict"] == "pass", "reasons": "; ".join(summary["reasons"])}
-    flown = {key: summary[key] for key in ("ticks", "trajectory_sha256")}
-    return {**row, **verdict, **flown, **summary["tracking"], **summary["effort"]}
+class Crew(NamedTuple):
+    """Who is to fly, and who is told of it."""
+
+    workers: int | None = None
+    scheduler: str | None = None
+    on_progress: Callable[[int, int], None] = lambda done, total: None
+    say: Callable[[str], None] = lambda text: None
+
+
+class Pool:
+    def __init__(self, executor: Executor, window: int) -> None:
+        self.window = window  # how many cases to keep under way
+        self._executor = executor
+
+    def submit(self, number: int, case: Case) -> Future[Outcome]:
+        # A worker that starts now inherits the mask, so Ctrl-C cannot reach it before it ignores that.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            return self._executor.submit(fly_case, number, case)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+    def idle(self) -> None:
+        """Called while no case lands."""
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Turns the executor's own errors into one line."""
+        try:
+            yield
+        except BrokenExecutor:
+            raise ChildProcessError(f"a worker died; {RESUME}") from None
+
+
+class Cluster(Pool):
+    def __init__(self, client: Any, address: str, say: Callable[[str], None]) -> None:
+        super().__init__(client.get_executor(pure=False), 64)
+        self._client, self._address, self._say = client, address, say
+        self._empty_since: float | None = None
+
+    def idle(self) -> None:
+        if self._client.status != "running":
+            raise ConnectionError("the connection is closed")
+        threads = sum(self._client.nthreads().values())
+        self.window = max(self.window, 4 * threads)
+        if threads:
+            self._empty_since = None
+        elif self._empty_since is None:
+            self._empty_since = time.monotonic()
+            self._say(
+                f"the cluster at {self._address} has no workers; waiting up to {NO_WORKERS_TIMEOUT_S} s"
+            )
+        elif time.monotonic() - self._empty_since > NO_WORKERS_TIMEOUT_S:
+            raise InputError(
+                f"--scheduler {self._address}: the cluster has no workers; start some, and {RESUME}"
+            )
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (InputError, KeyboardInterrupt):
+            raise
+        except BaseException as error:  # a lost scheduler cancels its futures, which is no Exception
+            what = "a worker failed" if self._client.status == "running" else "the scheduler was lost"
+            raise ChildProcessError(
+                f"--scheduler {self._address}: {what} ({error!r:.300}); {RESUME}"
+            ) from None
 
 
 @contextmanager
-def pool(workers: int, scheduler: str | None) -> Iterator[tuple[Executor, int]]:
-    """An executor, and how many cases to keep under way on it."""
-    if scheduler is None:
-        import loky  # unlike the standard pool, it does not run the user's script again in each worker
+def pool(crew: Crew, cases: int) -> Iterator[Pool]:
+    if crew.workers is not None and not 1 <= crew.workers <= MAX_WORKERS:
+        raise InputError(f"workers: expected 1 to {MAX_WORKERS:,}, got {crew.workers}")
+    if crew.scheduler is not None and crew.workers is not None:
+        raise InputError("workers: it would be ignored, because a cluster has workers of its own")
+    cores = math.ceil(min(len(os.sched_getaffinity(0)), machine.cpu_quota()))
+    local = crew.scheduler is None
+    with (
+        _local(min(crew.workers or cores, cases))
+        if local
+        else _cluster(str(crew.scheduler), crew.say) as opened
+    ):
+        yield opened
 
-        executor = loky.ProcessPoolExecutor(
-            workers, initializer=_follow, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
-        )
-        try:
-            yield executor, 2 * workers
-        finally:
-            executor.shutdown(kill_workers=True)  # a case can take minutes
-        return
+
+@contextmanager
+def _local(workers: int) -> Iterator[Pool]:
+    import loky  # unlike the standard pool, it does not run the user's script again in each worker
+
+    executor = loky.ProcessPoolExecutor(
+        workers, initializer=_follow, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
+    )
+    try:
+        yield Pool(executor, 2 * workers)
+    finally:
+        executor.shutdown(kill_workers=True)  # a case can take minutes
+
+
+@contextmanager
+def _cluster(address: str, say: Callable[[str], None]) -> Iterator[Pool]:
     try:
         from distributed import Client
     except ImportError:
         raise InputError('--scheduler needs Dask; in a clone, run: pip install ".[dask]"') from None
-    with Client(scheduler, timeout=10, set_as_default=False) as client:
-        yield client.get_executor(pure=False), max(64, 4 * sum(client.nthreads().values()))
+    if not address.strip():  # Dask would start a cluster of its own
+        raise InputError("--scheduler: expected an address, such as tcp://HOST:8786")
+    log = logging.getLogger("distributed")  # it would print tracebacks of the errors that we explain
+    level = log.level
+    log.setLevel(logging.CRITICAL + 1)
+    try:
+        try:
+            client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
+        except Exception as error:
+            raise InputError(f"--scheduler {address}: no Dask scheduler answers there: {error}") from None
+        with client:
+            yield Cluster(client, address, say)
+    finally:
+        log.setLevel(level)
 
 
 def _follow(parent: int) -> None:

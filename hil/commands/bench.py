@@ -10,6 +10,8 @@ from typer import Argument, Exit, Option
 from fcs.errors import FAILED, PASSED, InputError
 from hil.commands import options
 
+NO_VERDICT = dict.fromkeys(("limits", "requirements"), "a benchmark gives no verdict")
+
 
 class Transport(StrEnum):
     ipc = "ipc"
@@ -37,7 +39,7 @@ def bench(
     from hil.flying.prepare import prepare
     from hil.target.choice import choose_starter
     from plant_server.record import run_folder
-    from plant_server.scenario import overrides
+    from plant_server.scenario import overrides, usage
 
     extra = overrides.parse(assignments or [])
     own_options = {"rate_hz": "--rate", "duration_s": "--duration"}
@@ -63,6 +65,9 @@ def bench(
     saved = results.load(compare) if compare else None
     for case in chosen:
         setup = prepare(None, cases.overrides(case, duration) | extra, None, starter.defaults)
+        usage.refuse(
+            extra, {**usage.BY_MODE["realtime"], **starter.unused, **NO_VERDICT}, setup.plan.scenario
+        )
         run_folder.check_folder(setup.plan, out)
 
     measured = []
@@ -100,6 +105,8 @@ def doctor(
     from hil.target.choice import choose_starter
     from hil.target.remote import OnTarget
 
+    if target and address:
+        raise InputError("give only one of USER@HOST and --target")
     starter = choose_starter(target or address)
     remote = starter if isinstance(starter, OnTarget) else None
     facts = remote.facts() if remote else probe.gather()

@@ -1,11 +1,21 @@
-"""hil campaign."""
+"""hil campaign and sweep."""
 
-from typing import Annotated
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
-from typer import Exit, Option, secho
+from typer import Option, secho
 
-from fcs.errors import FAILED, PASSED
+from fcs.errors import InputError
 from hil.commands import options
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from hil.campaign.results import Campaign, Sweep
+    from hil.campaign.workers import Crew
+    from hil.commands.verdicts import Outlet
 
 
 def campaign(
@@ -14,34 +24,101 @@ def campaign(
     law: options.Law = None,
     duration: options.Duration = None,
     rate: options.Rate = None,
-    out: options.Out = None,
+    out: options.Resumable = None,
     assignments: options.Assignments = None,
-    workers: Annotated[int | None, Option(metavar="N", help="Default: one for each core.")] = None,
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Of a Dask cluster to fly on.")] = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+    junit: options.Junit = None,
 ) -> None:
     """Fly dispersed vehicles with one controller. Given the same folder again, it resumes."""
-    from hil.campaign import runner
-    from hil.commands.display import counting
-    from hil.flying.prepare import prepare
-    from hil.reports.campaign_tables import tables
-    from plant_server.record import run_folder
-    from plant_server.scenario import overrides
+    from hil.campaign import monte_carlo
+    from hil.commands.verdicts import Outlet
 
-    changes = overrides.parse(assignments or []) | overrides.given({"duration_s": duration, "rate_hz": rate})
-    plan = prepare(scenario, changes, law).plan
-    with counting("flights", runs) as on_progress:
-        flown = runner.run(
-            plan, runs, out or run_folder.claim_folder(None, "campaign-"), workers, scheduler, on_progress
+    with ExitStack() as stack:
+        outlet = Outlet(stack, as_json=as_json, junit=junit)
+        plan = monte_carlo.nominal_plan(scenario, options.changes(assignments, duration, rate), law)
+        with _crew(workers, scheduler) as crew:
+            flown = monte_carlo.fly(plan, runs, out, crew)
+        _conclude(flown, flown.summary, out, outlet)
+
+
+def sweep(
+    scenario: options.Scenario = None,
+    vary: Annotated[
+        list[str] | None, Option(metavar="KEY=V1,V2,...", help="Fly each value. Repeat it for combinations.")
+    ] = None,
+    find: Annotated[
+        list[str] | None, Option(metavar="KEY=PASSING:FAILING", help="Bisect for where passing ends.")
+    ] = None,
+    resolution: Annotated[
+        float | None, Option(metavar="STEP", help="Of --find. Default: 1, or 0.1% of the span of a real key.")
+    ] = None,
+    law: options.Law = None,
+    duration: options.Duration = None,
+    rate: options.Rate = None,
+    out: options.Resumable = None,
+    assignments: options.Assignments = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+    junit: options.Junit = None,
+) -> None:
+    """Fly every combination of some keys' values, or find the value at which passing ends."""
+    from hil.campaign import sweep as sweeping
+    from hil.commands.verdicts import Outlet
+
+    with ExitStack() as stack:
+        outlet = Outlet(stack, as_json=as_json, junit=junit)
+        base = sweeping.Base(scenario, options.changes(assignments, duration, rate), law)
+        varied, ends = (
+            _lists("--vary", vary, ",", "V1,V2,..."),
+            _lists("--find", find, ":", "PASSING:FAILING"),
         )
-    for table in tables(flown):
-        table.show()
-    print(f"to fly a case alone: hil run {flown.scenario(0).parent.parent}/CASE/scenario.toml")
-    print(f"for figures: hil report {flown.folder}")
-    if not flown.summary["complete"]:
-        print(f"interrupted; to resume, run the same command with --out {flown.folder}")
-    passed = flown.summary["passed"]
-    secho(
-        f"{'PASS' if passed == runs else 'FAIL'}: {passed} of {runs} passed",
-        fg="green" if passed == runs else "red",
-    )
-    raise Exit(PASSED if passed == runs else FAILED)
+        with _crew(workers, scheduler) as crew:
+            flown = sweeping.fly(base, varied, ends, resolution, out, crew)
+        _conclude(
+            flown, {"passes": flown.passes, "fails": flown.fails} if find else flown.summary, out, outlet
+        )
+
+
+def _lists(option: str, assignments: list[str] | None, separator: str, expected: str) -> dict[str, list[Any]]:
+    from plant_server.scenario.overrides import split, value_of
+
+    lists: dict[str, list[Any]] = {}
+    for key, text in (split(option, assignment, expected) for assignment in assignments or []):
+        where, parts = f"{option} {key}", [part.strip() for part in text.split(separator)]
+        if key in lists or not all(parts):
+            raise InputError(f"{where}: expected once, as KEY={expected}")
+        nested = any(mark in text for mark in "[{\"'")  # then a comma may be inside a value
+        lists[key] = value_of(where, f"[{text}]") if nested else [value_of(where, part) for part in parts]
+    return lists
+
+
+@contextmanager
+def _crew(workers: int | None, scheduler: str | None) -> Iterator["Crew"]:
+    from hil.campaign.workers import Crew
+    from hil.commands.display import counting
+
+    with counting("flights") as on_progress:
+        yield Crew(workers, scheduler, on_progress, lambda text: print(text, file=sys.stderr))
+
+
+def _conclude(flown: "Campaign | Sweep", document: object, out: "Path | None", outlet: "Outlet") -> NoReturn:
+    from hil.pasting import pasteable
+    from hil.reports import case_tables
+    from hil.results import junit
+    from plant_server.verdict import wording
+
+    lines = {"for figures": pasteable("report", flown.folder)}
+    if flown.flown:
+        for table in case_tables.tables(flown):
+            table.show()
+        lines.update([case_tables.fly_alone(flown)])
+    if not flown.complete:
+        lines["to resume"] = pasteable(*sys.argv[1:], *([] if out else ["--out", flown.folder]))
+    print(wording.aligned(lines))
+    word = ("FOUND" if flown.header.bisection else "PASS") if flown.passed else "FAIL"
+    ending = "" if flown.complete else ", and it was interrupted"
+    secho(f"{word}: {case_tables.headline(flown)}{ending}", fg="green" if flown.passed else "red")
+    outlet.finish(f"hil {flown.header.kind}", document, junit.of_cases(flown), passed=flown.passed)

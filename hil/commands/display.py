@@ -44,16 +44,16 @@ def flight_progress() -> Iterator[Observer]:
 
 
 @contextmanager
-def counting(what: str, total: int) -> Iterator[Callable[[int], None]]:
-    """A bar for a long job. Yields a function to call with the number done."""
+def counting(what: str, total: int | None = None) -> Iterator[Callable[..., None]]:
+    """A bar for a long job. Yields a function to call with the number done, and the total if that is news."""
     columns = (BarColumn(30), MofNCompleteColumn(), TextColumn(what), TimeRemainingColumn())
     bar = Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
     task = bar.add_task(what, total=total)
     logged_at = time.monotonic()
 
-    def show(done: int) -> None:
+    def show(done: int, total: int | None = total) -> None:
         nonlocal logged_at
-        bar.update(task, completed=done)
+        bar.update(task, completed=done, total=total)
         if bar.disable and time.monotonic() - logged_at > LOG_EVERY_S:
             logged_at = time.monotonic()
             print(f"{done} of {total} {what}", file=sys.stderr)

@@ -30,10 +30,12 @@ def config(
     force: options.Force = False,
 ) -> None:
     """Write the controller's settings, for fcs --config."""
-    from hil.flying.prepare import prepare
+    from hil.flying.prepare import prepare_controller
     from plant_server.scenario import overrides
 
-    write_settings(out, prepare(scenario, overrides.parse(assignments or []), law).config_text(), force=force)
+    write_settings(
+        out, prepare_controller(scenario, overrides.parse(assignments or []), law).config_text(), force=force
+    )
     print(f"wrote {out}")
 
 

@@ -1,13 +1,13 @@
 """hil run, replay and export."""
 
-import shlex
+from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option, secho
 
-from fcs.errors import FAILED, PASSED
+from fcs.errors import FAILED
 from hil.commands import options
 
 
@@ -30,24 +30,30 @@ def run(
     external: Annotated[bool, Option("--external", help="Wait for a controller that you start.")] = False,
     target: options.Target = None,
     strict: Annotated[bool, Option("--strict", help="Refuse to fly unless real time is granted.")] = False,
+    as_json: options.Json = False,
+    junit: options.Junit = None,
 ) -> None:
     """Fly a scenario, print its verdict and leave a run folder."""
     from hil.commands.display import flight_progress
+    from hil.commands.verdicts import Outlet
     from hil.flying import modes
-    from hil.flying.prepare import prepare
+    from hil.pasting import pasteable
+    from hil.results.junit import of_run
     from hil.target.choice import choose_starter
-    from plant_server.scenario import overrides
     from plant_server.verdict import wording
 
-    changes = overrides.parse(assignments or []) | overrides.given({"duration_s": duration, "rate_hz": rate})
-    starter = choose_starter(target, external=external)
-    setup = prepare(scenario, changes | ({"realtime.strict": True} if strict else {}), law, starter.defaults)
-    with flight_progress() as observer:
-        flown, _ = modes.fly(setup, mode.value, out, observer, keep=True, starter=starter)
-    places = {"run folder": str(flown.folder), "for figures": f"hil report {shlex.quote(str(flown.folder))}"}
-    print(wording.aligned(wording.describe(flown.summary) | places))
-    secho(wording.verdict(flown.summary), fg="green" if flown.summary.passed else "red")
-    raise Exit(PASSED if flown.summary.passed else FAILED)
+    with ExitStack() as stack:
+        outlet = Outlet(stack, as_json=as_json, junit=junit)
+        changes = options.changes(assignments, duration, rate) | ({"realtime.strict": True} if strict else {})
+        starter = choose_starter(target, external=external)
+        setup = modes.prepare_flight(scenario, changes, law, mode.value, starter)
+        with flight_progress() as observer:
+            flown, _ = modes.fly(setup, mode.value, out, observer, keep=True, starter=starter)
+        summary = flown.summary
+        places = {"run folder": str(flown.folder), "for figures": pasteable("report", flown.folder)}
+        print(wording.aligned(wording.describe(summary) | places), *wording.requirements(summary), sep="\n")
+        secho(wording.verdict(summary), fg="green" if summary.passed else "red")
+        outlet.finish("hil run", summary, of_run(summary), passed=summary.passed)
 
 
 def replay(
@@ -65,8 +71,9 @@ def replay(
     if result.difference:
         secho("DIFFERS at tick {}: {} was {}, and replays as {}".format(*result.difference), fg="red")
         raise Exit(FAILED)
-    closeness = f"within {result.tolerance:g}" if result.tolerance else "bit for bit"
-    secho(f"MATCHES {closeness} over {result.ticks:,} ticks", fg="green")
+    closeness = "bit for bit" if result.exact else f"within {result.tolerance:g}"
+    scope = "" if result.law_rerun else ", for the plant alone: the law was not rerun"
+    secho(f"MATCHES {closeness} over {result.ticks:,} ticks{scope}", fg="green")
 
 
 def export(
@@ -78,4 +85,6 @@ def export(
 
     flown = open_run(folder)
     flown.export(file)
-    print(f"{file}: {len(flown.rows):,} rows{'' if flown.summary['complete'] else ' of an incomplete run'}")
+    print(
+        f"{file}: {len(flown.rows):,} rows{'' if flown.record.summary.complete else ' of an incomplete run'}"
+    )

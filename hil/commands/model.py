@@ -1,19 +1,21 @@
 """hil trim and linearize."""
 
 import json
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fcs.signals import INPUTS, STATES
 from hil.commands import options
+
+if TYPE_CHECKING:
+    from plant_server.scenario.plan import Plan
 
 
 def trim(
     scenario: options.Scenario = None, assignments: options.Assignments = None, as_json: options.Json = False
 ) -> None:
     """Print the level flight that a scenario starts from."""
-    from hil import api
-    from plant_server.scenario import overrides
-
-    found = api.trim(scenario, overrides=overrides.parse(assignments or []))
+    found = _plan(scenario, assignments).trim
     if as_json:
         print(json.dumps({"state": found.state.tolist(), "input": found.input.tolist()}))
         return
@@ -27,10 +29,10 @@ def linearize(
     """Print the linear model at trim, without actuators."""
     import numpy as np
 
-    from hil import api
-    from plant_server.scenario import overrides
+    from plant_server.vehicle import trim as trimming
 
-    a, b = api.linearize(scenario, overrides=overrides.parse(assignments or []))
+    plan = _plan(scenario, assignments)
+    a, b = trimming.linearize(plan.vehicle, plan.scenario.fuel, plan.trim)
     if as_json:
         print(json.dumps({"A": a.tolist(), "B": b.tolist()}))
         return
@@ -42,3 +44,13 @@ def linearize(
     for pole in sorted(np.linalg.eigvals(a), key=lambda pole: -pole.real):
         if pole.imag >= 0:
             print(f"  {pole.real:+.5g}" + (f" +- {pole.imag:.5g}j" if pole.imag else ""))
+
+
+def _plan(scenario: Path | None, assignments: list[str] | None) -> "Plan":
+    from hil.flying.prepare import prepare
+    from plant_server.scenario import overrides, usage
+
+    unused = usage.all_but(
+        usage.TRIM_KEYS, "only vehicle, fuel and start decide the trim and its linear model"
+    )
+    return prepare(scenario, overrides.parse(assignments or []), unused=unused).plan

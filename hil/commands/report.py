@@ -34,10 +34,10 @@ def paper(
     from plant_server.record import run_folder
 
     flights = experiments.flights(runs)
-    run_folder.refuse_used(out)
-    folder = run_folder.claim_folder(out, "paper-")
+    run_folder.check_unused(out)
     with counting("flights", flights) as on_progress:
         results = experiments.run(runs, seed, on_progress)
+    folder = run_folder.claim_folder(out, "paper-")
     findings = reporting.judge(results)
     reporting.write(folder, results, findings)
     print(*reporting.lines(findings), reporting.tally(findings), sep="\n")

@@ -1,7 +1,6 @@
 """hil bundle and deploy."""
 
 import sys
-import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -32,11 +31,11 @@ def bundle(
     assignments: options.Assignments = None,
 ) -> None:
     """Pack the controller, its settings and its keys for a target with no compiler and no network."""
-    from hil.flying.prepare import prepare
+    from hil.flying.prepare import prepare_controller
     from hil.target.bundle import Recipe, write
     from plant_server.scenario import overrides
 
-    setup = prepare(scenario, overrides.parse(assignments or []), law)
+    setup = prepare_controller(scenario, overrides.parse(assignments or []), law)
     out = out or Path(f"fcs-{arch}-py{python}.tar.gz")
     if not out.name.endswith((".tar.gz", ".tgz")):
         raise InputError(f"{out}: the name must end in .tar.gz")
@@ -56,6 +55,7 @@ def deploy(
     """Install the controller on a target over ssh, check it there, and switch over to it."""
     from hil.target import deploy as deployment
     from hil.target.ssh import Target
+    from plant_server import scratch
 
     if bool(file) + bool(scenario) + rollback > 1:
         raise InputError("give only one of BUNDLE, --scenario and --rollback")
@@ -63,8 +63,8 @@ def deploy(
     if rollback:
         print(deployment.roll_back(target), end="")
         return
-    with tempfile.TemporaryDirectory(prefix="hil-") as scratch:
+    with scratch.folder() as temporary:
         if not file:
-            file = Path(scratch, "bundle.tar.gz")
+            file = temporary / "bundle.tar.gz"
             bundle(scenario, *deployment.platform_of(target), out=file)
         print(deployment.install(target, file), end="")

@@ -1,7 +1,6 @@
 """hil tune."""
 
 import math
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +8,7 @@ from typer import Exit, Option, secho
 
 from fcs.errors import FAILED, PASSED
 from hil.commands import options
+from hil.pasting import pasteable
 
 if TYPE_CHECKING:
     from hil.design.tuning import Tuning
@@ -39,7 +39,7 @@ def tune(
         tuned = tuning.tune(plan, on_progress)
     tuned.write(out, force=force)
     _show(tuned)
-    print(f"wrote {out}; to try it on dispersed vehicles: hil campaign {shlex.quote(str(out))}")
+    print(f"wrote {out}; to try it on dispersed vehicles: {pasteable('campaign', out)}")
     secho(
         "PASS" if tuned.passed else f"FAIL: {'; '.join(tuned.reasons)}", fg="green" if tuned.passed else "red"
     )

@@ -32,7 +32,7 @@ def gather(plan: Plan) -> Cases:
     """The nominal vehicle and dispersed ones, at the start and the commanded points."""
     scenario, points = plan.scenario, operating_points(plan.scenario)
     drawn = [(scenario, plan.vehicle, point) for point in points]
-    drawn += [(*disperse(scenario, plan.vehicle, n), points[n % len(points)]) for n in range(DISPERSED)]
+    drawn += [(*disperse(scenario, plan.vehicle, n)[:2], points[n % len(points)]) for n in range(DISPERSED)]
     found = [_case(vehicle, flown.fuel, point) for flown, vehicle, point in drawn]
     cases = [case for case in found if case]
     skipped = len(found) - len(cases)

@@ -10,6 +10,7 @@ from fcs.tables import Positive, Table, convert
 from plant_server.scenario.plan import Plan
 from plant_server.vehicle.trim import linearize
 
+DESIGNED = ("lqr", "backstepping")
 V, GAMMA, H, ALPHA, Q = range(5)
 PHI, ELEVATOR = range(2)
 
@@ -26,7 +27,7 @@ class Bryson(Table, frozen=True):
 def designed(plan: Plan) -> dict[str, Any]:
     """The scenario's `[controller]`, with whatever its law needs of a model and the user left out."""
     table = dict(plan.scenario.controller)
-    if table.get("law") not in ("lqr", "backstepping"):
+    if table.get("law") not in DESIGNED:
         return table
     a, b = linearize(plan.vehicle, plan.scenario.fuel, plan.trim)
     if table["law"] == "backstepping":

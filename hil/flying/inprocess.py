@@ -1,13 +1,10 @@
 """The `inprocess` mode."""
 
-import dataclasses
 import os
 import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-
-from msgspec.structs import replace
 
 from fcs.loop.pilot import Pilot
 from hil.flying import joined
@@ -16,12 +13,11 @@ from plant_server.flight.conduct import Conductor
 from plant_server.flight.driver import Driver, summarise
 from plant_server.flight.recorder import Recorder
 from plant_server.record import run_folder
-from plant_server.record.events import LawFailed, Observer, Session
+from plant_server.record.events import LawFailed, Observer
 from plant_server.record.reading import Record, open_record
 from plant_server.record.rows import Columns
-from plant_server.record.sinks import MemorySink, Sink
+from plant_server.record.sinks import MemorySink
 from plant_server.record.summary import Summary
-from plant_server.scenario.spec import RecordSettings
 
 SPAN = 2048  # ticks flown between two drains; the ring holds more
 
@@ -37,7 +33,7 @@ class InProcess(Driver):
         session = self.plan.welcome(0, self.mode, 0, self.flight.actuators)
         pilot = Pilot(self._controller.build(session), session)
         self.flight.open_session(session.session)
-        self.announce(Session, "", law=self.law, settings=self._controller.published_settings())
+        self.announce_session(self._controller.hello())
         while (
             joined.fly(self.flight, pilot, self.flight.tick + SPAN if drain else self.flight.ticks) and drain
         ):
@@ -64,10 +60,9 @@ def fly(setup: Setup, out: Path | None, observer: Observer, *, keep: bool) -> tu
 
 def fly_unrecorded(setup: Setup) -> Summary:
     """The summary alone, using one core."""
-    thinned = replace(setup.plan.scenario, record=RecordSettings(setup.plan.scenario.ticks))
-    driver = InProcess(setup._replace(plan=dataclasses.replace(setup.plan, scenario=thinned)))
-    recorder = Recorder(driver.plan, driver.flight, Sink(), None)
+    driver = InProcess(setup)
+    recorder = Recorder(driver.plan, driver.flight, None, None)
     driver.run(recorder.drain)
     driver.flight.close_session()
     recorder.drain()
-    return summarise(driver, recorder, None)
+    return summarise(driver, recorder)

@@ -32,7 +32,9 @@ def refly(Flight flight not None, Pilot pilot, bytes recorded, int64_t end):
     cdef const Row* row
     cdef CommandFrame answer
     cdef uint16_t flags
+    cdef uint16_t recomputed = Flag.MISSED | (0 if pilot is None else Flag.REJECTED | Flag.WAITING)
     cdef bint piloted = pilot is not None
+    answer.rejected = answer.missing = answer.skips = 0
     with nogil:
         while flight.flying() and flight.tick < end:
             row = <const Row*>at
@@ -52,5 +54,5 @@ def refly(Flight flight not None, Pilot pilot, bytes recorded, int64_t end):
                 answer.tick = flight.tick
                 answer.previous = -1
                 flight.accept(&answer)
-            flight.ring.row(flight.tick).flags = flags & ~Flag.MISSED
+            flight.ring.row(flight.tick).flags |= flags & ~recomputed
             flight.advance()

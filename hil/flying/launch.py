@@ -3,7 +3,6 @@
 import json
 import select
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -18,6 +17,7 @@ from hil.flying import children
 from hil.flying.children import Child
 from hil.flying.prepare import Setup
 from hil.flying.starters import Starter, command_to_type
+from plant_server import scratch
 from plant_server.record import run_folder
 from plant_server.record.events import (
     AnyNotice,
@@ -37,9 +37,10 @@ def fly(
     setup: Setup, mode: Mode, out: Path | None, observer: Observer, starter: Starter
 ) -> tuple[Record, bool]:
     """The run, and whether a signal cut it short."""
+    existing = run_folder.nearest_existing(out)
     with ExitStack() as stack:
         signals = stack.enter_context(lifetime.on_stop_signal(lambda: None))
-        private = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hil-")))
+        private = stack.enter_context(scratch.folder(for_socket=True))
         address = starter.address(setup, private)
         options = given({"mode": mode, "bind": address.endpoint, "keys": address.key_folder, "out": out})
         arguments = (f"--{name}={value}" for name, value in options.items())
@@ -58,9 +59,11 @@ def fly(
                 controller = stack.enter_context(starter.start(setup, address, private))
                 if not controller:
                     observer(Waiting(f"start a controller, for example: {by_hand}"))
-            if controller and controller.poll() and not death_reported and not _has_ended(plant):
+            if folder and controller and controller.poll() and not death_reported and not _has_ended(plant):
                 death_reported = True
                 if controller.returncode == BAD_INPUT and not flown:
+                    stack.close()  # once the plant has ended, nothing writes to the folder
+                    run_folder.discard(folder, existing)
                     raise InputError("the controller could not start")
                 text = f"the controller ended with status {controller.returncode}; to fly on, run: {by_hand}"
                 observer(ControllerDied(text))

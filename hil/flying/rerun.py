@@ -10,14 +10,15 @@ import numpy as np
 from fcs.errors import InputError
 from fcs.laws import catalogue
 from fcs.loop.pilot import Pilot
-from fcs.signals import TIMINGS
+from fcs.signals import TIME, TIMINGS
 from hil.flying import joined
 from hil.flying.inprocess import SPAN
 from plant_server.flight.flight import Flight
 from plant_server.record import rows, run_folder
+from plant_server.record.build import build
 from plant_server.record.events import Gap, Session
 from plant_server.record.reading import Record, open_record, read_header
-from plant_server.record.rows import Rows
+from plant_server.record.rows import Columns, Rows
 from plant_server.record.summary import Summary
 from plant_server.scenario.plan import Plan
 
@@ -38,6 +39,8 @@ class Replay:
     ticks: int = 0  # how many were flown again
     difference: Difference | None = None
     notes: list[str] = field(default_factory=list)
+    exact: bool = True  # whether it matched bit for bit, whatever the tolerance
+    law_rerun: bool = True  # False if the plant alone was rerun in some session
 
     @property
     def matches(self) -> bool:
@@ -45,12 +48,12 @@ class Replay:
 
 
 def replay(folder: Path, tolerance: float | None = None) -> Replay:
-    if tolerance is not None and not tolerance >= 0:
-        raise InputError(f"tolerance: expected 0 or more, got {tolerance}")
+    if tolerance is not None and not 0 <= tolerance < 1:
+        raise InputError(f"tolerance: expected from 0 to below 1, got {tolerance}")
     record = open_record(folder)
-    plan, stored = record.plan(), record.columns.rows
+    plan, stored = record.plan(), record.columns
     if tolerance is None:
-        tolerance = 0.0 if read_header(folder).written_by == run_folder.build() else FOREIGN_TOLERANCE
+        tolerance = 0.0 if read_header(folder).written_by == build() else FOREIGN_TOLERANCE
     result, flight, digest = Replay(tolerance), Flight(plan), hashlib.sha256()
     end = _end(record, plan, result)
     sessions = {event.tick: event for event in record.events if isinstance(event, Session)}
@@ -60,26 +63,34 @@ def replay(folder: Path, tolerance: float | None = None) -> Replay:
         if flight.tick in sessions:
             pilot = _pilot(sessions[flight.tick], record, plan, flight, result)
         stop = next(stops)
-        candidates = stored[first : first + SPAN]
-        recorded = candidates[: np.searchsorted(candidates["tick"], stop)]
+        candidates = stored.rows[first : first + SPAN]
+        recorded = Columns(
+            candidates[: np.searchsorted(candidates["tick"], stop)], stored.rate_hz, stored.marks
+        )
         first += len(recorded)
-        joined.refly(flight, pilot, _as_flown(recorded).tobytes(), stop)
+        if unknown := {*recorded["tick"][recorded["session_start"] > 0].tolist()} - sessions.keys():
+            raise InputError(
+                f"{folder / run_folder.EVENTS}: damaged: it lacks the session of tick {min(unknown)}, "
+                "which names the law to rerun"
+            )
+        joined.refly(flight, pilot, _as_flown(recorded.rows).tobytes(), stop)
         while len(replayed := rows.next_batch(flight.ring)) and result.matches:
             digest.update(rows.state_bytes(replayed))
-            result.difference = _compare(recorded, replayed, tolerance)
+            _compare(recorded, replayed, result)
         result.ticks = flight.tick
         if flight.tick < stop and result.matches:
             if pilot is None and not flight.outside:
-                result.notes.append(f"stopped at tick {flight.tick}: the record lacks its command")
-                break
+                raise InputError(
+                    f"{folder}: cannot be replayed: its law cannot be rerun, and the thinned record "
+                    f"lacks the command of tick {flight.tick}"
+                )
             cause = repr(pilot.law.error) if pilot and pilot.law.error else "ended"
             result.difference = Difference(flight.tick, "flight", "went on", cause)
     if not result.ticks and result.matches:
         raise InputError(f"{folder}: the record holds no ticks")
-    summary = record.summary
-    whole = isinstance(summary, Summary) and result.ticks == summary.ticks and not tolerance
-    if whole and result.matches and digest.hexdigest() != (expected := record.figures.trajectory_sha256):
-        result.difference = Difference(result.ticks - 1, "trajectory_sha256", expected, digest.hexdigest())
+    if result.matches:
+        _compare_whole(record, digest.hexdigest(), result)
+    result.exact &= result.matches
     return result
 
 
@@ -95,20 +106,20 @@ def _as_flown(recorded: Rows) -> Rows:
 
 def _end(record: Record, plan: Plan, result: Replay) -> int:
     """The first tick that the record cannot vouch for."""
-    every, stored = plan.scenario.record.every, record.columns.rows
+    every = plan.scenario.record.every
     flown = record.summary.ticks if isinstance(record.summary, Summary) else None
     expected = 0  # the next tick that must have a row
-    for first in range(0, len(stored), 2**16):
-        ticks = stored["tick"][first : first + 2**16]
+    for batch in record.columns.batches(2**16):
+        ticks = batch["tick"]
         regular = ticks[ticks % every == 0]
         broken = np.flatnonzero(regular != expected + every * np.arange(len(regular)))
         expected += every * int(broken[0] if len(broken) else len(regular))
         if len(broken):
             break
-    gaps = [event.tick for event in record.events if isinstance(event, Gap)]
     if record.summary.complete and flown and expected >= flown:
-        return int(flown)
-    end: int = max(0, min([expected - every + 1, *gaps]))
+        return flown
+    gaps = [event.tick for event in record.events if isinstance(event, Gap)]
+    end = max(0, min([expected - every + 1, *gaps]))
     if end != flown:
         result.notes.append(f"the record is incomplete from tick {end} on")
     return end
@@ -123,7 +134,10 @@ def _pilot(session: Session, record: Record, plan: Plan, flight: Flight, result:
         elif law != table.get("law") or law in catalogue.BUILT_IN:  # never import what a peer named
             raise InputError("it is not the scenario's law")
         controller = catalogue.configure(table, plan.source)
+        if session.settings_sha256 not in (None, controller.hello().settings_sha256):
+            raise InputError("its settings were not the scenario's")
     except InputError as error:
+        result.law_rerun = False
         result.notes.append(
             f"from tick {flight.tick} the plant alone was rerun, on the commands of {law}: {error}"
         )
@@ -132,28 +146,43 @@ def _pilot(session: Session, record: Record, plan: Plan, flight: Flight, result:
     return Pilot(controller.build(welcome), welcome)
 
 
-def _compare(recorded: Rows, replayed: Rows, tolerance: float) -> Difference | None:
-    first, last = replayed["tick"][[0, -1]]
-    recorded = recorded[
-        np.searchsorted(recorded["tick"], first) : np.searchsorted(recorded["tick"], last + 1)
-    ]
-    if len(recorded) < len(replayed):
-        replayed = replayed[np.clip(recorded["tick"] - first, 0, len(replayed) - 1)]
-    differences = []
-    for name in recorded.dtype.names or ():
-        if name in TIMINGS or name not in (replayed.dtype.names or ()):
-            continue
+def _compare(recorded: Columns, replayed_rows: Rows, result: Replay) -> None:
+    """Every column that both have, at the recorded ticks among those replayed."""
+    first, last = replayed_rows["tick"][[0, -1]]
+    within = recorded.rows[slice(*np.searchsorted(recorded["tick"], [first, last + 1]))]
+    if len(within) != len(replayed_rows):
+        replayed_rows = replayed_rows[np.clip(within["tick"] - first, 0, len(replayed_rows) - 1)]
+    recorded = Columns(within, recorded.rate_hz, recorded.marks)
+    replayed, differences = Columns(replayed_rows, recorded.rate_hz), []
+    compared = set(replayed.names) - {TIME.name, *TIMINGS}
+    for name in filter(compared.__contains__, recorded.names):
         old, new = recorded[name], replayed[name]
-        if old.tobytes() == new.tobytes():
+        same = old == new
+        if same.all() or (same := same | ((old != old) & (new != new))).all():
             continue
-        with np.errstate(invalid="ignore"):
-            close = (
-                np.isfinite(old) & (np.abs(old - new) <= tolerance * np.maximum(1, np.abs(old)))
-                if old.dtype.kind == "f"
-                else False
-            )
-        same = (old == new) | ((old != old) & (new != new)) | close
+        result.exact = False
+        if old.dtype.kind == "f":
+            with np.errstate(invalid="ignore", over="ignore"):
+                same |= np.isfinite(old) & (
+                    np.abs(old - new) <= result.tolerance * np.maximum(1, np.abs(old))
+                )
         if not same.all():
             row = int(same.argmin())
             differences.append(Difference(int(recorded["tick"][row]), name, old[row].item(), new[row].item()))
-    return min(differences, key=lambda difference: difference.tick, default=None)
+    result.difference = min(differences, key=lambda difference: difference.tick, default=None)
+
+
+def _compare_whole(record: Record, trajectory_sha256: str, result: Replay) -> None:
+    summary = record.summary
+    if not isinstance(summary, Summary):
+        return
+    if record.damage or (summary.complete and result.ticks < summary.ticks):
+        result.notes += [record.damage] if record.damage else []
+        result.difference = Difference(result.ticks, "the record", "whole", "damaged")
+    elif result.ticks == summary.ticks and trajectory_sha256 != summary.trajectory_sha256:
+        # Where no row differs at all, rounding does not explain another hash.
+        thinned = summary.record.every > 1
+        if not result.tolerance or (result.exact and not thinned):
+            hashes = summary.trajectory_sha256, trajectory_sha256
+            result.difference = Difference(result.ticks - 1, "trajectory_sha256", *hashes)
+        result.exact = False

@@ -4,6 +4,7 @@ import shlex
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from fcs.errors import InputError
@@ -11,6 +12,7 @@ from fcs.link import endpoints, keys
 from hil.flying import children
 from hil.flying.children import Child
 from hil.flying.prepare import Setup
+from plant_server.scenario.usage import Unused
 
 # Time to start a controller by hand, and to sit at its breakpoints.
 HUMAN_TIMEOUTS = {"connect_timeout_s": 600, "reconnect_timeout_s": 60, "answer_timeout_s": 3600}
@@ -25,6 +27,8 @@ class Address(NamedTuple):
 
 class Starter(ABC):
     """`private` is a folder that lasts for the flight."""
+
+    unused: Unused = MappingProxyType({})  # the keys that it would ignore
 
     def defaults(self, document: dict[str, Any]) -> None:  # noqa: B027
         """Fill in what the scenario leaves out."""

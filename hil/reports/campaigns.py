@@ -6,19 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from hil.campaign.folder import EFFORT, TRACKING, Campaign
+from hil.campaign.cases import EFFORT, PEAKS
+from hil.campaign.dispersion import FACTOR
+from hil.campaign.drivers import MOST as MOST_DRIVERS
+from hil.campaign.results import Campaign
 from hil.reports import charts, page, panels
-from hil.reports.campaign_tables import tables
+from hil.reports.case_tables import FIGURES, effect_title, failures, fly_alone, tables
 from hil.reports.decimation import Curve, decimate
 from hil.reports.digest import BUCKETS
-from hil.reports.tables import Table
 
-TITLES = ("peak speed error, ft/s", "peak altitude error, ft", "final speed error, ft/s")
-FIGURES = dict(
-    zip((*TRACKING, EFFORT), (*TITLES, "final altitude error, ft", "RMS elevator rate, deg/s"), strict=True)
-)
-SPEED, ALTITUDE = TRACKING[:2]
-MOST_LISTED = 50
+SPEED, ALTITUDE = PEAKS
 
 
 def write(path: Path, campaigns: dict[str, Campaign]) -> None:
@@ -29,11 +26,13 @@ def write(path: Path, campaigns: dict[str, Campaign]) -> None:
 
 def _sections(campaigns: dict[str, Campaign]) -> Iterator[page.Section]:
     for name, campaign in campaigns.items():
-        summary = campaign.summary
-        remarks = ["{passed} of {runs} flights passed, with law {law}".format(**summary)]
-        remarks += [] if summary["complete"] else ["incomplete: it is still running, or was interrupted"]
-        yield page.Verdict(name, summary["complete"] and summary["passed"] == summary["runs"], remarks)
-    flown = {name: campaign for name, campaign in campaigns.items() if campaign.outcomes}
+        remarks = [
+            f"{campaign['passed'].sum()} of {len(campaign.flown)} flights passed, "
+            f"with law {campaign.header.law}"
+        ]
+        remarks += [] if campaign.complete else [page.INCOMPLETE]
+        yield page.Verdict(name, campaign.passed, remarks)
+    flown = {name: campaign for name, campaign in campaigns.items() if campaign.flown}
     if flown:
         spreads = [_spread(flown, figure) for figure in FIGURES]
         yield charts.grid("Percentiles", spreads, "percent of flights", 3)
@@ -43,16 +42,31 @@ def _sections(campaigns: dict[str, Campaign]) -> Iterator[page.Section]:
         by_fuel = [_cases(flown, "fuel", figure) for figure in (SPEED, ALTITUDE, EFFORT)]
         yield charts.grid("By fuel level", by_fuel, "fuel", 3)
     for name, campaign in flown.items():
-        for table in (*tables(campaign), *_failures(campaign)):
-            yield table._replace(title=f"{name}: {table.title}") if len(campaigns) > 1 else table
-        yield f"To fly a case alone: hil run {campaign.scenario(0).parent.parent}/CASE/scenario.toml"
+        prefix = f"{name}: " if len(campaigns) > 1 else ""
+        yield from _drivers(campaign, prefix)
+        for table in (*tables(campaign), *failures(campaign)):
+            yield table._replace(title=prefix + table.title)
+        yield ": ".join(fly_alone(campaign)).replace("to", "To", 1)
+
+
+def _drivers(campaign: Campaign, prefix: str) -> Iterator[page.Section]:
+    shown = []
+    for effect, found in campaign.drivers.items():
+        if found:
+            names = [page.label(driver.name.removeprefix(FACTOR)) for driver in found]
+            bars = {"type": "bar", "orientation": "h", "y": names, "showlegend": False, "name": ""}
+            bars |= {"x": [driver.correlation for driver in found], "marker": {"color": page.COLOURS[0]}}
+            down = {"type": "category", "range": [MOST_DRIVERS - 0.5, -0.5]}
+            shown.append(charts.Panel(effect_title(effect), [bars], {"range": [-1, 1]}, down))
+    if shown:
+        title = f"{prefix}What drives the errors and failures"
+        yield charts.grid(title, shown, "rank correlation with the draw", linked=False, gutter=0.2)
+    else:
+        yield f"{prefix}No draw goes with the errors or failures more than chance would; fly more cases."
 
 
 def _axis(campaigns: dict[str, Campaign], figure: str) -> dict[str, Any]:
-    """Logarithmic where the values span two decades, as they do once a flight is lost."""
-    values = np.concatenate([campaign[figure] for campaign in campaigns.values()])
-    positive = values[values > 0]
-    return charts.LOG_AXIS if len(positive) and positive.max() > 100 * positive.min() else {}
+    return charts.axis_for(np.concatenate([campaign[figure] for campaign in campaigns.values()]))
 
 
 def _spread(campaigns: dict[str, Campaign], figure: str) -> charts.Panel:
@@ -78,11 +92,3 @@ def _cases(campaigns: dict[str, Campaign], across: str, up: str) -> charts.Panel
                 x, y = campaign[across][chosen], campaign[up][chosen]
                 panel.traces.append(charts.trace(title, x, y, colour, "solid", text=cases, **look))
     return panel
-
-
-def _failures(campaign: Campaign) -> Iterator[Table]:
-    shown = ["case", "fuel", "reasons"]
-    rows = [[outcome.get(key) for key in shown] for outcome in campaign.outcomes if not outcome["passed"]]
-    if rows:
-        cut = f", the first {MOST_LISTED}" if len(rows) > MOST_LISTED else ""
-        yield Table(f"Failed flights: {len(rows):,}{cut}", shown, rows[:MOST_LISTED])

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hil.reports.page import Chart, label
 
@@ -44,6 +44,12 @@ def trace(
     )
 
 
+def axis_for(values: NDArray[np.float64]) -> dict[str, Any]:
+    """Logarithmic where the values span two decades, as they do once a flight is lost."""
+    positive = values[values > 0]
+    return LOG_AXIS if len(positive) and positive.max() > 100 * positive.min() else {}
+
+
 def grid(
     title: str,
     panels: Sequence[Panel],
@@ -52,6 +58,7 @@ def grid(
     *,
     linked: bool = True,
     panel_px: int = PANEL_PX,
+    gutter: float = GUTTER,
 ) -> Chart:
     """With `linked`, zooming one panel along x zooms them all."""
     rows = math.ceil(len(panels) / columns)
@@ -64,10 +71,10 @@ def grid(
     }
     for index, panel in enumerate(panels):
         row, column = divmod(index, columns)
-        top, left = 1 - row * (panel_px + GAP_PX) / inner_px, column * (1 + GUTTER) / columns
+        top, left = 1 - row * (panel_px + GAP_PX) / inner_px, column * (1 + gutter) / columns
         x, y = (f"{axis}{index + 1 if index else ''}" for axis in "xy")
         across: dict[str, Any] = {
-            "domain": [left, min(1.0, left + (1 + GUTTER) / columns - GUTTER)],
+            "domain": [left, min(1.0, left + (1 + gutter) / columns - gutter)],
             "anchor": y,
         }
         if index + columns >= len(panels):

@@ -1,12 +1,13 @@
-"""Tells runs from campaigns, and writes their page."""
+"""Tells runs, campaigns and sweeps apart, and writes their page."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from fcs.errors import InputError
-from hil.campaign.folder import is_campaign, open_campaign
-from hil.reports import campaigns, page, runs
-from plant_server.record.reading import open_record
+from hil.campaign.folder import holds_cases
+from hil.campaign.results import Campaign, Sweep, open_results
+from hil.reports import campaigns, page, runs, sweeps
+from plant_server.record.reading import Record, open_record
 
 
 def report(folders: Sequence[Path], out: Path | None) -> Path:
@@ -16,15 +17,20 @@ def report(folders: Sequence[Path], out: Path | None) -> Path:
     short = len({place.name for place in places}) == len(places)
     named = {place.name if short else str(given[place]): given[place] for place in places}
     path = page.checked(out or folders[0] / (page.REPORT if len(named) == 1 else "comparison.html"))
-    found = {name: open_campaign(folder) for name, folder in named.items() if is_campaign(folder)}
-    flown = {name: open_record(folder) for name, folder in named.items() if name not in found}
-    if found and flown:
-        raise InputError(
-            f"{named[next(iter(found))]} is a campaign and {named[next(iter(flown))]} is a run; "
-            "a page shows one kind"
-        )
-    if found:
-        campaigns.write(path, found)
+    opened = {
+        name: open_results(one) if holds_cases(one) else open_record(one) for name, one in named.items()
+    }
+    kinds = {type(one).__name__.lower().replace("record", "run"): named[name] for name, one in opened.items()}
+    if len(kinds) > 1:
+        described = " and ".join(f"{folder} is a {kind}" for kind, folder in sorted(kinds.items()))
+        raise InputError(f"{described}; a page shows one kind")
+    name, first = next(iter(opened.items()))
+    if isinstance(first, Sweep):
+        if len(opened) > 1:
+            raise InputError("a page shows one sweep; give one folder")
+        sweeps.write(path, name, first)
+    elif isinstance(first, Campaign):
+        campaigns.write(path, {name: one for name, one in opened.items() if isinstance(one, Campaign)})
     else:
-        runs.write(path, flown)
+        runs.write(path, {name: one for name, one in opened.items() if isinstance(one, Record)})
     return path

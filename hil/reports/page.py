@@ -13,6 +13,7 @@ from hil.files import replacing
 from hil.reports.tables import Table
 
 REPORT = "report.html"
+INCOMPLETE = "incomplete: it is still running, or was interrupted"
 COLOURS = (
     "#0072b2",
     "#d55e00",

@@ -10,6 +10,7 @@ from hil.reports.charts import Panel
 from hil.reports.digest import Digest, digest
 from hil.reports.tables import Table
 from plant_server.record.reading import Record
+from plant_server.record.summary import Summary
 from plant_server.scenario.plan import Plan
 from plant_server.verdict import wording
 
@@ -28,6 +29,7 @@ def _sections(runs: dict[str, Record]) -> Iterator[page.Section]:
     ]
     for name, run in runs.items():
         yield page.Verdict(name, run.summary.passed, run.summary.reasons)
+    yield from _requirements(runs)
     yield from _figures(runs)
     for (name, run), plan, flight in zip(runs.items(), plans, flights, strict=True):
         if notes := " ".join(_notes(run, plan, flight)):
@@ -66,6 +68,24 @@ def _limits(plans: list[Plan]) -> dict[str, list[float]]:
                 e * signal.scale for e in ends if abs(e) < float("inf")
             )
     return levels
+
+
+def _requirements(runs: dict[str, Record]) -> Iterator[Table]:
+    for name, run in runs.items():
+        if isinstance(run.summary, Summary) and run.summary.requirements:
+            rows = [
+                [
+                    one.name,
+                    "met" if one.passed else "FAILED" + (f": {one.note}" if one.note else ""),
+                    f"{one.signal}: {one.limit}",
+                    None if one.worst is None else f"{one.worst:.6g} {one.unit}",
+                    None if one.at_s is None else f"{one.at_s:.10g} s",
+                    None if one.margin is None else f"{one.margin:.3g} {one.unit}",
+                ]
+                for one in run.summary.requirements
+            ]
+            title = "Requirements" if len(runs) == 1 else f"Requirements of {name}"
+            yield Table(title, ["requirement", "result", "limit", "worst", "at", "margin"], rows)
 
 
 def _figures(runs: dict[str, Record]) -> Iterator[Table]:

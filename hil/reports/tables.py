@@ -18,7 +18,8 @@ class Table(NamedTuple):
     def show(self, *, stderr: bool = False) -> None:
         table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False)
         for index, name in enumerate(self.header):
-            table.add_column(Text(name), justify="right" if index else "left", overflow="fold")
+            is_text = not index or all(isinstance(row[index], str) for row in self.rows)
+            table.add_column(Text(name), justify="left" if is_text else "right", overflow="fold")
         for row in self.rows:
             table.add_row(*(Text(cell(value)) for value in row))
         console = Console(stderr=stderr)

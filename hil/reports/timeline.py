@@ -13,6 +13,7 @@ from hil.reports.page import Chart, label
 from hil.reports.tables import Table
 from plant_server.record.events import Session
 from plant_server.record.reading import Record
+from plant_server.record.summary import Summary
 from plant_server.world.faults import AnyFault
 
 MOST_SHADED, MOST_LISTED = 16, 50
@@ -26,7 +27,7 @@ class Mark(NamedTuple):
 
 
 def marks(run: Record, faults: Iterable[AnyFault], end_s: float) -> list[Mark]:
-    """The faults that began during the flight, and every event but the session that opened it."""
+    """The faults that began during the flight, its oscillations, and its events after the first session."""
     found = []
     for fault in faults:
         if fault.start_s < end_s:
@@ -40,6 +41,11 @@ def marks(run: Record, faults: Iterable[AnyFault], end_s: float) -> list[Mark]:
         if event.tick or not isinstance(event, Session):
             at_s = event.tick / run.summary.rate_hz
             found.append(Mark(at_s, at_s, event.kind, event.text))
+    if isinstance(run.summary, Summary):
+        for one in run.summary.oscillations or ():
+            found.append(
+                Mark(one.start_s, one.end_s, "oscillation", f"{one.signal} at {one.frequency_hz:.3g} Hz")
+            )
     return sorted(found)
 
 

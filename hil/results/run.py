@@ -80,6 +80,12 @@ class Run:
 
         export(self.record, Path(path))
 
+    def to_pandas(self) -> Any:
+        """A row for each recorded tick. `attrs` holds the units and the scenario."""
+        from hil.results.export import data_frame
+
+        return data_frame(self.record)
+
     def report(self, path: str | PathLike[str] | None = None) -> Path:
         """Write the run's HTML page, by default into its folder, and return the page's path."""
         from hil.reports import page, runs

@@ -5,7 +5,6 @@ import json
 import re
 import shutil
 import tarfile
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from fcs.link import endpoints, keys
 from hil.files import replacing
 from hil.flying.prepare import Setup
 from hil.target import cross
+from plant_server import scratch
 
 PAYLOAD = Path(__file__).with_name("payload")
 VERSION = 1
@@ -53,8 +53,7 @@ def write(recipe: Recipe, path: Path) -> None:
     if not keys.plant_public_path(recipe.key_folder).exists():
         keys.create(recipe.key_folder, recipe.key_name)
 
-    with tempfile.TemporaryDirectory(prefix="hil-") as scratch:
-        root = Path(scratch)
+    with scratch.folder() as root:
         shutil.copytree(PAYLOAD, root, ignore=shutil.ignore_patterns("__*"), dirs_exist_ok=True)
         root.chmod(0o700)
         add_settings(root, recipe.setup, recipe.key_folder, recipe.key_name)

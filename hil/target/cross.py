@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import tempfile
 import tomllib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +15,7 @@ from pathlib import Path
 
 import fcs
 from fcs.errors import InputError
+from plant_server import scratch
 
 SOURCE = Path(fcs.__file__).parent
 DEPENDENCIES = ("pyzmq", "msgspec")
@@ -44,7 +44,7 @@ def build(library: Path, arch: str, python: str) -> None:
     """Fill `library` with all that `fcs` imports beyond the standard library."""
     compiler = find_tools(arch)
     shutil.copytree(SOURCE, library / "fcs", ignore=_all_but_python)
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
+    with scratch.folder() as temporary, ThreadPoolExecutor(os.cpu_count()) as pool:
         # Debian's pyconfig.h picks a file by processor, and only ours is installed. The stable ABI
         # is the same on both: 64 bits, little-endian.
         multiarch = Path("/usr/include", sysconfig.get_config_var("MULTIARCH") or "")
@@ -52,10 +52,10 @@ def build(library: Path, arch: str, python: str) -> None:
             arch != platform.machine()
             and (own := multiarch / Path(sysconfig.get_path("include")).name).is_dir()
         ):
-            shutil.copytree(own, Path(scratch, f"{arch}-linux-gnu", own.name))
+            shutil.copytree(own, Path(temporary, f"{arch}-linux-gnu", own.name))
         jobs = [pool.submit(_fetch, library, arch, python)]
         jobs += [
-            pool.submit(_compile, source, library, compiler, Path(scratch))
+            pool.submit(_compile, source, library, compiler, Path(temporary))
             for source in SOURCE.rglob("*.pyx")
         ]
         for job in jobs:
@@ -75,15 +75,15 @@ def _fetch(library: Path, arch: str, python: str) -> None:
     _run([sys.executable, "-m", "pip", "install", "-q", "--no-compile", "--no-deps", *target, *pinned])
 
 
-def _compile(source: Path, library: Path, compiler: str, scratch: Path) -> None:
+def _compile(source: Path, library: Path, compiler: str, temporary: Path) -> None:
     settings = tomllib.loads((SOURCE / "compiler.toml").read_text(encoding="utf-8"))
     directives = ",".join(f"{name}={value}" for name, value in settings["directives"].items())
     module = source.relative_to(SOURCE.parent)
-    generated = scratch / "-".join(module.with_suffix(".c").parts)
+    generated = temporary / "-".join(module.with_suffix(".c").parts)
     _run(
         [sys.executable, "-m", "cython", "-X", directives, "-I", ".", module, "-o", generated], SOURCE.parent
     )
-    headers = ["-I", sysconfig.get_path("include"), "-I", scratch]
+    headers = ["-I", sysconfig.get_path("include"), "-I", temporary]
     output = ["-shared", "-fPIC", "-s", "-o", library / module.with_suffix(".abi3.so"), "-lm"]
     _run([compiler, *settings["flags"], "-fwrapv", "-DNDEBUG", STABLE_ABI, *headers, generated, *output])
 

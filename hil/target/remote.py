@@ -6,13 +6,16 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import msgspec
 
+from fcs.config import Config
 from fcs.errors import InputError
 from fcs.link import endpoints, keys
 from fcs.realtime.probe import Facts
+from fcs.tables import to_plain
 from hil.flying import children
 from hil.flying.children import Child
 from hil.flying.prepare import Setup
@@ -21,21 +24,35 @@ from hil.target import bundle
 from hil.target.ssh import CURRENT, Target, unpacking, when_deployed
 
 
+class Deployed(msgspec.Struct):
+    """What payload/install.py says of the current release."""
+
+    release: str
+    config: str
+    ssh: str
+
+
 class OnTarget(Starter):
     """Starts the deployed `fcs` over ssh, with CURVE keys that are made for this one flight."""
 
+    unused = MappingProxyType({"link.keys": "a flight on a target makes keys of its own"})
+
     def __init__(self, address: str) -> None:
         self.target = Target(address)
-        deployed = json.loads(self.target.ask(when_deployed(f"python3 {CURRENT}/install.py describe")))
-        self._release = deployed["release"]
-        self._config = tomllib.loads(deployed["config"])
-        workstation = deployed["ssh"].split()[0]  # our address, as the target sees it
+        answer = self.target.ask(when_deployed(f"python3 {CURRENT}/install.py describe"))
+        try:
+            deployed = msgspec.json.decode(answer, type=Deployed)
+            self._config = msgspec.convert(tomllib.loads(deployed.config), Config)
+        except (ValueError, msgspec.MsgspecError) as error:
+            raise InputError(f"{address}: its release is damaged; run hil deploy again: {error}") from None
+        self._release = deployed.release
+        workstation = deployed.ssh.partition(" ")[0]  # our address, as the target sees it
         self._host = f"[{workstation}]" if ":" in workstation else workstation
 
     def defaults(self, document: dict[str, Any]) -> None:
-        document.setdefault("controller", dict(self._config["controller"]))
+        document.setdefault("controller", dict(self._config.controller))
         if isinstance(realtime := document.get("realtime", {}), dict):
-            document["realtime"] = self._config["realtime"] | realtime
+            document["realtime"] = to_plain(self._config.realtime) | realtime
 
     def address(self, setup: Setup, private: Path) -> Address:
         endpoint = setup.plan.scenario.link.endpoint or f"tcp://{self._host}:*"

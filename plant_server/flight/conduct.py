@@ -4,6 +4,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from fcs.errors import InputError
 from fcs.realtime import lifetime
 from plant_server.flight.driver import Driver, summarise, unfinished
 from plant_server.flight.recorder import Recorder
@@ -30,10 +31,15 @@ class Conductor:
 
     def into_folder(self, wanted: Path | None, endpoint: str | None = None) -> tuple[Path, Summary]:
         """Fly, and leave a run folder. `endpoint` is where the plant listens."""
-        driver = self._driver
+        driver, existing = self._driver, run_folder.nearest_existing(wanted)
         folder = run_folder.claim_folder(wanted)
         run_folder.begin(driver.plan, folder, unfinished(driver))
-        summary = self.into(DiskSink(folder, may_drop=driver.mode == "realtime"), str(folder), endpoint)
+        sink = DiskSink(folder, driver.plan, may_drop=driver.mode == "realtime")
+        try:
+            summary = self.into(sink, str(folder), endpoint)
+        except InputError:
+            run_folder.discard(folder, existing)
+            raise
         run_folder.finish(folder, summary)
         return folder, summary
 
@@ -43,8 +49,9 @@ class Conductor:
         telemetry = self._publisher.endpoint if self._publisher else None
 
         def housekeeping() -> bool:
+            driver.look_around()
             while driver.events:
-                sink.event(event := driver.events.popleft())
+                recorder.event(event := driver.events.popleft())
                 self._observer(event)
             more = recorder.drain()
             if time.monotonic() - self._shown_at > PROGRESS_EVERY_S:
@@ -62,7 +69,7 @@ class Conductor:
             flight.stop()
             sink.close()
         self.interrupted = bool(self._signals)
-        return summarise(driver, recorder, sink.error)
+        return summarise(driver, recorder)
 
     def _show_progress(self) -> None:
         flight = self._driver.flight

@@ -6,12 +6,22 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from fcs.link.handshake import Mode
+from fcs.link.handshake import Hello, Mode
+from fcs.signals import STATES
+from fcs.tables import to_plain
 from plant_server.flight.flight import Flight
 from plant_server.flight.recorder import Recorder
 from plant_server.record import run_folder
-from plant_server.record.events import Event
-from plant_server.record.summary import Effort, Percentiles, Recording, Summary, Timing, Tracking, Verdict
+from plant_server.record.events import Event, NotEngaged, Rejected, Session
+from plant_server.record.summary import (
+    Answers,
+    Effort,
+    Percentiles,
+    Summary,
+    Timing,
+    Tracking,
+    Verdict,
+)
 from plant_server.scenario.plan import Plan
 from plant_server.verdict import limits
 
@@ -26,6 +36,7 @@ class Driver:
         self.law: str | None = None
         self.failure: str | None = None
         self.events: deque[Event] = deque()
+        self._told: set[type[Event]] = set()
 
     def run(self) -> None:
         """On the tick thread, until the flight ends or is stopped."""
@@ -33,6 +44,32 @@ class Driver:
 
     def announce(self, kind: type[Event], text: str, **details: Any) -> None:
         self.events.append(kind(tick=self.flight.tick, text=text, **details))
+
+    def announce_session(self, hello: Hello, text: str = "") -> None:
+        self.law = hello.law
+        self.announce(
+            Session, text, law=hello.law, settings=hello.settings, settings_sha256=hello.settings_sha256
+        )
+
+    def look_around(self) -> None:
+        """Off the tick thread, which can only count: announce the trouble that it has met."""
+        flight = self.flight
+        if flight.rejected:
+            text = (
+                f"the law's command at {self.when(flight.first_rejected)} is not finite; the last one is held"
+            )
+            self._announce_once(Rejected(tick=flight.first_rejected, text=text))
+        if flight.long_missing:
+            text = f"the law has not engaged: it waits for a valid {', '.join(_states(flight.long_missing))}"
+            self._announce_once(NotEngaged(tick=flight.long_wait_at, text=text))
+
+    def _announce_once(self, event: Event) -> None:
+        if type(event) not in self._told:
+            self._told.add(type(event))
+            self.events.append(event)
+
+    def when(self, tick: int | None = None) -> str:
+        return f"{(self.flight.tick if tick is None else tick) / self.plan.scenario.rate_hz:.10g} s"
 
     def slips(self) -> int:
         return 0
@@ -43,6 +80,8 @@ class Driver:
             slips=self.slips(),
             freezes=0,
             frozen_s=0.0,
+            lost_s=0.0,
+            stalls=0,
             round_trip_us=Percentiles(),
             release_lateness_us=Percentiles(),
             execution_us=Percentiles(),
@@ -64,8 +103,10 @@ def unfinished(driver: Driver) -> Verdict:
     )
 
 
-def summarise(driver: Driver, recorder: Recorder, write_error: str | None) -> Summary:
-    flight, plan = driver.flight, driver.plan
+def summarise(driver: Driver, recorder: Recorder) -> Summary:
+    """Once the recorder is closed."""
+    flight, plan, write_error = driver.flight, driver.plan, recorder.error
+    first_rejected_s = flight.first_rejected / plan.scenario.rate_hz if flight.rejected else None
     departure = limits.departure(plan, flight.tick, *flight.outside) if flight.outside else None
     cut_short = flight.tick < flight.ticks and not departure
     complete = not (cut_short or write_error or recorder.dropped_rows)
@@ -78,10 +119,18 @@ def summarise(driver: Driver, recorder: Recorder, write_error: str | None) -> Su
         effort=Effort(math.degrees(flight.elevator_rate_rms)),
         timing=driver.timing(),
         injected=flight.injected,
-        record=Recording(plan.scenario.record.every, recorder.dropped_rows, bool(write_error)),
+        record=recorder.recording(),
+        answers=Answers(flight.rejected, first_rejected_s, flight.waiting, _states(flight.missing)),
+        oscillations=recorder.judge.oscillations(),
+        requirements=recorder.judge.requirements(),
+        commands_cut_off=list(map(to_plain, plan.scenario.commands_cut_off)),
     )
     endings = [departure, driver.failure, write_error]
     if cut_short and not any(endings):
-        endings.append(f"interrupted at {flight.tick / plan.scenario.rate_hz:.10g} s")
+        endings.append(f"interrupted at {driver.when()}")
     reasons = [*filter(None, endings), *limits.broken(plan.scenario, summary)]
     return driver.with_link(replace(summary, verdict="fail" if reasons else "pass", reasons=reasons))
+
+
+def _states(mask: int) -> list[str]:
+    return [name for bit, name in enumerate(STATES) if mask >> bit & 1]

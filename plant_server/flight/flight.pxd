@@ -14,8 +14,10 @@ cdef class Flight:
     cdef Channel downlink, uplink
     cdef readonly Ring ring
     cdef readonly int64_t tick, ticks, missed, last_answered
+    cdef readonly int64_t rejected, first_rejected, waiting, long_wait_at
+    cdef readonly unsigned int missing, long_missing
     cdef readonly bint stopped, attended
-    cdef int64_t delay, newest_command, room_until
+    cdef int64_t delay, hold_ticks, waited, newest_command, room_until
     cdef int breach
     cdef double command[N_INPUTS]
     cdef readonly double peak_error[2]
@@ -26,6 +28,9 @@ cdef class Flight:
     cdef bint flying(self) noexcept nogil
     cdef void prepare(self) noexcept nogil
     cdef Row* accept(self, const CommandFrame* answer) noexcept nogil
+    cdef void mark_consumed(self, const CommandFrame* answer) noexcept nogil
+    cdef void count_trouble(self, const CommandFrame* answer, Row* row) noexcept nogil
+    cdef void obey(self, const double* command) noexcept nogil
     cdef void apply_due_command(self, Row* row) noexcept nogil
     cdef void advance(self) noexcept nogil
     cdef void publish(self) noexcept nogil

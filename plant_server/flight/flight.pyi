@@ -7,6 +7,12 @@ class Flight:
     ticks: int
     missed: int
     last_answered: int
+    rejected: int
+    first_rejected: int
+    waiting: int
+    missing: int  # the states that the law lacked at its last answer
+    long_wait_at: int  # the first tick at which it had waited for as long as link.hold_s
+    long_missing: int
     stopped: bool
     attended: bool
     peak_error: list[float]

@@ -5,7 +5,7 @@ command that is due, integrates, and prepares the next frame.
 """
 
 cimport cython
-from libc.math cimport NAN, fabs, sqrt
+from libc.math cimport NAN, fabs, isfinite, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 from posix.unistd cimport usleep
@@ -37,6 +37,7 @@ cdef class Flight:
         self.uplink = Channel(events.uplink)
         self.ticks = scenario.ticks
         self.delay = scenario.delay_ticks
+        self.hold_ticks = scenario.hold_ticks
         self.ring = Ring(scenario.hold_ticks + self.delay + round(scenario.rate_hz / 2) + READER_SLACK)
         self.command = plan.trim.input
         self.last_answered = self.newest_command = self.breach = -1
@@ -93,10 +94,44 @@ cdef class Flight:
         row.flags |= Flag.ANSWERED | Flag.CONSUMED
         if answer.tick + self.delay < self.tick:
             row.flags |= Flag.LATE
-        if answer.previous > self.last_answered:  # its answer was lost on the way
-            self.ring.row(answer.previous).flags |= Flag.CONSUMED
+        if answer.previous > self.last_answered:
+            self.mark_consumed(answer)
+        self.count_trouble(answer, row)
         self.last_answered = answer.tick
         return row
+
+    cdef void mark_consumed(self, const CommandFrame* answer) noexcept nogil:
+        """Answers were lost on the way. The law stepped on each of their frames that it did not skip."""
+        cdef int64_t first = self.last_answered + 1, last = answer.previous
+        cdef int64_t tick
+        cdef int i
+        for tick in range(first, last + 1):
+            self.ring.row(tick).flags |= Flag.CONSUMED
+        for i in range(answer.skips):
+            for tick in range(max(first, answer.skipped[i][0]), min(last, answer.skipped[i][1]) + 1):
+                self.ring.row(tick).flags &= ~Flag.CONSUMED
+
+    cdef void count_trouble(self, const CommandFrame* answer, Row* row) noexcept nogil:
+        if answer.rejected or not (isfinite(answer.command[0]) and isfinite(answer.command[1])):
+            row.flags |= Flag.REJECTED
+            if not self.rejected:
+                self.first_rejected = answer.tick
+            self.rejected += 1
+        self.missing = answer.missing
+        self.waited = self.waited + 1 if answer.missing else 0
+        if answer.missing:
+            row.flags |= Flag.WAITING
+            self.waiting += 1
+            if self.waited == self.hold_ticks and not self.long_missing:
+                self.long_wait_at = answer.tick
+                self.long_missing = answer.missing
+
+    cdef void obey(self, const double* command) noexcept nogil:
+        """An actuator whose command is not finite keeps its last one."""
+        cdef int i
+        for i in range(N_INPUTS):
+            if isfinite(command[i]):
+                self.command[i] = command[i]
 
     cdef void apply_due_command(self, Row* row) noexcept nogil:
         """Misses are judged here, before the injected faults of the uplink."""
@@ -107,7 +142,7 @@ cdef class Flight:
             self.missed += 1
             row.flags |= Flag.MISSED
         elif self.uplink.perfect:
-            memcpy(self.command, source.answer, sizeof(self.command))
+            self.obey(source.answer)
         else:
             memset(&load, 0, sizeof(load))
             memcpy(load.state, source.answer, sizeof(self.command))
@@ -116,7 +151,7 @@ cdef class Flight:
             packet = self.uplink.deliver(self.tick)
             if packet and packet.sent > self.newest_command:
                 self.newest_command = packet.sent
-                memcpy(self.command, packet.load.state, sizeof(self.command))
+                self.obey(packet.load.state)
 
     cdef void advance(self) noexcept nogil:
         cdef Row* row = self.ring.row(self.tick)

@@ -23,6 +23,7 @@ class Event(Notice, kw_only=True):
 class Session(Event, kw_only=True):
     law: str
     settings: dict[str, Any] | None  # of a built-in law
+    settings_sha256: str | None = None  # of another's
 
 
 class Freeze(Event):
@@ -35,6 +36,22 @@ class Silence(Event):
 
 class Refused(Event):
     """A controller spoke another version of the protocol."""
+
+
+class BadMessage(Event):
+    """A message was dropped, and the text says what was wrong with it."""
+
+
+class Rejected(Event):
+    """The first command that was not finite."""
+
+
+class NotEngaged(Event):
+    """The law has long been waiting for a first measurement."""
+
+
+class Stall(Event):
+    """The plant itself did not run for longer than link.hold_s."""
 
 
 class Gap(Event):
@@ -70,6 +87,6 @@ class ControllerDied(Notice):
     text: str
 
 
-AnyEvent = Session | Freeze | Silence | Refused | Gap | LawFailed
+AnyEvent = Session | Freeze | Silence | Refused | BadMessage | Rejected | NotEngaged | Stall | Gap | LawFailed
 AnyNotice = AnyEvent | Open | Progress | Waiting | ControllerDied
 Observer = Callable[[Notice], None]

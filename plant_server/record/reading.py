@@ -4,18 +4,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from fcs.errors import InputError
 from fcs.tables import convert, read_toml
-from plant_server.record import run_folder, stored
-from plant_server.record.events import AnyEvent, Event
-from plant_server.record.rows import ROW, Columns, Rows
+from plant_server.record import format1, run_folder, stored
+from plant_server.record.events import AnyEvent, Event, Session
+from plant_server.record.rows import MARKS, ROW, Columns, Rows
 from plant_server.record.run_folder import Header
 from plant_server.record.summary import Summary, Verdict
 from plant_server.scenario.plan import Plan, make_plan
 from plant_server.scenario.spec import Scenario
 from plant_server.vehicle.spec import load_vehicle
 from plant_server.vehicle.trim import Trim
+from plant_server.world import faults
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,7 @@ class Record:
     columns: Columns = field(repr=False)
     events: list[Event] = field(repr=False)
     origin: Path | Plan = field(repr=False)  # its folder, or what it flew if it left none
+    damage: str | None = None  # what its files have lost since
 
     @property
     def folder(self) -> Path | None:
@@ -37,21 +40,55 @@ class Record:
             raise ChildProcessError("the plant server died before the end of the flight")
         return self.summary
 
+    def plan_texts(self) -> dict[str, str]:
+        """The scenario and the vehicle, by file name."""
+        if isinstance(self.origin, Plan):
+            return run_folder.plan_texts(self.origin.scenario, self.origin.vehicle)
+        return {
+            name: (self.origin / name).read_text("utf-8")
+            for name in (run_folder.SCENARIO, run_folder.VEHICLE)
+        }
+
     def plan(self) -> Plan:
         """What was flown, from the very trim that it started at."""
         if isinstance(self.origin, Plan):
             return self.origin
-        path, start = self.origin / run_folder.SCENARIO, read_header(self.origin).trim
+        path, header = self.origin / run_folder.SCENARIO, read_header(self.origin)
         scenario = convert(read_toml(path), Scenario, path)
         vehicle = load_vehicle(self.origin / run_folder.VEHICLE)
-        return make_plan(scenario, vehicle, str(path), Trim(np.array(start.state), np.array(start.input)))
+        start = Trim(np.array(header.trim.state), np.array(header.trim.input))
+        schedule = format1.schedule if header.version == 1 else faults.schedule
+        return make_plan(scenario, vehicle, str(path), start, schedule)
 
 
 def open_record(folder: Path) -> Record:
     """Complete or not. The ticks are mapped, not loaded."""
     header, summary = read_header(folder), _read_summary(folder / run_folder.SUMMARY)
-    columns = Columns(_read_rows(folder, header), header.rate_hz)
-    return Record(summary, columns, list(stored.read_lines(folder / run_folder.EVENTS, AnyEvent)), folder)
+    marks = format1.MARKS if header.version == 1 else MARKS
+    columns = Columns(_read_rows(folder, header), header.rate_hz, marks)
+    events = list(stored.read_lines(folder / run_folder.EVENTS, AnyEvent))
+    damage = _damage(summary, columns.rows, events) if isinstance(summary, Summary) else None
+    if damage:
+        reasons = [f"the record is damaged: {damage}", *summary.reasons]
+        summary = replace(summary, verdict="fail", reasons=reasons, complete=False)
+    return Record(summary, columns, events, folder, damage)
+
+
+def _damage(summary: Summary, rows: Rows, events: list[Event]) -> str | None:
+    """Where the files hold other than the summary counted. Format 1 counted only the ticks."""
+    kept = summary.record
+    if kept.write_failed:
+        return None
+    if kept.rows is not None and len(rows) != kept.rows:
+        return f"{run_folder.TICKS} holds {len(rows):,} rows, and {kept.rows:,} were written"
+    regular = range(0, summary.ticks, kept.every)
+    if regular and not kept.dropped_rows and (len(rows) < len(regular) or rows["tick"][-1] < regular[-1]):
+        return f"{run_folder.TICKS} holds {len(rows):,} rows, which do not cover {summary.ticks:,} ticks"
+    if kept.events is not None and len(events) < kept.events:
+        return f"{run_folder.EVENTS} holds {len(events):,} events, and {kept.events:,} were written"
+    if summary.ticks and not any(isinstance(event, Session) for event in events):
+        return f"{run_folder.EVENTS} holds no session"
+    return None
 
 
 def read_header(folder: Path) -> Header:

@@ -3,6 +3,13 @@ from libc.stdint cimport int64_t, uint16_t
 from fcs.types cimport N_INPUTS, N_STATES, N_TELEMETRY
 
 
+cdef extern from * nogil:
+    enum:
+        __ATOMIC_ACQUIRE
+        __ATOMIC_RELEASE
+    int64_t __atomic_load_n(int64_t* source, int order)
+    void __atomic_store_n(int64_t* target, int64_t value, int order)
+
 cpdef enum Flag:
     ANSWERED = 1  # a command for this tick's frame arrived
     LATE = 2  # but after it was due
@@ -10,6 +17,8 @@ cpdef enum Flag:
     MISSED = 8  # the command due at this tick was not there
     SLIPPED = 16
     SESSION = 32  # the first frame of a session
+    REJECTED = 64  # the law's answer to this tick's frame was not finite
+    WAITING = 128  # the law had not engaged
 
 cdef struct Row:  # fcs/signals.py names the columns of each field
     int64_t tick

@@ -7,6 +7,8 @@ class Flag(IntEnum):
     MISSED = 8
     SLIPPED = 16
     SESSION = 32
+    REJECTED = 64
+    WAITING = 128
 
 ROW_BYTES: int
 

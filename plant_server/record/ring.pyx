@@ -8,13 +8,6 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 
-cdef extern from * nogil:
-    enum:
-        __ATOMIC_ACQUIRE
-        __ATOMIC_RELEASE
-    int64_t __atomic_load_n(int64_t* source, int order)
-    void __atomic_store_n(int64_t* target, int64_t value, int order)
-
 cdef enum:
     BATCH = 2048  # rows taken at once: few enough to stay in cache
 

@@ -15,7 +15,14 @@ from plant_server.record.ring import Flag, Ring
 Rows = NDArray[np.void]
 RowType = np.dtype[np.void]
 
-MARKS = {"missed": Flag.MISSED, "slipped": Flag.SLIPPED, "late": Flag.LATE, "session_start": Flag.SESSION}
+MARKS = {
+    "missed": Flag.MISSED,
+    "slipped": Flag.SLIPPED,
+    "late": Flag.LATE,
+    "session_start": Flag.SESSION,
+    "rejected": Flag.REJECTED,
+    "waiting": Flag.WAITING,
+}
 REGULAR = Flag.ANSWERED | Flag.CONSUMED
 
 

@@ -1,7 +1,7 @@
 """Writes the run folder, described in docs/runs.md."""
 
 import itertools
-import platform
+import re
 import shutil
 import time
 from contextlib import suppress
@@ -13,23 +13,23 @@ import tomli_w
 from msgspec import Meta
 from msgspec.structs import replace
 
-from fcs import __version__
 from fcs.errors import InputError
-from fcs.link.handshake import RateHz
-from fcs.realtime import machine
+from fcs.link.handshake import EXTERNAL, RateHz, settings_sha256
 from fcs.signals import STATES
 from fcs.tables import to_plain
 from plant_server.record import rows, stored
+from plant_server.record.build import build
+from plant_server.record.events import Session
 from plant_server.record.rows import RowType
 from plant_server.record.summary import Summary, Verdict
 from plant_server.scenario.plan import Plan
 from plant_server.scenario.spec import Scenario
 from plant_server.vehicle.spec import Vehicle
 
-VERSION = 1
+VERSION = 2
 SCENARIO, VEHICLE, HEADER = "scenario.toml", "vehicle.toml", "record.json"
 TICKS, EVENTS, SUMMARY = "ticks.bin", "events.jsonl", "summary.json"
-SUMMARY_RESERVE = 64 * 1024
+SUMMARY_RESERVE = 64 * 1024  # and more for a scenario with many requirements or commands
 
 
 class Start(msgspec.Struct):
@@ -49,11 +49,6 @@ def row_type(plan: Plan) -> RowType:
     return rows.row_type(measured=bool(plan.events.sensors))
 
 
-def build() -> dict[str, str]:
-    """What a bit-exact replay depends on."""
-    return {"release": __version__, "cpu": machine.cpu_model(), "libc": " ".join(platform.libc_ver())}
-
-
 def record_bytes(plan: Plan) -> int:
     return -(-plan.scenario.ticks // plan.scenario.record.every) * row_type(plan).itemsize
 
@@ -66,18 +61,24 @@ def check_fits(plan: Plan, room: int, where: str) -> None:
         )
 
 
-def refuse_used(wanted: Path | None) -> None:
+def nearest_existing(wanted: Path | None) -> Path:
+    """Of the folder and its parents."""
+    place = (wanted or Path("runs")).absolute()
+    return next(folder for folder in (place, *place.parents) if folder.exists())
+
+
+def check_unused(wanted: Path | None) -> None:
+    """Refuse a folder that holds anything, or that cannot be made."""
     if wanted and wanted.exists() and (not wanted.is_dir() or any(wanted.iterdir())):
         raise InputError(f"{wanted}: already exists and is not an empty folder; a run never overwrites")
+    if not (existing := nearest_existing(wanted)).is_dir():
+        raise InputError(f"{existing}: is not a folder; name one with --out")
 
 
 def check_folder(plan: Plan, wanted: Path | None) -> None:
-    """Refuse a folder that holds anything, or a disk that cannot hold the record."""
-    refuse_used(wanted)
-    place = (wanted or Path("runs")).absolute()
-    existing = next(folder for folder in (place, *place.parents) if folder.exists())
-    if not existing.is_dir():
-        raise InputError(f"{existing}: is not a folder; name one with --out")
+    """Also refuse a disk that cannot hold the record."""
+    check_unused(wanted)
+    existing = nearest_existing(wanted)
     check_fits(plan, shutil.disk_usage(existing).free, f"the disk of {existing} has")
 
 
@@ -95,6 +96,17 @@ def claim_folder(wanted: Path | None, kind: str = "") -> Path:
         if not folder.parent.is_dir():
             break
     raise InputError("runs: is not a folder; name one with --out")
+
+
+def discard(folder: Path, existing: Path) -> None:
+    """Undo the start of a refused flight: its files, and the folders made for it below `existing`."""
+    with suppress(OSError):
+        if (folder / TICKS).stat().st_size:
+            return
+        for name in (SCENARIO, VEHICLE, HEADER, TICKS, EVENTS, SUMMARY, _reserve(folder).name):
+            (folder / name).unlink(missing_ok=True)
+        for made in itertools.takewhile(existing.__ne__, (folder.absolute(), *folder.absolute().parents)):
+            made.rmdir()
 
 
 def plan_texts(scenario: Scenario, vehicle: Vehicle) -> dict[str, str]:
@@ -122,7 +134,22 @@ def begin(plan: Plan, folder: Path, summary: Verdict) -> None:
     (folder / TICKS).touch()
     (folder / EVENTS).touch()
     (folder / SUMMARY).write_text(stored.text(summary))
-    _reserve(folder).write_bytes(b" " * SUMMARY_RESERVE)
+    entries = len(plan.scenario.requirements) + len(plan.scenario.commands_cut_off)
+    _reserve(folder).write_bytes(b" " * (SUMMARY_RESERVE + 1024 * entries))
+
+
+def confirm_controller(plan: Plan, session: Session, folder: Path) -> None:
+    """Make the stored scenario's `[controller]` the one that flies, whatever the scenario asked for."""
+    asked = dict(plan.scenario.controller)
+    if session.settings is not None and re.fullmatch(r"[\w-]+", session.law):
+        flown = {"law": session.law} | session.settings
+    elif (asked.pop("law", None), settings_sha256(asked)) == (session.law, session.settings_sha256):
+        return
+    else:
+        flown = {"law": EXTERNAL}  # replay imports the scenario's law, so a peer must not be able to name it
+    draft = folder / f".{SCENARIO}"
+    draft.write_text(plan_texts(replace(plan.scenario, controller=flown), plan.vehicle)[SCENARIO], "utf-8")
+    draft.replace(folder / SCENARIO)
 
 
 def finish(folder: Path, summary: Summary) -> None:

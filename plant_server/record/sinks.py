@@ -2,6 +2,7 @@
 
 import queue
 import threading
+from abc import ABC, abstractmethod
 from collections import deque
 from pathlib import Path
 from typing import BinaryIO
@@ -9,25 +10,24 @@ from typing import BinaryIO
 import numpy as np
 
 from plant_server.record import run_folder, stored
-from plant_server.record.events import Event
+from plant_server.record.events import Event, Session
 from plant_server.record.rows import Rows, RowType
+from plant_server.scenario.plan import Plan
 
 
-class Sink:
-    """This base keeps nothing."""
-
+class Sink(ABC):
     error: str | None = None
     lost_bytes = 0  # of rows that it took, and then could not write
 
+    @abstractmethod
     def rows(self, batch: bytes) -> bool:
         """False if the batch had to be dropped."""
-        return True
 
-    def event(self, event: Event) -> None:
-        pass
+    @abstractmethod
+    def event(self, event: Event) -> None: ...
 
-    def close(self) -> None:
-        pass
+    def close(self) -> None:  # noqa: B027
+        """Returns once all that it took is written."""
 
 
 class MemorySink(Sink):
@@ -54,7 +54,8 @@ class MemorySink(Sink):
 class DiskSink(Sink):
     """When the disk falls behind, real time drops rows, and the other modes wait."""
 
-    def __init__(self, folder: Path, *, may_drop: bool, backlog: int | None = None) -> None:
+    def __init__(self, folder: Path, plan: Plan, *, may_drop: bool, backlog: int | None = None) -> None:
+        self._unconfirmed: Plan | None = plan  # until a session says which controller flies it
         self._may_drop = may_drop
         self._taken_bytes = self._written_bytes = 0
         # Real time makes 20 batches a second, so its queue rides out a stall of 10 s.
@@ -92,7 +93,11 @@ class DiskSink(Sink):
                     except queue.Empty:
                         batch = b""
                     while self._events:  # first, so that no row on disk lacks its session
-                        _put(events, stored.line(self._events.popleft()))
+                        event = self._events.popleft()
+                        if self._unconfirmed and isinstance(event, Session):
+                            run_folder.confirm_controller(self._unconfirmed, event, folder)
+                            self._unconfirmed = None
+                        _put(events, stored.line(event))
                     try:
                         _put(ticks, batch or b"")
                     finally:

@@ -1,4 +1,7 @@
-"""A flight's summary, described in docs/runs.md. A part that is None is left out of the file."""
+"""A flight's summary, described in docs/runs.md.
+
+A part that is None is left out of the file, or was not yet kept when the run was flown.
+"""
 
 from typing import Any, Literal
 
@@ -32,6 +35,8 @@ class Timing(msgspec.Struct, kw_only=True, omit_defaults=True):
     slips: int
     freezes: int
     frozen_s: float
+    lost_s: float | None = None  # by slips
+    stalls: int | None = None
     round_trip_us: Percentiles
     release_lateness_us: Percentiles
     execution_us: Percentiles
@@ -41,6 +46,39 @@ class Recording(msgspec.Struct, omit_defaults=True):
     every: int
     dropped_rows: int
     write_failed: bool
+    rows: int | None = None
+    events: int | None = None
+
+
+class Answers(msgspec.Struct):
+    rejected: int
+    first_rejected_s: float | None
+    waiting_ticks: int
+    waiting_for: list[str]  # the states that the law still lacked at its last answer
+
+
+class Oscillation(msgspec.Struct):
+    signal: str
+    growing: bool
+    frequency_hz: float
+    start_s: float
+    end_s: float
+    amplitude: float  # the largest, from the middle to a peak
+
+
+class Checked(msgspec.Struct):
+    """How a requirement came out."""
+
+    name: str
+    signal: str
+    measure: Literal["value", "rms", "settling"]
+    limit: str
+    unit: str  # of worst and margin
+    passed: bool
+    worst: float | None
+    at_s: float | None
+    margin: float | None  # below zero if the limit was broken
+    note: str | None  # why it failed, where the margin does not say
 
 
 class Verdict(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -67,6 +105,10 @@ class Summary(Verdict, kw_only=True, omit_defaults=True):
     timing: Timing
     injected: dict[str, dict[str, int]]
     record: Recording
+    answers: Answers | None = None
+    oscillations: list[Oscillation] | None = None
+    requirements: list[Checked] | None = None
+    commands_cut_off: list[dict[str, float]] | None = None
     # Of the link, by side:
     sessions: int | None = None
     dropped: dict[str, dict[str, Any] | None] | None = None

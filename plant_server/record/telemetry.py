@@ -15,7 +15,7 @@ QUEUE = 1000  # messages for each subscriber; beyond that, a slow one loses its 
 
 class Publisher:
     def __init__(self, stack: ExitStack, endpoint: str, scenario: Scenario) -> None:
-        self._every = max(1, min(round(scenario.rate_hz / scenario.telemetry.rate_hz), scenario.ticks))
+        self._shown_hz = scenario.telemetry.rate_hz
         self._rate_hz = scenario.rate_hz
         # Its own context, and so its own I/O thread: the link's is on the tick path.
         self._socket = stack.enter_context(stack.enter_context(zmq.Context()).socket(zmq.PUB))
@@ -25,7 +25,8 @@ class Publisher:
         self.endpoint = sockets.bind(stack, self._socket, endpoints.checked(endpoint, secured=False))
 
     def publish(self, rows: Rows, kind: RowType) -> None:
-        shown = irregular(rows) | (rows["tick"] % self._every == 0)
+        slots, slots_before = ((rows["tick"] - back) * self._shown_hz // self._rate_hz for back in (0, 1))
+        shown = irregular(rows) | (slots != slots_before)
         columns = Columns(np.frombuffer(packed(rows, kind, shown), kind), self._rate_hz)
         names = columns.names
         table = [columns[name].tolist() for name in names]

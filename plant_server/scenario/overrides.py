@@ -2,42 +2,56 @@
 
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from fcs.errors import InputError
 
 
 def parse(assignments: Iterable[str]) -> dict[str, Any]:
-    """`--set KEY=VALUE`. The value is TOML, and a bare word is a string."""
-    overrides = {}
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        if not equals:
-            raise InputError(f"--set {assignment}: expected KEY=VALUE")
-        try:
-            overrides[key.strip()] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError as error:
-            if text.lstrip().startswith(("[", "{")):
-                raise InputError(f"--set {key}: not valid TOML: {error}") from None
-            overrides[key.strip()] = text
-    return overrides
+    """`--set KEY=VALUE`."""
+    pairs = (split("--set", assignment, "VALUE") for assignment in assignments)
+    return {key: value_of(f"--set {key}", text) for key, text in pairs}
+
+
+def split(option: str, assignment: str, expected: str) -> tuple[str, str]:
+    key, equals, text = assignment.partition("=")
+    if not equals:
+        raise InputError(f"{option} {assignment}: expected KEY={expected}")
+    return key.strip(), text
+
+
+def value_of(where: str, text: str) -> Any:
+    """The value is TOML, and a bare word is a string."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError as error:
+        if text.lstrip().startswith(("[", "{")):
+            raise InputError(f"{where}: not valid TOML: {error}") from None
+        return text
+
+
+def steps(key: str) -> list[str]:
+    """The names and indices in `commands[0].at_s`."""
+    found = re.findall(r"[^.\[\]]+", key)
+    if not found:
+        raise InputError(f"override {key!r}: expected a key")
+    return found
 
 
 def assign(document: dict[str, Any], key: str, value: Any) -> None:
     """Set `start.altitude_ft` or `commands[0].at_s`. One index past the end of a list adds an entry."""
-    steps = re.findall(r"[^.\[\]]+", key)
-    if not steps:
-        raise InputError(f"override {key!r}: expected a key")
+    path = steps(key)
     node: Any = document
-    for step, following in zip(steps, [*steps[1:], None], strict=True):
+    for step, following in zip(path, [*path[1:], None], strict=True):
         empty: Any = [] if following and following.isdecimal() else {}
         place: int | str = step
         if isinstance(node, list) and step.isdecimal() and int(step) <= len(node):
             place = int(step)
             node += [empty] * (place == len(node))
         elif isinstance(node, dict):
-            node.setdefault(step, empty)
+            if isinstance(node.setdefault(step, empty), bool) and following:
+                node[step] = empty  # a switch, such as limits.oscillation, that may also be a table
         else:
             raise InputError(f"override {key}: there is no entry {step} to set")
         if following is None:
@@ -48,3 +62,7 @@ def assign(document: dict[str, Any], key: str, value: Any) -> None:
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """The options that the user set."""
     return {key: value for key, value in options.items() if value is not None}
+
+
+def describe(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in values.items())

@@ -1,10 +1,10 @@
 """A scenario, checked and resolved into all that a flight needs, before anything starts."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,6 +12,7 @@ from fcs.errors import InputError
 from fcs.link import endpoints
 from fcs.link.handshake import PROTOCOL, Mode, Welcome
 from fcs.tables import convert, read_toml, to_plain
+from plant_server.scenario import checks
 from plant_server.scenario.overrides import assign
 from plant_server.scenario.spec import Scenario
 from plant_server.vehicle.spec import DEFAULT_VEHICLE, Vehicle, load_vehicle
@@ -19,7 +20,7 @@ from plant_server.vehicle.trim import Trim, trim
 from plant_server.world import faults
 from plant_server.world.channel import longest_delay
 from plant_server.world.events import Event, Events
-from plant_server.world.excitation import Multisine
+from plant_server.world.faults import Fault
 from plant_server.world.schedule import Effect
 
 MAX_LINK_DELAY_S = 10
@@ -37,14 +38,24 @@ class Plan:
     def welcome(self, session: int, mode: Mode, tick: int, actuators: tuple[float, float]) -> Welcome:
         low, high = self.vehicle.actuators.limits()
         scenario = self.scenario
-        return Welcome(
-            PROTOCOL, session, mode, scenario.rate_hz, scenario.delay_ticks, tick, actuators, low, high
-        )
+        timing = scenario.rate_hz, scenario.delay_ticks, tick
+        history = scenario.hold_ticks + scenario.delay_ticks + 1  # the longest wait for an answer
+        return Welcome(PROTOCOL, session, mode, *timing, actuators, low, high, history)
 
 
-def load_plan(
+class Loaded(NamedTuple):
+    scenario: Scenario
+    vehicle: Vehicle
+    source: str
+
+
+def load_plan(path: Path | None, overrides: Mapping[str, Any]) -> Plan:
+    return make_plan(*load_scenario(path, overrides))
+
+
+def load_scenario(
     path: Path | None, overrides: Mapping[str, Any], amend: Callable[[dict[str, Any]], None] | None = None
-) -> Plan:
+) -> Loaded:
     """Read, `amend`, then override. Paths in the file are relative to it; others to the working directory."""
     source = " with overrides" if overrides else ""
     source = f"{path}{source}" if path else f"scenario{source}"
@@ -55,9 +66,13 @@ def load_plan(
     document.setdefault("commands", to_plain(Scenario())["commands"])
     if amend:
         amend(document)
+    written = {key: document[key] for key in ("duration_s", "full_duration_s") if key in document}
     for key, value in overrides.items():
         assign(document, key, copy.deepcopy(value))
     scenario = convert(document, Scenario, source)
+    if scenario.commands_cut_off and "full_duration_s" not in overrides:
+        own = convert(written, Scenario, source)
+        scenario = replace(scenario, full_duration_s=own.full_duration_s or own.duration_s)
     if scenario.link.keys:
         scenario = replace(
             scenario, link=replace(scenario.link, keys=str(Path(scenario.link.keys).resolve()))
@@ -66,22 +81,28 @@ def load_plan(
         vehicle = load_vehicle(Path(scenario.vehicle or DEFAULT_VEHICLE))
     except InputError as error:
         raise InputError(f"{source}: vehicle: {error}") from None
-    return make_plan(scenario, vehicle, source)
+    checks.check(scenario, vehicle, source)
+    return Loaded(scenario, vehicle, source)
 
 
-def make_plan(scenario: Scenario, vehicle: Vehicle, source: str, start: Trim | None = None) -> Plan:
+def make_plan(
+    scenario: Scenario,
+    vehicle: Vehicle,
+    source: str,
+    start: Trim | None = None,
+    schedule: Callable[[Iterable[Fault], float, int], Events] = faults.schedule,
+) -> Plan:
     levels = vehicle.fuel.level
     if not levels[0] <= scenario.fuel <= levels[-1]:
         raise InputError(f"{source}: fuel: the vehicle's table covers {levels[0]:g} to {levels[-1]:g}")
-    _check_suits(scenario, vehicle, source)
-    events = faults.schedule(scenario.faults + scenario.excitation, scenario.rate_hz, scenario.seed)
+    events = schedule(scenario.faults + scenario.excitation, scenario.rate_hz, scenario.seed)
     if (
         max(longest_delay(events.downlink), longest_delay(events.uplink))
         > MAX_LINK_DELAY_S * scenario.rate_hz
     ):
         raise InputError(f"{source}: faults: link delays add up to more than {MAX_LINK_DELAY_S} s")
     for command in scenario.commands:
-        tick = round(command.at_s * scenario.rate_hz)
+        tick = faults.tick_at(command.at_s, scenario.rate_hz)
         for channel, value in enumerate((command.velocity_ft_s, command.altitude_ft)):
             if value is not None:
                 events.vehicle.append(Event(Effect.COMMAND, channel, value, start=tick, end=tick + 1))
@@ -97,19 +118,5 @@ def make_plan(scenario: Scenario, vehicle: Vehicle, source: str, start: Trim | N
         if scenario.telemetry.endpoint:
             endpoints.checked(scenario.telemetry.endpoint, secured=False, remedy=TELEMETRY_REMEDY)
     except InputError as error:
-        raise InputError(f"{source}: {key}: {error}") from None
+        raise type(error)(f"{source}: {key}: {error}") from None
     return Plan(scenario, vehicle, start, events, source)
-
-
-def _check_suits(scenario: Scenario, vehicle: Vehicle, source: str) -> None:
-    """Refuse what would silently do something else than it says."""
-    for index, fault in enumerate(scenario.faults):
-        if isinstance(fault, faults.CoefficientStep) and fault.scale != 1:
-            name = fault.coefficient.partition(".")[0].removesuffix("_per_phi")
-            if name != fault.coefficient and getattr(vehicle.networks, name, None):
-                raise InputError(
-                    f"{source}: faults[{index}].coefficient: {name} is a network; scale it whole"
-                )
-    for index, signal in enumerate(scenario.excitation):
-        if isinstance(signal, Multisine) and 4 * signal.high_hz > scenario.rate_hz:
-            raise InputError(f"{source}: excitation[{index}].high_hz: must be at most a quarter of rate_hz")

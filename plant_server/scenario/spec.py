@@ -5,17 +5,20 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from fcs.link.handshake import MAX_HOLD_S, DelayTicks, RateHz
+from fcs.link.handshake import MAX_DELAY_TICKS, MAX_HOLD_S, DelayTicks, RateHz
 from fcs.realtime.scheduling import Realtime
 from fcs.tables import Finite, Fraction, NonNegative, Positive, Table, Timeout
+from plant_server.scenario.requirements import Requirement
 from plant_server.world.excitation import AnyExcitation
-from plant_server.world.faults import AnyFault, whole_ticks
+from plant_server.world.faults import AnyFault, tick_at, whole_ticks
 
 MAX_ENTRIES = 2000
 MAX_EXCITATIONS = 20
+MAX_REQUIREMENTS = 200
 MAX_DURATION_S = 1e6
 
 Limit = Annotated[float, Meta(ge=0)]  # inf lifts it
+Amplitude = Annotated[float, Meta(ge=1e-9)]
 FileName = Annotated[str, Meta(pattern=r"^[^\x00]+\Z")]
 
 
@@ -47,11 +50,22 @@ class LinkSettings(Table, frozen=True):
     answer_timeout_s: Timeout = 2.0
 
 
+class OscillationLimits(Table, frozen=True):
+    """By signal: the amplitude up to which a steady oscillation is let pass. inf leaves the signal out."""
+
+    elevator_deg: Amplitude = 0.1
+    phi: Amplitude = 0.005
+    velocity_error_ft_s: Amplitude = 0.1
+    altitude_error_ft: Amplitude = 0.5
+
+
 class Limits(Table, frozen=True):
     velocity_peak_ft_s: Limit = 5.0
     altitude_peak_ft: Limit = 10.0
     miss_and_slip_fraction: Limit = 0.01
     freezes: Annotated[int, Meta(ge=0)] = 0
+    rejected_commands: Annotated[int, Meta(ge=0)] = 0
+    oscillation: OscillationLimits | bool = OscillationLimits()
 
 
 class RecordSettings(Table, frozen=True):
@@ -67,6 +81,9 @@ class Dispersion(Table, frozen=True):
     coefficients: Annotated[float, Meta(ge=0, lt=1)] = 0.2
     inertia: Annotated[float, Meta(ge=0, lt=1)] = 0.2
     fuel: Annotated[tuple[Fraction, ...], Meta(min_length=1)] = (0.0, 0.3, 0.5, 0.7, 1.0)
+    mode_frequencies: Annotated[float, Meta(ge=0, lt=1)] = 0.0
+    actuator_bandwidths: Annotated[float, Meta(ge=0, lt=1)] = 0.0
+    delay_ticks: Annotated[int, Meta(ge=0, lt=MAX_DELAY_TICKS)] = 0
     noise: Fraction = 0.0
     fault_start_s: Annotated[float, Meta(ge=0, le=MAX_DURATION_S)] = 0.0
 
@@ -77,6 +94,7 @@ class Scenario(Table, frozen=True):
     fuel: Fraction = 0.5
     rate_hz: RateHz = 1000.0
     duration_s: Annotated[float, Meta(gt=0, le=MAX_DURATION_S)] = 300.0
+    full_duration_s: Positive | None = None  # what the commands were written for, if the flight is shorter
     delay_ticks: DelayTicks = 1
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
     start: Start = Start()
@@ -85,6 +103,7 @@ class Scenario(Table, frozen=True):
     controller: dict[str, Any] = field(default_factory=dict)  # opaque to the plant
     faults: Annotated[tuple[AnyFault, ...], Meta(max_length=MAX_ENTRIES)] = ()
     excitation: Annotated[tuple[AnyExcitation, ...], Meta(max_length=MAX_EXCITATIONS)] = ()
+    requirements: Annotated[tuple[Requirement, ...], Meta(max_length=MAX_REQUIREMENTS)] = ()
     limits: Limits = Limits()
     link: LinkSettings = LinkSettings()
     realtime: Realtime = Realtime()
@@ -98,6 +117,14 @@ class Scenario(Table, frozen=True):
         for index, (earlier, later) in enumerate(pairwise(self.commands), 1):
             if later.at_s < earlier.at_s:
                 raise ValueError(f"commands[{index}].at_s: {later.at_s:g} s is before the command above it")
+        titles = [requirement.title for requirement in self.requirements]
+        for index, title in enumerate(titles):
+            if title in titles[:index]:
+                raise ValueError(f"requirements[{index}].name: {title!r} is taken; give each its own name")
+
+    @property
+    def commands_cut_off(self) -> list[Command]:
+        return [command for command in self.commands if tick_at(command.at_s, self.rate_hz) >= self.ticks]
 
     @property
     def ticks(self) -> int:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from fcs.link import handshake
-from fcs.link.handshake import PROTOCOL, Bye, End, Hello, Mode, OtherProtocol, Refused
+from fcs.link.handshake import PROTOCOL, Bye, End, Hello, Malformed, Mode, OtherProtocol, Refused
 from fcs.link.wire import Wire
 from fcs.realtime.clock import Clock, read_ns
 from fcs.realtime.scheduling import Scheduler
@@ -14,9 +14,11 @@ from plant_server.flight.driver import Driver
 from plant_server.record import events
 from plant_server.record.summary import Percentiles, Summary, Timing
 from plant_server.scenario.plan import Plan
+from plant_server.server import diagnosis
 from plant_server.server.ticks import Outcome, PlantLoop
 
 BYE_WAIT_S = 0.25
+MOST_COMPLAINTS = 10  # so that a peer cannot fill the terminal and the record
 
 
 class Server(Driver):
@@ -26,8 +28,10 @@ class Server(Driver):
         self._clock = clock
         self._scheduler = scheduler
         self._loop = PlantLoop(self.flight, wire, clock, plan.scenario, mode == "realtime")
-        self._session, self._owner, self._first_tick = 0, b"", 0
-        self._sessions = 0
+        self._owner, self._first_tick = b"", 0
+        self._sessions: list[int] = []
+        self._complaints: list[str] = []
+        self._stalls_told = 0
         self._freezes = 0
         self._frozen_s = 0.0
         self._frozen_since_ns: int | None = None
@@ -57,22 +61,37 @@ class Server(Driver):
                 self._thaw()
                 if not self._sessions:
                     self._scheduler.start_accounting()
-                self._sessions += 1
+                self._sessions.append(session := secrets.randbits(31))
                 self._scheduler.granted["retransmit_floor_us"] = self._wire.hasten_retransmission()
-                self._session, self._owner, self._first_tick = secrets.randbits(31), sender, self.flight.tick
-                self.law = hello.law
-                welcome = self.plan.welcome(self._session, self.mode, self.flight.tick, self.flight.actuators)
+                self._owner, self._first_tick = sender, self.flight.tick
+                welcome = self.plan.welcome(session, self.mode, self.flight.tick, self.flight.actuators)
                 self._wire.post(handshake.encode(welcome), sender)
-                self._loop.admit(self._session)
-                text = f"{hello.law} is flying from {self._when()}"
-                self.announce(events.Session, text, law=hello.law, settings=hello.settings)
+                self._loop.admit(session)
+                self.announce_session(hello, f"{hello.law} is flying from {self.when()}")
             case OtherProtocol(protocol=theirs):
                 self._wire.post(handshake.encode(Refused("protocol")), sender)
                 if not self._mismatch:
                     self._mismatch = handshake.mismatch(plant=PROTOCOL, controller=theirs)
                     self.announce(events.Refused, self._mismatch)
-            case _:
+            case other:
                 self._wire.count_malformed()
+                if isinstance(other, Malformed):
+                    self._complain(f"expected a hello: {other.cause[:200]!a}")
+
+    def look_around(self) -> None:
+        super().look_around()
+        loop = self._loop
+        if (message := loop.take_bad_message()) and (cause := diagnosis.explain(*message, self._sessions)):
+            self._complain(cause)
+        if loop.stalls > self._stalls_told:
+            self._stalls_told = loop.stalls
+            text = f"the plant stalled for {loop.stall_ns / 1e9:.3g} s at {self.when(loop.stall_tick)}"
+            self.events.append(events.Stall(tick=loop.stall_tick, text=text))
+
+    def _complain(self, cause: str) -> None:
+        if cause not in self._complaints and len(self._complaints) < MOST_COMPLAINTS:
+            self._complaints.append(cause)
+            self.announce(events.BadMessage, f"a message was dropped: {cause}")
 
     def _lose_controller(self) -> None:
         link = self.plan.scenario.link
@@ -85,10 +104,10 @@ class Server(Driver):
         self._loop.be_patient(link.reconnect_timeout_s)
         silence = f"the controller went silent; waiting up to {link.reconnect_timeout_s:g} s for another"
         if self._loop.running:
-            self.announce(events.Silence, f"at {self._when()} {silence}, with time running")
+            self.announce(events.Silence, f"at {self.when()} {silence}, with time running")
         else:
             self._freezes += 1
-            self.announce(events.Freeze, f"time is frozen at {self._when()}: {silence}")
+            self.announce(events.Freeze, f"time is frozen at {self.when()}: {silence}")
 
     def _thaw(self) -> None:
         if self._frozen_since_ns is not None:
@@ -98,7 +117,7 @@ class Server(Driver):
     def _absence(self) -> str:
         link = self.plan.scenario.link
         if self.flight.tick:
-            absence = f"no controller returned within {link.reconnect_timeout_s:g} s, at {self._when()}"
+            absence = f"no controller returned within {link.reconnect_timeout_s:g} s, at {self.when()}"
         else:
             absence = f"no controller answered within {link.connect_timeout_s:g} s"
         return f"{absence} ({self._mismatch})" if self._mismatch else absence
@@ -109,15 +128,12 @@ class Server(Driver):
         if flight.outside or flight.tick == flight.ticks:
             outcome = "failed" if flight.outside else "completed"
         self._scheduler.stop_accounting()
-        self._wire.post(handshake.encode(End(self._session, outcome)), self._owner)
+        self._wire.post(handshake.encode(End(self._sessions[-1], outcome)), self._owner)
         self._loop.be_patient(BYE_WAIT_S)
         while self._loop.wait_for_owner():
             if isinstance(bye := handshake.decode(self._wire.last_message()), Bye):
                 self._report = bye.report
                 return
-
-    def _when(self) -> str:
-        return f"{self.flight.tick / self.plan.scenario.rate_hz:.10g} s"
 
     def slips(self) -> int:
         return self._loop.slips
@@ -127,6 +143,8 @@ class Server(Driver):
             super().timing(),
             freezes=self._freezes,
             frozen_s=self._frozen_s,
+            lost_s=self._loop.lost_ns / 1e9,
+            stalls=self._loop.stalls,
             round_trip_us=Percentiles(**self._loop.round_trip.summary()),
             release_lateness_us=Percentiles(**self._loop.lateness.summary()),
             execution_us=Percentiles(**self._loop.execution.summary()),
@@ -135,7 +153,7 @@ class Server(Driver):
     def with_link(self, summary: Summary) -> Summary:
         return replace(
             summary,
-            sessions=self._sessions,
+            sessions=len(self._sessions),
             dropped={"plant": self._wire.drops, "controller": self._report.get("dropped")},
             realtime={"plant": self._scheduler.granted, "controller": self._report.get("realtime")},
         )

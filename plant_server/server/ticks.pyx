@@ -6,11 +6,12 @@ from libc.stdint cimport INT64_MAX, int64_t
 from libc.string cimport memcmp, memcpy, memset
 
 from fcs.link.frames cimport MAX_FRAME, CommandFrame, decode_command, encode_sensor
-from fcs.link.wire cimport FRAME, MAP, NOTHING, Peer, Received, Wire
+from fcs.link.wire cimport DROPPED, FRAME, MAP, MAX_MESSAGE, NOTHING, Peer, Received, Wire
 from fcs.realtime.clock cimport Clock
 from plant_server.flight.flight cimport Flight
 from plant_server.flight.histogram cimport Histogram
-from plant_server.record.ring cimport Flag, Row
+from plant_server.record.ring cimport (__ATOMIC_ACQUIRE, __ATOMIC_RELEASE, Flag, Row, __atomic_load_n,
+                                       __atomic_store_n)
 
 from fcs.link import handshake
 
@@ -29,6 +30,14 @@ cdef enum:
     UNTIMED = -1  # a session's first frame waits for the controller to set up
     PING_EVERY_NS = 250_000_000
     OVERTIME_MESSAGES = 64  # read after a release is due, so that a flood cannot stall the plant
+
+cdef struct BadMessage:  # kept for the main thread, which puts what was wrong with it into words
+    int64_t pending
+    bint unread  # it had several parts, or was too large
+    int64_t last_sent
+    int64_t session  # the one that was open, or -1
+    int size
+    unsigned char data[MAX_MESSAGE]
 
 cdef struct Notice:  # a handshake message that the tick path sends
     int size
@@ -53,7 +62,7 @@ cdef class PlantLoop:
     cdef Wire wire
     cdef Clock clock
     cdef readonly Histogram round_trip, lateness, execution
-    cdef readonly int64_t slips
+    cdef readonly int64_t slips, lost_ns, stalls, stall_ns, stall_tick  # the last two are of the latest stall
     cdef readonly bint running  # the real-time schedule; otherwise each frame waits for its answer
     cdef bint realtime, parting
     cdef double answer_timeout_s
@@ -61,6 +70,7 @@ cdef class PlantLoop:
     cdef int64_t* released  # when each recent frame was due to leave
     cdef Peer owner
     cdef Notice busy, ping
+    cdef BadMessage bad
 
     def __init__(self, Flight flight not None, Wire wire not None, Clock clock not None, scenario, realtime):
         self.flight = flight
@@ -128,6 +138,22 @@ cdef class PlantLoop:
             outcome = self.listen()
         return outcome == Outcome.MESSAGE
 
+    def take_bad_message(self):
+        """From any thread: the first since the last call, as `diagnosis.explain` takes it, or None."""
+        if not __atomic_load_n(&self.bad.pending, __ATOMIC_ACQUIRE):
+            return None
+        data = self.bad.data[:min(self.bad.size, <int>MAX_MESSAGE)]
+        message = data, self.bad.size, self.bad.unread, self.bad.last_sent, self.bad.session
+        __atomic_store_n(&self.bad.pending, 0, __ATOMIC_RELEASE)
+        return message
+
+    cdef void keep_bad_message(self, bint unread) noexcept nogil:
+        if not __atomic_load_n(&self.bad.pending, __ATOMIC_ACQUIRE):
+            self.bad.unread, self.bad.last_sent, self.bad.size = unread, self.last_sent, self.wire.size
+            self.bad.session = self.flight.frame.session if self.flight.attended else -1
+            memcpy(self.bad.data, self.wire.data, min(self.wire.size, <int>MAX_MESSAGE))
+            __atomic_store_n(&self.bad.pending, 1, __ATOMIC_RELEASE)
+
     cdef Outcome listen(self) noexcept nogil:
         cdef Received received
         while self.parting or not self.flight.stopped:
@@ -190,6 +216,10 @@ cdef class PlantLoop:
         if 4 * late_ns > self.period_ns:
             row.flags |= Flag.SLIPPED
             self.slips += 1
+            self.lost_ns += late_ns
+            if late_ns > self.hold_ticks * self.period_ns:
+                self.stall_ns, self.stall_tick = late_ns, self.flight.tick
+                self.stalls += 1
             self.release = now  # never a burst of catch-up ticks
         self.release += self.period_ns
         self.done_at = now + self.clock.poll_ns  # or when the answer comes
@@ -239,24 +269,31 @@ cdef class PlantLoop:
         """Deal with one message. MAP is returned only when the state machine has a use for it."""
         cdef Received received = self.wire.receive()
         cdef const Peer* sender = &self.wire.sender
-        if received != MAP and received != FRAME:
-            return received
+        if received == NOTHING:
+            return NOTHING
         cdef bint from_owner = (
             self.flight.attended
             and sender.size == self.owner.size
             and memcmp(sender.id, self.owner.id, sender.size) == 0
         )
-        if received == FRAME:
-            self.take_answer(from_owner)
+        cdef bint wrong = False
+        if received == DROPPED:
+            wrong = True
+        elif received == FRAME:
+            wrong = not self.take_answer(from_owner)
         elif not self.flight.attended or (from_owner and self.parting):
             return MAP
         elif not memmem(self.wire.data, self.wire.size, b"protocol", 8):
             self.wire.drops.malformed += 1  # decoding needs the GIL, but every hello holds that key
+            wrong = True
         elif not from_owner:
             self.wire.send(sender, self.busy.data, self.busy.size)
+        if wrong and (from_owner or not self.flight.attended):
+            self.keep_bad_message(received == DROPPED)
         return FRAME
 
-    cdef void take_answer(self, bint from_owner) noexcept nogil:
+    cdef bint take_answer(self, bint from_owner) noexcept nogil:
+        """False if the message had to be dropped."""
         cdef CommandFrame answer
         cdef int64_t tick, due = UNTIMED, now = self.clock.now()
         if not decode_command(self.wire.data, self.wire.size, &answer):
@@ -280,3 +317,5 @@ cdef class PlantLoop:
             if 0 <= answer.execution_ns < 1e15 and due != UNTIMED:
                 self.execution.add(<int64_t>answer.execution_ns)
                 self.flight.ring.row(answer.tick).execution_us = answer.execution_ns / 1000.0
+            return True
+        return False

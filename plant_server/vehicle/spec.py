@@ -15,7 +15,8 @@ DEFAULT_VEHICLE = Path(__file__).with_name("fahv.toml")
 MAX_FUEL_LEVELS = 32
 
 # Faster than this, a 1 ms Runge-Kutta step is no longer faithful.
-Frequency = Annotated[float, Meta(gt=0, le=1000)]
+MAX_FREQUENCY_RAD_S = 1000
+Frequency = Annotated[float, Meta(gt=0, le=MAX_FREQUENCY_RAD_S)]
 Range = tuple[Finite, Finite]
 LEVELS = Meta(min_length=1, max_length=MAX_FUEL_LEVELS)
 

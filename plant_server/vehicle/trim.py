@@ -18,6 +18,10 @@ FREE = [SIGNALS.index(name) for name in ("alpha_rad", "eta1", "eta2", "eta3", *I
 BALANCED = [0, 1, 4, 6, 8, 10]  # V, gamma, Q and the modal rates; the other rows are zero by construction
 
 
+class TrimError(InputError):
+    """The vehicle cannot hold level flight there."""
+
+
 class Trim(NamedTuple):
     state: Array
     input: Array
@@ -40,7 +44,7 @@ def jacobian(dynamics: Dynamics, point: Array, columns: Sequence[int]) -> Array:
 
 
 def trim(vehicle: Vehicle, fuel: float, velocity_ft_s: float, altitude_ft: float) -> Trim:
-    """Raises InputError, naming the cause, where the vehicle cannot hold level flight."""
+    """Raises TrimError, naming the cause, where the vehicle cannot hold level flight."""
     low, high = vehicle.actuators.limits()
     bounds = vehicle.envelope.bounds()
     for name, least, most in zip(INPUTS, low, high, strict=True):
@@ -52,12 +56,12 @@ def trim(vehicle: Vehicle, fuel: float, velocity_ft_s: float, altitude_ft: float
         for name in names:
             value, (least, most) = point[SIGNALS.index(name)], bounds[name]
             if not least <= value <= most:
-                raise InputError(f"{problem}: {name} = {value:.6g} is outside [{least:.6g}, {most:.6g}]")
+                raise TrimError(f"{problem}: {name} = {value:.6g} is outside [{least:.6g}, {most:.6g}]")
 
     point = np.array([velocity_ft_s, 0, altitude_ft, 0.02, *[0] * 7, 0.3, 0.1])
     check(["velocity_ft_s", "altitude_ft"])
     if not _solve(Dynamics(vehicle, fuel), point):
-        raise InputError(f"{problem}: no alpha, phi and elevator balance this vehicle's forces and moment")
+        raise TrimError(f"{problem}: no alpha, phi and elevator balance this vehicle's forces and moment")
     check(["alpha_rad", *INPUTS])
     # LAPACK's last bits depend on the CPU, and must not reach the trajectory.
     point[FREE] = point[FREE].round(13)

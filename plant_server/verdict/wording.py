@@ -4,9 +4,10 @@ from typing import Any
 
 from fcs.signals import SIGNALS, TIMINGS
 from plant_server.record.events import Notice, Open, Progress
-from plant_server.record.summary import Percentiles, Summary, Verdict
+from plant_server.record.summary import Checked, Percentiles, Summary, Verdict
 
 TITLE_WIDTH = 19
+MOST_LISTED = 8
 
 
 def news(notice: Notice) -> str | None:
@@ -43,6 +44,15 @@ def describe(summary: Verdict) -> dict[str, str]:
         lines["deadlines"] = (
             f"{timing.missed_deadlines} missed, {timing.slips} slips, {timing.freezes} freezes"
         )
+    if timing.lost_s:
+        lines["time lost"] = f"{timing.lost_s:.3g} s in slips"
+    if summary.answers and summary.answers.rejected:
+        lines["rejected"] = f"{summary.answers.rejected:,} commands that were not finite"
+    if summary.answers and summary.answers.waiting_ticks:
+        lines["not engaged"] = f"for {summary.answers.waiting_ticks:,} ticks"
+    if cut_off := summary.commands_cut_off:
+        times = ", ".join(f"{command['at_s']:.10g}" for command in cut_off[:MOST_LISTED])
+        lines["commands cut off"] = f"{len(cut_off)}, at {times}{', ...' * (len(cut_off) > MOST_LISTED)} s"
     for side, drops in (summary.dropped or {}).items():
         if counted := [f"{count} {kind}" for kind, count in (drops or {}).items() if count]:
             lines[f"{side} dropped"] = ", ".join(counted)
@@ -57,6 +67,34 @@ def describe(summary: Verdict) -> dict[str, str]:
 
 def aligned(lines: dict[str, str]) -> str:
     return "\n".join(f"{title:<{TITLE_WIDTH}}{text}" for title, text in lines.items())
+
+
+def requirements(summary: Verdict) -> list[str]:
+    """A line for each."""
+    checks = summary.requirements or [] if isinstance(summary, Summary) else []
+    return [
+        aligned(
+            {"requirement " + ("met" if checked.passed else "FAILED"): f"{checked.name}: {outcome(checked)}"}
+        )
+        for checked in checks
+    ]
+
+
+def outcome(checked: Checked) -> str:
+    """Its worst value, time and margin, and what was asked."""
+    unit = f" {checked.unit}".rstrip()
+    at = "" if checked.at_s is None else f" at {checked.at_s:.10g} s"
+    if checked.worst is None or checked.margin is None:
+        found = f"{checked.note}{at}"
+    else:
+        worst = f"{checked.worst:.6g}{unit}"
+        found = {
+            "value": f"worst {worst}{at}",
+            "rms": f"RMS {worst}, peak{at}",
+            "settling": f"settled after {worst},{at}",
+        }[checked.measure]
+        found += f", margin {checked.margin:.3g}{unit}" + (f", but {checked.note}" if checked.note else "")
+    return f"{found} ({checked.signal}: {checked.limit})"
 
 
 def verdict(summary: Verdict) -> str:

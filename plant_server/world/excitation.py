@@ -32,20 +32,20 @@ class Multisine(Excitation, frozen=True):
     high_hz: Annotated[float, Meta(gt=0, le=1000)] = 2.5
 
     def __post_init__(self) -> None:
-        if not 2 <= len(self._harmonics()) <= MAX_HARMONICS:
-            count = len(self._harmonics())
+        if not 2 <= len(self.harmonics()) <= MAX_HARMONICS:
+            count = len(self.harmonics())
             raise ValueError(
                 f"low_hz to high_hz holds {count} harmonics of period_s; 2 to {MAX_HARMONICS} are needed"
             )
 
-    def _harmonics(self) -> range:
+    def harmonics(self) -> range:
         return range(
             math.ceil(self.low_hz * self.period_s - 1e-9) or 1, int(self.high_hz * self.period_s + 1e-9) + 1
         )
 
     def parts(self, rate_hz: float) -> Parts:
         for channel, peak in enumerate(self.peaks()):
-            harmonics = np.array(self._harmonics()[channel::2])
+            harmonics = np.array(self.harmonics()[channel::2])
             order = np.arange(len(harmonics))
             phases = -np.pi * order * (order + 1) / len(harmonics)  # Schroeder's, for a low peak factor
             turns = np.linspace(0, 2 * np.pi, min(64 * harmonics[-1], 20_000))[:, None]

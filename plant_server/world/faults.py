@@ -23,10 +23,19 @@ Delay = Annotated[float, Meta(ge=0, le=10)]
 Parts = Iterator[tuple[str, Event]]
 
 
-class Fault(Table, frozen=True, kw_only=True, tag_field="kind", tag=snake_case):
+class Timed(Table, frozen=True, kw_only=True):
     start_s: NonNegative = 0.0
     duration_s: Positive | None = None  # to the end of the flight
 
+    def window(self, rate_hz: float) -> range:
+        """Its ticks, of which there is at least one. Each end rounds by itself, so neighbours meet."""
+        start = tick_at(self.start_s, rate_hz)
+        if self.duration_s is None:
+            return range(start, FOREVER)
+        return range(start, max(start + 1, tick_at(self.start_s + self.duration_s, rate_hz)))
+
+
+class Fault(Timed, frozen=True, kw_only=True, tag_field="kind", tag=snake_case):
     def parts(self, rate_hz: float) -> Parts:
         """Each event, with the field of `Events` that it belongs in."""
         raise NotImplementedError
@@ -190,12 +199,16 @@ class ActuatorRateLimit(ActuatorFault, frozen=True):
 
 class Gust(Fault, frozen=True, kw_only=True):
     duration_s: Positive
-    headwind_ft_s: Finite = 0.0
-    updraught_ft_s: Finite = 0.0
+    headwind_ft_s: Finite | None = None
+    updraught_ft_s: Finite | None = None
+
+    def __post_init__(self) -> None:
+        if self.headwind_ft_s is None and self.updraught_ft_s is None:
+            raise ValueError("a gust needs headwind_ft_s or updraught_ft_s")
 
     def parts(self, rate_hz: float) -> Parts:
-        yield "vehicle", Event(Effect.GUST, HEAD, self.headwind_ft_s)
-        yield "vehicle", Event(Effect.GUST, UP, self.updraught_ft_s)
+        yield "vehicle", Event(Effect.GUST, HEAD, self.headwind_ft_s or 0.0)
+        yield "vehicle", Event(Effect.GUST, UP, self.updraught_ft_s or 0.0)
 
 
 class Turbulence(Fault, frozen=True):
@@ -213,25 +226,34 @@ TERM_NAMES = [f"{name}.{term}[{i}]" for name in COEFFICIENTS for term, n in TERM
 
 class CoefficientStep(Fault, frozen=True):
     coefficient: str  # "lift", "lift.alpha" or "lift.alpha[1]"
-    scale: Finite = 1.0
-    add: Finite = 0.0
+    scale: Finite | None = None
+    add: Finite | None = None
 
     def __post_init__(self) -> None:
-        if not self._terms():
+        if not self.terms():
             known = {*COEFFICIENTS, *TERM_NAMES}
             raise ValueError(
                 f"coefficient: there is no {self.coefficient!r}{suggestion(self.coefficient, known)}"
             )
+        if self.scale is None and self.add is None:
+            raise ValueError("a coefficient_step needs scale or add")
 
-    def _terms(self) -> list[int]:
+    @property
+    def factor(self) -> float:
+        return 1.0 if self.scale is None else self.scale
+
+    def terms(self) -> list[int]:
         prefixes = tuple(self.coefficient + separator for separator in ".[ ")
         return [index for index, name in enumerate(TERM_NAMES) if f"{name} ".startswith(prefixes)]
 
     def parts(self, rate_hz: float) -> Parts:
-        for position, term in enumerate(self._terms()):
-            yield "vehicle", Event(Effect.COEFFICIENT, term, self.scale, 0.0 if position else self.add)
+        for position, term in enumerate(self.terms()):
+            yield (
+                "vehicle",
+                Event(Effect.COEFFICIENT, term, self.factor, 0.0 if position else self.add or 0.0),
+            )
         if self.coefficient in LEARNED:
-            yield "vehicle", Event(Effect.NETWORK, LEARNED.index(self.coefficient), self.scale)
+            yield "vehicle", Event(Effect.NETWORK, LEARNED.index(self.coefficient), self.factor)
 
 
 class FuelBurn(Fault, frozen=True):
@@ -255,16 +277,41 @@ def whole_ticks(seconds: float, rate_hz: float) -> int:
     return max(round(seconds * rate_hz), int(seconds > 0))
 
 
+def tick_at(time_s: float, rate_hz: float) -> int:
+    """To the nanosecond first, so that 0.1 + 0.2 and 0.3 fall on the same tick."""
+    return round(round(time_s, 9) * rate_hz)
+
+
 def schedule(faults: Iterable[Fault], rate_hz: float, seed: int) -> Events:
-    events = Events()
-    seen: Counter[str] = Counter()
+    placed = []
     for fault in faults:
-        start = round(fault.start_s * rate_hz)
-        end = start + whole_ticks(fault.duration_s, rate_hz) if fault.duration_s else FOREVER
+        window = fault.window(rate_hz)
         for part, event in fault.parts(rate_hz):
-            # Named by what it acts on, a stream stays the same when other faults are added.
-            name = f"{seed} {part} {event.effect.name} {event.channel} {start}"
-            seen[name] += 1
-            stream = int.from_bytes(hashlib.sha256(f"{name} {seen[name]}".encode()).digest()[:8])
-            getattr(events, part).append(event._replace(start=start, end=end, stream=stream))
+            placed.append((fault, part, event._replace(start=window.start, end=window.stop)))
+    streams: dict[int, int] = {}
+    turns: Counter[str] = Counter()
+    # The standard noise goes first, so that noise added to one sensor leaves it as it was.
+    for index in sorted(
+        range(len(placed)), key=lambda index: not isinstance(placed[index][0], StandardNoise)
+    ):
+        _, part, event = placed[index]
+        if _draws(event):
+            streams[index] = random_stream(seed, part, event, turns)
+    events = Events()
+    for index, (_, part, event) in enumerate(placed):
+        getattr(events, part).append(event._replace(stream=streams.get(index, 0)))
     return events
+
+
+def random_stream(seed: int, part: str, event: Event, turns: Counter[str]) -> int:
+    """Named by what it acts on, a stream stays the same when other faults are added. Twins take turns."""
+    name = f"{seed} {part} {event.effect.name} {event.channel} {event.start}"
+    turns[name] += 1
+    return int.from_bytes(hashlib.sha256(f"{name} {turns[name]}".encode()).digest()[:8])
+
+
+def _draws(event: Event) -> bool:
+    """Whether chance has any part in what it does."""
+    if event.effect in (Effect.LOSE, Effect.DUPLICATE, Effect.REORDER, Effect.DROPOUT):
+        return 0 < event.a < 1
+    return event.effect in (Effect.NOISE, Effect.JITTER, Effect.TURBULENCE, Effect.STEPS) and event.a > 0

@@ -33,7 +33,10 @@ def sensors(draw):
 def commands(draw):
     tick = draw(COUNT)
     head = [2, draw(COUNT), tick, draw(st.integers(-1, tick - 1))]
-    return [*head, draw(numbers(FINITE, 2)), draw(NUMBER), draw(numbers(NUMBER, 13))]
+    ends = draw(numbers(st.integers(0, tick - 1), 2 * draw(st.integers(0, 7)))) if tick else []
+    trouble = [draw(st.integers(0, 1)), draw(st.integers(0, 2047)), ends]
+    tail = trouble if any(trouble) and draw(st.booleans()) else []
+    return [*head, draw(numbers(NUMBER, 2)), draw(NUMBER), draw(numbers(NUMBER, 13)), *tail]
 
 
 FRAMES = sensors() | commands()
@@ -44,7 +47,10 @@ def fields(frame):
         sample = dict(zip(("valid", "state", "reference"), frame[4:], strict=True))
         return {"session": frame[1], "tick": frame[2], "sample_tick": frame[3], "sample": sample}
     names = ("session", "tick", "previous", "command", "execution_ns", "telemetry")
-    return dict(zip(names, frame[1:], strict=True))
+    rejected, missing, ends = frame[7:] or (0, 0, [])
+    runs = [ends[first : first + 2] for first in range(0, len(ends), 2)]
+    trouble = {"rejected": bool(rejected), "missing": missing, "skipped": runs}
+    return dict(zip(names, frame[1:7], strict=True)) | trouble
 
 
 @FEWER
@@ -109,7 +115,10 @@ def test_a_command_may_leave_off_its_last_slots(length):
         (SENSOR, 6, [[math.nan] * 6, [0] * 5 + [math.inf]]),
         (COMMAND, 2, [-1, math.inf]),
         (COMMAND, 3, [-2, 5]),
-        (COMMAND, 4, [[math.nan, 0], [0, -math.inf], [0], [0, 0, 0]]),
+        (COMMAND, 4, [[None, 0], [0], [0, 0, 0]]),
+        ([*COMMAND, 0, 0, []], 7, [2, True]),
+        ([*COMMAND, 0, 0, []], 8, [-1, 2048]),
+        ([*COMMAND, 0, 0, []], 9, [0, [1], [1, 5], [-1, 2], [1, 2] * 33]),
         (COMMAND, 6, [[], [0] * 14]),
     ],
 )

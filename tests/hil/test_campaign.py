@@ -16,6 +16,7 @@ from hil.campaign.dispersion import disperse
 from hil.flying.prepare import prepare
 
 NOISY = {"faults": [{"kind": "standard_noise"}, {"kind": "link_drop", "start_s": 0.5, "duration_s": 0.05}]}
+OUTCOME = '{"case": 0, "passed": true, "reasons": "", "fuel": 0, "seed": 0, "ticks": 1}'
 
 
 def fly(out, **options):
@@ -37,13 +38,13 @@ def test_dispersion_is_independent_and_uniform_within_its_bounds():
         return np.array([*terms, vehicle.fuel.inertia_slug_ft2[0]])
 
     cases = [disperse(plan.scenario, plan.vehicle, case) for case in range(1000)]
-    factors = np.array([numbers(vehicle) / numbers(plan.vehicle) for _, vehicle in cases])
+    factors = np.array([numbers(vehicle) / numbers(plan.vehicle) for _, vehicle, _ in cases])
     assert np.abs(factors - 1).max(0) == pytest.approx(0.1975, abs=0.0025)
     assert factors.std(0) == pytest.approx(0.2 / np.sqrt(3), rel=0.08)
     assert np.abs(np.corrcoef(factors.T) - np.eye(factors.shape[1])).max() < 0.15
-    assert {scenario.fuel for scenario, _ in cases} == {0, 0.3, 0.5, 0.7, 1}
-    assert len({scenario.seed for scenario, _ in cases}) == 1000
-    scales, starts = np.array([(s.faults[0].scale, s.faults[1].start_s) for s, _ in cases]).T
+    assert {scenario.fuel for scenario, *_ in cases} == {0, 0.3, 0.5, 0.7, 1}
+    assert len({scenario.seed for scenario, *_ in cases}) == 1000
+    scales, starts = np.array([(s.faults[0].scale, s.faults[1].start_s) for s, *_ in cases]).T
     assert [scales.min(), scales.max(), starts.min(), starts.max()] == pytest.approx(
         [0.5, 1.5, 0.5, 3.5], abs=0.03
     )
@@ -81,10 +82,10 @@ def test_an_interrupted_campaign_resumes(start, command, number):
     )
 
 
-@pytest.mark.parametrize("line", ["{}", "7", '{"case": 0, "passed": true}'])
+@pytest.mark.parametrize("line", ["{}", "7", OUTCOME, OUTCOME.replace('"case": 0', '"case": 2')])
 def test_a_damaged_journal_is_refused(line):
     Path("campaign.json").write_text('{"version": 1, "runs": 2, "law": "dnn"}')
-    Path("outcomes.jsonl").write_text(f'{{"case": 0, "passed": true}}\n{line}\n')
+    Path("outcomes.jsonl").write_text(f"{OUTCOME}\n{line}\n")
     with pytest.raises(hil.InputError, match=r"outcomes\.jsonl: .*damaged"):
         hil.open_campaign(".")
 

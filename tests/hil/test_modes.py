@@ -21,7 +21,8 @@ def fly(mode, overrides, **options):
 def test_all_modes_give_one_trajectory(overrides):
     slipping = Script(stalls={20: 3 * MS, 21: MS, 200: 500 * MS}).fly(overrides)
     assert slipping.summary["timing"]["slips"] == 3
-    runs = [slipping, fly("inprocess", overrides), fly("lockstep", overrides, out="lockstep")]
+    unlinked = {key: value for key, value in overrides.items() if key != "link.endpoint"}
+    runs = [slipping, fly("inprocess", unlinked), fly("lockstep", overrides, out="lockstep")]
     assert [run.summary["ticks"] for run in runs] == [300] * 3
     assert len({run.summary["trajectory_sha256"] for run in runs}) == 1
     assert runs[0].summary["injected"] == runs[1].summary["injected"] == runs[2].summary["injected"]

@@ -77,7 +77,12 @@ def test_an_external_controller_replays_on_its_recorded_commands(law):
 def test_replay_stops_at_the_first_gap():
     rows = np.array(record().rows)
     np.delete(rows, np.s_[3000:3100]).tofile("run/ticks.bin")
-    assert outcome("run") == (None, 3000, ["the record is incomplete from tick 3000 on"])
+    difference, ticks, notes = outcome("run")
+    assert (difference.replayed, ticks, notes[0]) == (
+        "damaged",
+        3000,
+        "the record is incomplete from tick 3000 on",
+    )
 
 
 @pytest.mark.parametrize("signal", ["alpha_rad", "phi_cmd", "elevator_answer_rad"])
@@ -110,11 +115,11 @@ def test_no_tolerance_covers_an_infinite_value():
     assert hil.replay("run", tolerance=1e-8).difference[:2] == (100, "altitude_ft")
 
 
-def test_a_thinned_record_of_an_external_controller_says_where_it_stops():
+def test_a_thinned_record_of_an_external_controller_is_refused():
     class External(Script):
         def hello(self):
             self.peer.send(HELLO)
 
     External().fly({"record.every": 10})
-    difference, ticks, notes = outcome("fake")
-    assert (difference, ticks, notes[1]) == (None, 1, "stopped at tick 1: the record lacks its command")
+    with pytest.raises(hil.InputError, match="lacks the command of tick 1"):
+        hil.replay("fake")

@@ -93,7 +93,6 @@ def test_a_page_shows_the_summarys_peak_the_limits_and_the_faults():
     faults = [
         {"kind": "link_drop", "start_s": 1, "duration_s": 0.05},
         {"kind": "standard_noise", "start_s": 2},
-        {"kind": "fuel_burn", "per_s": 0.01, "start_s": 99},
     ]
     run = fly("run", 5, overrides={"faults": faults})
     with Path("run/events.jsonl").open("a") as events:

@@ -224,7 +224,7 @@ def test_the_points_are_the_start_and_the_extreme_commands():
         {"at_s": 2, "altitude_ft": 90000},
         {"at_s": 400, "altitude_ft": 99000},
     ]
-    scenario = prepare(None, {"commands": commands}).plan.scenario
+    scenario = prepare(None, {"commands": commands, "full_duration_s": 500}).plan.scenario
     assert cases.operating_points(scenario) == [(7820, 85000), (9000, 85000), (9000, 90000)]
     assert cases.operating_points(replace(scenario, commands=())) == [(7820, 85000)]
 

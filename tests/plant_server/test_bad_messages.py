@@ -21,7 +21,6 @@ CASES = {
     "maps": ("malformed", lambda session: MALFORMED_MAPS),
     "multipart": ("malformed", lambda session: [command(session, 50) * 2, [b"", *command(session, 50)]]),
     "future": ("malformed", lambda session: [command(session, 51)]),
-    "not finite": ("malformed", lambda session: [command(session, 50, [math.nan, 0])]),
     "oversized": ("oversized", lambda session: [OVERSIZED]),
     "duplicate": ("duplicate", lambda session: [command(session, 49), command(session, 3)]),
     "stale": ("stale_session", lambda session: [command(session + 1, 50)]),
@@ -65,7 +64,8 @@ def test_a_malformed_hello_opens_no_session():
 
     run = Stammering().fly({})
     assert counted(run) == {"malformed": len(MALFORMED_MAPS) + len(hellos)}
-    assert [event["event"] for event in run.events] == ["session"]
+    assert [event["event"] for event in run.events] == ["bad_message"] * 10 + ["session"]
+    assert "expected a hello" in run.events[0]["text"]
 
 
 @pytest.mark.parametrize("mode", ["realtime", "lockstep"])

@@ -15,7 +15,7 @@ from hil.flying.prepare import prepare
 from hil.results.run import open_run
 from plant_server.flight.conduct import Conductor
 from plant_server.server.server import Server
-from tests.support.peers import HELLO, Peer
+from tests.support.peers import Peer
 
 MS = 1_000_000
 
@@ -56,8 +56,7 @@ class Script(FakeClock):
         self.send(self.answer(frame))
 
     def hello(self):
-        law = self.setup.controller
-        self.peer.send(HELLO | {"law": law.law, "settings": law.published_settings()})
+        self.send(handshake.encode(self.setup.controller.hello()))
 
     def answer(self, frame):
         return frames.pack_command(self.pilot.step(frame))

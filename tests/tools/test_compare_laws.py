@@ -17,23 +17,23 @@ def fly_both(flight):
 
 def test_half_the_nominal_peaks():
     dnn, lqr = fly_both("Nominal")
-    assert all(dnn[peak] <= lqr[peak] / 2 for peak in tool.PEAKS)
+    assert all(getattr(dnn, peak) <= getattr(lqr, peak) / 2 for peak in tool.PEAKS)
 
 
 def test_half_the_dispersed_peaks():
     dnn, lqr = (tool.fly_dispersed(law, [], 12, 0) for law in ("dnn", "lqr"))
-    assert all(outcome["passed"] for outcome in dnn)
+    assert all(outcome.passed for outcome in dnn)
     assert (np.divide(tool.percentiles(dnn, 95), tool.percentiles(lqr, 95)) <= 0.5).all()
 
 
 def test_less_elevator_under_noise():
     dnn, lqr = fly_both("Noise")
-    assert dnn["passed"]
-    assert dnn["elevator_rate_rms_deg_s"] <= lqr["elevator_rate_rms_deg_s"]
+    assert dnn.passed
+    assert dnn.elevator_rate_rms_deg_s <= lqr.elevator_rate_rms_deg_s
 
 
 def test_the_empty_vehicle_survives_delay():
-    assert [outcome["passed"] for outcome in fly_both("Delay, empty")] == [True, False]
+    assert [outcome.passed for outcome in fly_both("Delay, empty")] == [True, False]
 
 
 @pytest.mark.parametrize("table", ["flights", "prediction"])

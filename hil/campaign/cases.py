@@ -1,0 +1,77 @@
+"""One flight among many: what is to be flown, and how it came out."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import asdict
+
+from hil.flying.inprocess import fly_unrecorded
+from hil.flying.prepare import with_controller
+from plant_server.record.summary import Effort, Tracking
+from plant_server.scenario.plan import make_plan
+from plant_server.scenario.spec import Scenario
+from plant_server.vehicle.spec import Vehicle
+from plant_server.vehicle.trim import TrimError
+
+TRACKING = Tracking.__struct_fields__
+(EFFORT,) = Effort.__struct_fields__
+PEAKS = TRACKING[:2]
+
+
+class Case(NamedTuple):
+    scenario: Scenario
+    vehicle: Vehicle
+    inputs: dict[str, Any]  # what sets it apart: a campaign's draws, or a sweep's values
+
+
+class Met(msgspec.Struct, array_like=True):
+    """Of one requirement."""
+
+    passed: bool
+    worst: float | None
+    at_s: float | None
+    margin: float | None
+
+
+class Outcome(msgspec.Struct, omit_defaults=True):
+    """A vehicle that could not be trimmed has no figures."""
+
+    case: int
+    passed: bool
+    reasons: str
+    fuel: float
+    seed: int
+    ticks: int
+    velocity_peak_ft_s: float | None = None
+    altitude_peak_ft: float | None = None
+    velocity_final_ft_s: float | None = None
+    altitude_final_ft: float | None = None
+    elevator_rate_rms_deg_s: float | None = None
+    trajectory_sha256: str | None = None
+    inputs: list[Any] = []  # in the order of the folder's header
+    requirements: dict[str, Met] = {}
+
+
+def fly_case(number: int, case: Case) -> Outcome:
+    scenario, inputs = case.scenario, list(case.inputs.values())
+    try:
+        plan = make_plan(scenario, case.vehicle, f"case {number}")
+    except TrimError as error:
+        return Outcome(number, False, str(error), scenario.fuel, scenario.seed, 0, inputs=inputs)
+    summary = fly_unrecorded(with_controller(plan))
+    assert summary.effort
+    return Outcome(
+        number,
+        summary.passed,
+        "; ".join(summary.reasons),
+        scenario.fuel,
+        scenario.seed,
+        summary.ticks,
+        **asdict(summary.tracking),
+        **asdict(summary.effort),
+        trajectory_sha256=summary.trajectory_sha256,
+        inputs=inputs,
+        requirements={
+            one.name: Met(one.passed, one.worst, one.at_s, one.margin) for one in summary.requirements or ()
+        },
+    )

@@ -1,0 +1,57 @@
+"""A campaign: many dispersed flights of one scenario and one controller."""
+
+import dataclasses
+from collections.abc import Mapping
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from fcs.errors import InputError
+from hil.campaign import dispersion
+from hil.campaign.cases import Case
+from hil.campaign.folder import VERSION, Header
+from hil.campaign.results import Campaign, open_campaign
+from hil.campaign.runner import running, unwatched
+from hil.campaign.workers import Crew
+from hil.flying.baselines import DESIGNED
+from hil.flying.prepare import prepare
+from plant_server.scenario import checks, usage
+from plant_server.scenario.plan import Plan
+from plant_server.scenario.spec import Scenario
+
+MAX_RUNS = 100_000
+
+
+def nominal_plan(file: Path | None, overrides: Mapping[str, Any], law: str | None) -> Plan:
+    """With its controller filled in. A fuel level that the user chose is flown, unless levels are listed."""
+    written: dict[str, Any] = {}
+    plan = prepare(
+        file, overrides, law, lambda document: written.update(deepcopy(document)), usage.CAMPAIGN
+    ).plan
+    scenario, changed = unwatched(plan.scenario), set(usage.keys(overrides))
+    if "dispersion.fuel" in changed:
+        if scenario.controller["law"] not in DESIGNED:
+            usage.refuse(overrides, {"fuel": "dispersion.fuel gives the levels to fly"}, scenario)
+    elif "fuel" in changed or (
+        scenario.fuel != Scenario().fuel and "dispersion.fuel" not in usage.keys(written)
+    ):
+        scenario = replace(scenario, dispersion=replace(scenario.dispersion, fuel=(scenario.fuel,)))
+    return dataclasses.replace(plan, scenario=scenario)
+
+
+def fly(plan: Plan, runs: int, out: Path | None, crew: Crew) -> Campaign:
+    """After Ctrl-C it returns what there is, marked incomplete."""
+    if not 1 <= runs <= MAX_RUNS:
+        raise InputError(f"runs: expected 1 to {MAX_RUNS:,}, got {runs}")
+    checks.check_mode(plan.scenario, "inprocess", plan.source)
+    dispersion.check(plan)
+
+    def case(number: int) -> Case:
+        return dispersion.disperse(plan.scenario, plan.vehicle, number)
+
+    header = Header(VERSION, runs, plan.scenario.controller["law"], list(case(0).inputs))
+    with running(out, header, Case(plan.scenario, plan.vehicle, {}), crew) as runner:
+        runner.fly(range(runs), case, runs)
+    return open_campaign(runner.journal.folder)

@@ -1,0 +1,96 @@
+"""The tables of a campaign or a sweep, for the terminal and the page."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import astuple
+
+from hil.campaign.cases import EFFORT, PEAKS, TRACKING, Outcome
+from hil.campaign.results import Campaign, Results, Sweep
+from hil.pasting import pasteable
+from hil.reports.tables import Table
+
+TITLES = (
+    "peak speed error, ft/s",
+    "peak altitude error, ft",
+    "final speed error, ft/s",
+    "final altitude error, ft",
+)
+FIGURES = dict(zip((*TRACKING, EFFORT), (*TITLES, "RMS elevator rate, deg/s"), strict=True))
+BRIEF = ("speed, ft/s", "altitude, ft", "elevator, deg/s", "verdict")
+MOST_CASES, MOST_FAILURES = 200, 50
+
+
+def tables(results: Campaign | Sweep) -> Iterator[Table]:
+    yield from _campaign(results) if isinstance(results, Campaign) else _sweep(results)
+    if tallies := results.tallies():
+        header = ["requirement", "cases that met it", "worst case", "worst", "at, s", "margin"]
+        yield Table("Requirements", header, list(map(astuple, tallies)))
+
+
+def failures(results: Results) -> Iterator[Table]:
+    rows = [[outcome.case, outcome.fuel, outcome.reasons] for outcome in results.flown if not outcome.passed]
+    if rows:
+        cut = f", the first {MOST_FAILURES}" if len(rows) > MOST_FAILURES else ""
+        yield Table(f"Failed flights: {len(rows):,}{cut}", ["case", "fuel", "reasons"], rows[:MOST_FAILURES])
+
+
+def headline(results: Results) -> str:
+    """What the verdict rests on."""
+    header = results.header
+    if isinstance(results, Sweep) and header.bisection:
+        key, wrong = header.inputs[0], header.bisection.wrong_end(results.flown)
+        if wrong or results.passes is None:
+            return f"no limit of {key} was found" + (f": {wrong}" if wrong else "")
+        return f"{key} passes at {results.passes:.10g} and fails at {results.fails:.10g}"
+    return f"{sum(outcome.passed for outcome in results.flown)} of {header.runs} passed"
+
+
+def fly_alone(results: Campaign | Sweep) -> tuple[str, str]:
+    """A title, and the command that flies the case most worth a look."""
+    if isinstance(results, Campaign):
+        case = results.worst(PEAKS[1])[0].case
+    else:
+        failed = [outcome.case for outcome in results.flown if not outcome.passed] or [results.flown[0].case]
+        case = failed[-1 if results.header.bisection else 0]
+    return f"to fly case {case}", pasteable("run", results.scenario(case), "--mode", "inprocess")
+
+
+def effect_title(effect: str) -> str:
+    name = effect.removeprefix("requirement.").removesuffix(".margin")
+    return FIGURES.get(effect) or (effect if name == effect else f"margin of {name}")
+
+
+def _campaign(campaign: Campaign) -> Iterator[Table]:
+    yield Table(
+        f"{campaign.header.law}: {campaign['passed'].sum()} of {len(campaign.flown)} flights passed",
+        ["", "p50", "p95", "max"],
+        [[title, *astuple(campaign.spread(figure))] for figure, title in FIGURES.items()],
+    )
+    pairs = zip(*map(campaign.worst, PEAKS), strict=True)
+    worst = {outcome.case: outcome for pair in pairs for outcome in pair}
+    rows = [[outcome.case, outcome.fuel, *_brief(outcome)] for outcome in worst.values()]
+    yield Table("Worst cases, with their peak errors and RMS elevator rate", ["case", "fuel", *BRIEF], rows)
+    drivers = [
+        [effect_title(effect), ", ".join(f"{one.name} {one.correlation:+.2f}" for one in found[:3])]
+        for effect, found in campaign.drivers.items()
+        if found
+    ]
+    if drivers:
+        yield Table("What drives them", ["effect", "draws, with their rank correlations"], drivers)
+
+
+def _sweep(sweep: Sweep) -> Iterator[Table]:
+    """Where there are too many cases to list, failures come first."""
+    listed, title = sweep.flown, f"Cases of {sweep.header.law}, with their peak errors and RMS elevator rate"
+    if len(listed) > MOST_CASES:
+        listed = sorted(listed, key=lambda outcome: outcome.passed)[:MOST_CASES]
+        title += f": {MOST_CASES} of {len(sweep.flown):,}, failures first"
+    rows = [[outcome.case, *map(str, outcome.inputs), *_brief(outcome)] for outcome in listed]
+    yield Table(title, ["case", *sweep.header.inputs, *BRIEF], rows)
+
+
+def _brief(outcome: Outcome) -> list[object]:
+    """A failure is told by the start of its first reason."""
+    reason = re.split(r"[:;] ", re.sub(r"^case \d+: start: ", "", outcome.reasons))[0]
+    return [*(getattr(outcome, name) for name in (*PEAKS, EFFORT)), reason or "pass"]

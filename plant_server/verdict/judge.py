@@ -1,0 +1,46 @@
+"""Shows every tick of a flight, off the tick thread, to the checks that need more than its totals."""
+
+import numpy as np
+
+from plant_server.record.rows import Columns, Rows
+from plant_server.record.summary import Checked, Oscillation
+from plant_server.scenario.plan import Plan
+from plant_server.verdict import oscillation
+from plant_server.verdict.requirements import Monitor, Values
+
+
+class Judge:
+    def __init__(self, plan: Plan) -> None:
+        scenario = plan.scenario
+        forcing = oscillation.Forcing(scenario)
+        self._watches = [
+            oscillation.Watch(*each, plan, forcing) for each in oscillation.limits(scenario).items()
+        ]
+        self._monitors = [Monitor(requirement, scenario) for requirement in scenario.requirements]
+        self._rate_hz = scenario.rate_hz
+        self._ticks = 0
+        self._last_row: Rows | None = None
+
+    def see(self, rows: Rows) -> None:
+        """The next ticks, with none left out."""
+        columns = Columns(rows, self._rate_hz, before=self._last_row)
+        values: dict[str, Values] = {}
+
+        def signal(name: str) -> Values:
+            if name not in values:
+                values[name] = np.ascontiguousarray(columns[name], np.float64)
+            return values[name]
+
+        first, self._ticks = self._ticks, self._ticks + len(rows)
+        for watch in self._watches:
+            watch.see(signal(watch.signal), first)
+        for monitor in self._monitors:
+            if monitor.window.start < self._ticks and first < monitor.window.stop:
+                monitor.see(rows, signal(monitor.requirement.signal), first)
+        self._last_row = np.frombuffer(rows[-1:].tobytes(), rows.dtype)  # the ring will reuse its place
+
+    def oscillations(self) -> list[Oscillation]:
+        return [watch.found for watch in self._watches if watch.found]
+
+    def requirements(self) -> list[Checked]:
+        return [monitor.result(self._ticks) for monitor in self._monitors]

@@ -1,0 +1,74 @@
+"""Growing oscillations and limit cycles that are the loop's own, and not forced by the scenario."""
+
+import math
+from bisect import bisect_left, bisect_right
+
+import numpy as np
+from msgspec.structs import asdict
+from numpy.typing import NDArray
+
+from plant_server.record.summary import Oscillation
+from plant_server.scenario.plan import Plan
+from plant_server.scenario.spec import OscillationLimits, Scenario
+from plant_server.verdict.cycles import CycleFinder
+from plant_server.world.excitation import Multisine
+from plant_server.world.faults import SensorRate, tick_at
+
+IN_STEP = 0.25  # cycles by which a forced train may drift from what forces it
+GROWING = 0.1  # of the amplitude's logarithm, over the latest window
+
+
+def limits(scenario: Scenario) -> dict[str, float]:
+    """By signal, for those that are watched."""
+    chosen = scenario.limits.oscillation
+    by_signal = asdict(OscillationLimits() if chosen is True else chosen) if chosen else {}
+    return {signal: limit for signal, limit in by_signal.items() if limit < math.inf}
+
+
+class Forcing:
+    """All that a scenario repeats: multisines, slow sensors, and its own commands and faults."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        rate_hz, faults = scenario.rate_hz, scenario.faults + scenario.excitation
+        starts = {fault.window(rate_hz).start for fault in faults}
+        self._starts = sorted(starts | {tick_at(command.at_s, rate_hz) for command in scenario.commands})
+        self._periodic = [  # each with its ticks, its cycles a tick, and its highest harmonic
+            (fault.window(rate_hz), 1 / (fault.period_s * rate_hz), fault.harmonics()[-1])
+            if isinstance(fault, Multisine)
+            else (fault.window(rate_hz), fault.rate_hz / rate_hz, 1)
+            for fault in faults
+            if isinstance(fault, Multisine | SensorRate)
+        ]
+
+    def explains(self, first: int, last: int, cycles: int) -> bool:
+        for window, per_tick, highest in self._periodic:
+            periods = per_tick * (last - first)
+            harmonic = min(max(round(cycles / periods), 1), highest)
+            if first < window.stop and window.start < last and abs(cycles - harmonic * periods) <= IN_STEP:
+                return True
+        return bisect_right(self._starts, last) - bisect_left(self._starts, first) >= cycles - 1
+
+
+class Watch:
+    """Keeps the first oscillation of one signal, for as long as it lasts."""
+
+    def __init__(self, signal: str, limit: float, plan: Plan, forcing: Forcing) -> None:
+        self.signal = signal
+        self.found: Oscillation | None = None
+        self._rate_hz, self._forcing = plan.scenario.rate_hz, forcing
+        phi_per_s, elevator_rad_s = plan.vehicle.actuators.rate_limits()
+        rate_limit = {"phi": phi_per_s, "elevator_deg": math.degrees(elevator_rad_s)}.get(signal, math.inf)
+        # The mean speed of a sine that just reaches the rate limit.
+        self._finder = CycleFinder(limit, 2 / math.pi * rate_limit / self._rate_hz, self._note)
+
+    def see(self, values: NDArray[np.float64], first_tick: int) -> None:
+        self._finder.see(values, first_tick)
+
+    def _note(self, first: int, last: int, cycles: int, amplitude: float, growth: float) -> None:
+        start_s, end_s, before = first / self._rate_hz, last / self._rate_hz, self.found
+        if (before and start_s > before.end_s) or self._forcing.explains(first, last, cycles):
+            return
+        frequency_hz = cycles / (end_s - start_s)
+        if before:
+            start_s, amplitude = min(start_s, before.start_s), max(amplitude, before.amplitude)
+        self.found = Oscillation(self.signal, growth > GROWING, frequency_hz, start_s, end_s, amplitude)

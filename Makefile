@@ -11,7 +11,7 @@ run: build
 	$(BIN)/hil run --duration 20
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto --dist loadgroup
 
 # Python itself has no sanitizer, so the runtime is preloaded, and its leaks at exit are not ours.
 test-fuzz: .venv/dev
@@ -53,7 +53,7 @@ build: .venv/built
 .venv/tools:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q 'setuptools>=77' 'Cython>=3.1'
+	$(BIN)/pip install -q --no-compile 'setuptools>=77' 'Cython>=3.1'
 	touch $@
 
 .venv/built: $(COMPILED) .venv/tools
@@ -61,7 +61,7 @@ build: .venv/built
 	touch $@
 
 .venv/dev: $(COMPILED) .venv/tools
-	$(BIN)/pip install -q --no-build-isolation -e '.[dev]'
+	$(BIN)/pip install -q --no-compile --no-build-isolation -e '.[dev]'
 	touch $@ .venv/built
 
 clean:

@@ -28,6 +28,7 @@ setup(
     ext_modules=cythonize(
         extensions,
         build_dir="build/sanitize-c" if SANITIZE else "build/c",
+        nthreads=os.cpu_count(),
         compiler_directives=COMPILER["directives"] | {"boundscheck": SANITIZE},
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},

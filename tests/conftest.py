@@ -12,9 +12,20 @@ from tests.support.peers import Peer
 
 ROOT = Path(__file__).parent.parent
 MODULES = {"hil": "hil", "fcs": "fcs", "plant-server": "plant_server"}
+REAL_TIME = {"bench", "client", "modes", "processes", "restarts", "scheduling", "soak", "target", "telemetry"}
+REAL_TIME |= {"tick_path", "controllers", "peers"}
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle workers would spin on the other tests' cores
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Real-time flights claim the cores, so those tests run one at a time."""
+    for item in items:
+        if item.path.stem.removeprefix("test_") in REAL_TIME:
+            item.add_marker(pytest.mark.xdist_group("real time"))
 
 
 @pytest.fixture(autouse=True)

@@ -15,10 +15,12 @@ from typer.testing import CliRunner
 import hil
 from fcs.laws import catalogue
 from fcs.link import frames, handshake
-from fcs.signals import STATES
+from fcs.signals import SIGNALS, STATES
 from fcs.tables import Table
 from hil.cli import app
+from plant_server.record.summary import Checked, Oscillation
 from plant_server.scenario import overrides
+from plant_server.scenario.requirements import Requirement
 from plant_server.scenario.spec import Command, Scenario
 from plant_server.world.faults import AnyFault
 
@@ -57,7 +59,7 @@ def defaults(struct, prefix=""):
     for field in msgspec.structs.fields(struct):
         default = getattr(struct, field.name)
         if isinstance(default, Table):
-            yield from defaults(default, f"{field.encode_name}.")
+            yield from defaults(default, f"{prefix}{field.encode_name}.")
         else:
             yield prefix + field.encode_name, list(default) if isinstance(default, tuple) else default
 
@@ -110,11 +112,11 @@ def test_a_shell_example_succeeds(block):
 
 
 def test_every_scenario_key_is_documented_with_its_default():
-    documented = rows(PAGES["scenario.md"])
+    documented = rows(PAGES["scenario.md"].partition("## Overrides")[0])
     del documented["Key"]
     keys = dict(defaults(Scenario())) | dict(defaults(Command(), "commands."))
     assert documented.keys() == keys.keys()
-    for key in keys.keys() - {"commands", "controller", "faults", "excitation"}:
+    for key in keys.keys() - {"commands", "controller", "faults", "excitation", "requirements"}:
         assert value(documented[key][0]) == keys[key], key
 
 
@@ -140,9 +142,29 @@ def test_every_fault_is_documented_with_its_keys():
 
 def test_every_summary_key_and_column_is_documented():
     run = hil.run(mode="lockstep", duration_s=0.01, overrides={"faults": [{"kind": "standard_noise"}]})
-    keys = {*run.summary, *run.summary["tracking"], *run.summary["timing"], *run.summary["record"]}
+    keys = {
+        *run.summary,
+        *run.summary["tracking"],
+        *run.summary["timing"],
+        *run.summary["record"],
+        *run.summary["answers"],
+    }
     columns = {re.sub(f"({'|'.join(STATES)})$", "", name) for name in run.columns} - {""}
     assert keys | columns <= named(PAGES["runs.md"])
+
+
+def test_every_key_of_a_requirement_and_every_derived_signal_is_documented():
+    documented = named(PAGES["verdict.md"]) | named(PAGES["runs.md"])
+    derived = {
+        name for name, signal in SIGNALS.items() if signal.of and not name.startswith("estimate_error_")
+    }
+    derived = {name for name in derived if name.replace("_deg", "_rad") not in SIGNALS.keys() - {name}}
+    assert {
+        *Requirement.__struct_fields__,
+        *Checked.__struct_fields__,
+        *Oscillation.__struct_fields__,
+    } <= documented
+    assert derived <= documented
 
 
 @pytest.mark.parametrize("case", table("control.md", "Case").items(), ids=lambda case: case[0])

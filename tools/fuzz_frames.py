@@ -175,7 +175,8 @@ def fuzz(count: int, seed: int) -> Counter[str]:
         found, wanted = unpack_exactly(data), expected(data)
         if found != wanted and repr(found) != repr(wanted):  # as text, nan equals nan
             sys.exit(f"input {index}: {data.hex()}\ndecoded  {found}\nexpected {wanted}")
-        message = handshake.decode(data)
+        decoded = handshake.decode(data)
+        message = None if isinstance(decoded, handshake.Malformed) else decoded
         if found and message:
             sys.exit(f"input {index}: {data.hex()} is both a frame and {message}")
         tally["frames" if found else "maps" if message else "rejected"] += 1

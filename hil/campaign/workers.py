@@ -128,18 +128,26 @@ def _cluster(address: str, say: Callable[[str], None]) -> Iterator[Pool]:
         raise InputError('--scheduler needs Dask; in a clone, run: pip install ".[dask]"') from None
     if not address.strip():  # Dask would start a cluster of its own
         raise InputError("--scheduler: expected an address, such as tcp://HOST:8786")
-    log = logging.getLogger("distributed")  # it would print tracebacks of the errors that we explain
-    level = log.level
-    log.setLevel(logging.CRITICAL + 1)
-    try:
+    with _silenced("distributed"):  # it would print tracebacks of the errors that we explain
         try:
             client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
         except Exception as error:
             raise InputError(f"--scheduler {address}: no Dask scheduler answers there: {error}") from None
         with client:
             yield Cluster(client, address, say)
+
+
+@contextmanager
+def _silenced(package: str) -> Iterator[None]:
+    names = [name for name in logging.root.manager.loggerDict if name.partition(".")[0] == package]
+    loggers = [logger for logger in map(logging.getLogger, names) if not logger.disabled]
+    for logger in loggers:
+        logger.disabled = True
+    try:
+        yield
     finally:
-        log.setLevel(level)
+        for logger in loggers:
+            logger.disabled = False
 
 
 def _follow(parent: int) -> None:

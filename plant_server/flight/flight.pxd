@@ -17,7 +17,7 @@ cdef class Flight:
     cdef readonly int64_t rejected, first_rejected, waiting, long_wait_at
     cdef readonly unsigned int missing, long_missing
     cdef readonly bint stopped, attended
-    cdef int64_t delay, hold_ticks, waited, newest_command, room_until
+    cdef int64_t delay, long_wait, waited, newest_command, room_until
     cdef int breach
     cdef double command[N_INPUTS]
     cdef readonly double peak_error[2]

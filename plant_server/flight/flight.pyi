@@ -11,7 +11,7 @@ class Flight:
     first_rejected: int
     waiting: int
     missing: int  # the states that the law lacked at its last answer
-    long_wait_at: int  # the first tick at which it had waited for as long as link.hold_s
+    long_wait_at: int  # the first tick at which it had waited for LONG_WAIT_S
     long_missing: int
     stopped: bool
     attended: bool

@@ -20,6 +20,8 @@ from plant_server.world.sensors cimport measure
 
 from plant_server.world.plant import BOUNDED
 
+LONG_WAIT_S = 0.1  # for a first measurement; a shorter one is not worth telling of
+
 cdef enum:
     READER_SLACK = 6000  # rows by which the ring's reader may lag, beyond half a second's
     ROOM = 64  # rows claimed at a time
@@ -37,7 +39,7 @@ cdef class Flight:
         self.uplink = Channel(events.uplink)
         self.ticks = scenario.ticks
         self.delay = scenario.delay_ticks
-        self.hold_ticks = scenario.hold_ticks
+        self.long_wait = round(LONG_WAIT_S * scenario.rate_hz)
         self.ring = Ring(scenario.hold_ticks + self.delay + round(scenario.rate_hz / 2) + READER_SLACK)
         self.command = plan.trim.input
         self.last_answered = self.newest_command = self.breach = -1
@@ -122,7 +124,7 @@ cdef class Flight:
         if answer.missing:
             row.flags |= Flag.WAITING
             self.waiting += 1
-            if self.waited == self.hold_ticks and not self.long_missing:
+            if self.waited == self.long_wait and not self.long_missing:
                 self.long_wait_at = answer.tick
                 self.long_missing = answer.missing
 

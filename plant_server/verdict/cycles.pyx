@@ -17,6 +17,7 @@ cdef enum:
     SHORTEST = 12  # swings, two to a cycle; each further window is twice as long
     HISTORY = 512  # a power of two above the longest window
     SATURATING_WINDOW = 1
+    CATCH_UP_TICKS = 64
 
 # By window, how far the logarithms of the amplitudes may scatter about their straight line (RMS).
 cdef double[WINDOWS] SCATTER = [0.002, 0.012, 0.035, 0.08, 0.16, 0.3]
@@ -73,8 +74,17 @@ cdef class CycleFinder:
                     self.levels[i].extreme = self.levels[i].turned_at = value[0]
             for i in range(view.len // sizeof(double)):
                 self.follow(0, first_tick + i, value[i])
+                if (first_tick + i) % CATCH_UP_TICKS == 0:
+                    self.catch_up()
         finally:
             PyBuffer_Release(&view)
+
+    cdef int catch_up(self) except -1:
+        """Pass each level's latest extreme on, or each would lag a swing behind the one below it."""
+        cdef int index
+        for index in range(1, LEVELS):
+            self.follow(index, self.levels[index - 1].extreme_tick, self.levels[index - 1].extreme)
+        return 0
 
     cdef inline int follow(self, int index, int64_t tick, double value) except -1:
         cdef Level* level = &self.levels[index]
@@ -106,6 +116,7 @@ cdef class CycleFinder:
     cdef int test(self, Level* level) except -1:
         """Fit a line to the logarithms of the latest amplitudes, and report the longest window that fits."""
         cdef double sum_y = 0, sum_xy = 0, sum_yy = 0, travel = 0
+        cdef double least_travel = 2 * self.limit * (SHORTEST << SATURATING_WINDOW)
         cdef double y, slope, scatter, growth, amplitude, best_growth = 0, best_amplitude = 0
         cdef int64_t last = level.count - 1, n, span
         cdef int window, size, age = 0, best = 0
@@ -126,7 +137,7 @@ cdef class CycleFinder:
             scatter = sqrt(max(0.0, (sum_yy - sum_y * sum_y / size - slope * y) / size))
             growth, amplitude = slope * size, level.amplitudes[last & (HISTORY - 1)]
             span = ticks_between(level, last - size, last)
-            if (window == SATURATING_WINDOW and travel >= self.saturating_speed * span) or (
+            if (window == SATURATING_WINDOW and travel >= max(self.saturating_speed * span, least_travel)) or (
                 scatter <= SCATTER[window] + SCATTER_PER_GROWTH * max(growth, 0.0)
                 and self.matters(level, size, exp(sum_y / size + growth / 2), growth)
             ):

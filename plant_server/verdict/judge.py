@@ -40,7 +40,7 @@ class Judge:
         self._last_row = np.frombuffer(rows[-1:].tobytes(), rows.dtype)  # the ring will reuse its place
 
     def oscillations(self) -> list[Oscillation]:
-        return [watch.found for watch in self._watches if watch.found]
+        return [found for watch in self._watches if (found := watch.result(self._ticks))]
 
     def requirements(self) -> list[Checked]:
         return [monitor.result(self._ticks) for monitor in self._monitors]

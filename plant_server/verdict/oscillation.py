@@ -12,9 +12,10 @@ from plant_server.scenario.plan import Plan
 from plant_server.scenario.spec import OscillationLimits, Scenario
 from plant_server.verdict.cycles import CycleFinder
 from plant_server.world.excitation import Multisine
-from plant_server.world.faults import SensorRate, tick_at
+from plant_server.world.faults import SensorQuantise, SensorRate, tick_at
 
 IN_STEP = 0.25  # cycles by which a forced train may drift from what forces it
+RIPPLE = 10  # limits: a stable loop that is fed a staircase may ripple by this much
 GROWING = 0.1  # of the amplitude's logarithm, over the latest window
 
 
@@ -26,12 +27,14 @@ def limits(scenario: Scenario) -> dict[str, float]:
 
 
 class Forcing:
-    """All that a scenario repeats: multisines, slow sensors, and its own commands and faults."""
+    """All that a scenario repeats: multisines, slow or coarse sensors, and its own commands and faults."""
 
     def __init__(self, scenario: Scenario) -> None:
         rate_hz, faults = scenario.rate_hz, scenario.faults + scenario.excitation
         starts = {fault.window(rate_hz).start for fault in faults}
         self._starts = sorted(starts | {tick_at(command.at_s, rate_hz) for command in scenario.commands})
+        stepped = (fault for fault in faults if isinstance(fault, SensorQuantise | SensorRate))
+        self._staircases = [fault.window(rate_hz) for fault in stepped]
         self._periodic = [  # each with its ticks, its cycles a tick, and its highest harmonic
             (fault.window(rate_hz), 1 / (fault.period_s * rate_hz), fault.harmonics()[-1])
             if isinstance(fault, Multisine)
@@ -40,7 +43,10 @@ class Forcing:
             if isinstance(fault, Multisine | SensorRate)
         ]
 
-    def explains(self, first: int, last: int, cycles: int) -> bool:
+    def explains(self, first: int, last: int, cycles: int, size: float) -> bool:
+        """`size` is the amplitude over its limit."""
+        if size < RIPPLE and any(first < one.stop and one.start < last for one in self._staircases):
+            return True
         for window, per_tick, highest in self._periodic:
             periods = per_tick * (last - first)
             harmonic = min(max(round(cycles / periods), 1), highest)
@@ -54,8 +60,9 @@ class Watch:
 
     def __init__(self, signal: str, limit: float, plan: Plan, forcing: Forcing) -> None:
         self.signal = signal
-        self.found: Oscillation | None = None
-        self._rate_hz, self._forcing = plan.scenario.rate_hz, forcing
+        self._found: Oscillation | None = None
+        self._current_until = 0  # the tick by which a train that goes on is reported again
+        self._limit, self._rate_hz, self._forcing = limit, plan.scenario.rate_hz, forcing
         phi_per_s, elevator_rad_s = plan.vehicle.actuators.rate_limits()
         rate_limit = {"phi": phi_per_s, "elevator_deg": math.degrees(elevator_rad_s)}.get(signal, math.inf)
         # The mean speed of a sine that just reaches the rate limit.
@@ -64,11 +71,23 @@ class Watch:
     def see(self, values: NDArray[np.float64], first_tick: int) -> None:
         self._finder.see(values, first_tick)
 
+    def result(self, ticks_flown: int) -> Oscillation | None:
+        """One that stayed under its limit counts only if it was still growing at the end."""
+        found = self._found
+        return (
+            found if found and (found.amplitude > self._limit or ticks_flown <= self._current_until) else None
+        )
+
     def _note(self, first: int, last: int, cycles: int, amplitude: float, growth: float) -> None:
-        start_s, end_s, before = first / self._rate_hz, last / self._rate_hz, self.found
-        if (before and start_s > before.end_s) or self._forcing.explains(first, last, cycles):
+        start_s, end_s, before = first / self._rate_hz, last / self._rate_hz, self._found
+        if before and start_s > before.end_s:
+            if before.amplitude > self._limit:
+                return
+            before = None
+        if self._forcing.explains(first, last, cycles, amplitude / self._limit):
             return
+        self._current_until = last + (last - first) * (cycles // 8 + 3) // cycles
         frequency_hz = cycles / (end_s - start_s)
         if before:
             start_s, amplitude = min(start_s, before.start_s), max(amplitude, before.amplitude)
-        self.found = Oscillation(self.signal, growth > GROWING, frequency_hz, start_s, end_s, amplitude)
+        self._found = Oscillation(self.signal, growth > GROWING, frequency_hz, start_s, end_s, amplitude)

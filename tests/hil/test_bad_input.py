@@ -110,3 +110,123 @@ def test_arguments(capsys, arguments, message):
 def test_text_that_is_not_utf_8(capsys):
     Path("bad.toml").write_text("fuel = 0.3", encoding="utf-16")
     assert_refused(capsys, ["run", "bad.toml"], "bad.toml: not UTF-8")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("faults = [{kind = 'link_drop', start_s = 300}]", "faults[0].start_s: 300 s leaves no tick"),
+        (
+            "faults = [{kind = 'link_drop', start_s = 299.9996}]",
+            "faults[0].start_s: 299.9996 s leaves no tick",
+        ),
+        ("excitation = [{kind = 'multisine', start_s = 400}]", "excitation[0].start_s"),
+        (
+            "rate_hz = 100\nfaults = [{kind = 'gust', start_s = 1, duration_s = 0.01, updraught_ft_s = 30}]",
+            "faults[0].duration_s: it covers one tick at 100 Hz",
+        ),
+        ("faults = [{kind = 'gust', duration_s = 1}]", "needs headwind_ft_s or updraught_ft_s"),
+        ("faults = [{kind = 'sensor_stuck', signal = 'eta1', duration_s = 0.001}]", "needs two to act"),
+        ("faults = [{kind = 'sensor_rate', signal = 'eta1', rate_hz = 2000}]", "faults[0].rate_hz"),
+        (
+            "faults = [{kind = 'actuator_rate_limit', actuator = 'elevator', rate_deg_s = 101}]",
+            "own rate limit",
+        ),
+        ("fuel = 0\nfaults = [{kind = 'fuel_burn', per_s = 0.1}]", "none to burn"),
+        ("faults = [{kind = 'coefficient_step', coefficient = 'lift'}]", "needs scale or add"),
+        (
+            "faults = [{kind = 'coefficient_step', coefficient = 'lift.alpha[3]', scale = 2}]",
+            "is zero in this",
+        ),
+        (
+            "faults = [{kind = 'link_drop', direction = 'commands', duration_s = 0.001}]",
+            "before the first command",
+        ),
+        ("duration_s = 9\ncommands = [{at_s = 9, altitude_ft = 0}]", "commands[0].at_s: 9 s leaves no tick"),
+        (
+            "commands = [{altitude_ft = 1}, {altitude_ft = 2}]",
+            "commands[0].altitude_ft: commands[1] replaces it",
+        ),
+        ("requirements = [{signal = 'phi', max = 1, start_s = 300}]", "requirements[0].start_s"),
+        ("requirements = [{signal = 'phi'}]", "requirements[0]: it bounds nothing"),
+        ("requirements = [{signal = 'phi', max = inf}]", "requirements[0].max"),
+        ("requirements = [{signal = 'phi', min = 2, max = 1}]", "min: 2 is above max"),
+        ("requirements = [{signal = 'phi', rms_max = 2, max = 1}]", "rms_max: it takes no min"),
+        ("requirements = [{signal = 'phi', max = 1, settle_s = 300}]", "requirements[0].settle_s"),
+        ("requirements = [{signal = 'altitude_error', max = 1}]", "did you mean altitude_error_ft?"),
+        ("requirements = [{signal = 'measured_alpha_deg', max = 1}]", "without a sensor fault"),
+        ("requirements = [{signal = 'round_trip_us', max = 1}]", "not measured in inprocess mode"),
+        ("requirements = [{signal = 'phi', max = 1}, {signal = 'phi', min = 0}]", "'phi' is taken"),
+        ("controller.law = 'lqr'\nrequirements = [{signal = 'beta_phi', max = 1}]", "lqr gives no beta_phi"),
+    ],
+)
+def test_what_cannot_act(capsys, text, message):
+    Path("bad.toml").write_text(text)
+    assert_refused(capsys, ["run", "bad.toml", "--mode=inprocess"], "hil: bad.toml", message)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run --set dispersion.inertia=0.1", "dispersion.inertia: it would be ignored"),
+        ("run --set dispersion={noise=0.1}", "dispersion.noise: it would be ignored"),
+        ("run --set telemetry.rate_hz=5", "there is no telemetry.endpoint"),
+        ("run --mode inprocess --strict", "realtime.strict: it would be ignored"),
+        ("run --mode inprocess --set link.endpoint=ipc://x", "link.endpoint: it would be ignored"),
+        ("run --mode lockstep --set link.on_silence=continue", "only in realtime mode"),
+        ("run --duration 5 --set faults=[{kind='link_drop',start_s=6}]", "before the end at 5 s"),
+        ("run --junit .", "only an .xml file is replaced"),
+        ("campaign --set record.every=5", "record.every: it would be ignored"),
+        ("campaign --set telemetry.endpoint=ipc://x", "telemetry.endpoint: it would be ignored"),
+        ("campaign --set fuel=1 --set dispersion.fuel=[0]", "fuel: it would be ignored"),
+        ("campaign --set dispersion.noise=0.5", "dispersion.noise: there is no noise"),
+        ("campaign --set dispersion.fault_start_s=1", "there is no fault to move"),
+        (
+            "campaign --set faults=[{kind='link_drop',start_s=290}] --set dispersion.fault_start_s=10",
+            "dispersion.fault_start_s at its most: faults[0].start_s: 300 s",
+        ),
+        ("campaign --workers 2 --scheduler tcp://127.0.0.1:1", "workers: it would be ignored"),
+        ("campaign --scheduler tpc://127.0.0.1:1", "no Dask scheduler answers there"),
+        ("campaign --runs 0", "runs: expected 1 to"),
+        ("campaign --workers 0", "workers: expected 1 to"),
+        ("sweep --out s", "give either keys to vary"),
+        ("sweep --vary fuel=0,1 --find seed=1:2", "give either keys to vary"),
+        ("sweep --vary fuel=0,2", "fuel: Expected `float` <= 1.0 (with fuel=2)"),
+        ("sweep --vary fuel=0,,1", "--vary fuel: expected"),
+        ("sweep --vary fuel=0 --vary fuel=1", "--vary fuel: expected once"),
+        ("sweep --vary fuel=0,1 --set fuel=1", "would undo the value given for fuel"),
+        ("sweep --vary rate_hz=100,200 --rate 300", "would undo the value given for rate_hz"),
+        ("sweep --vary controller.law=dnn,lqr --law dnn", "would undo the value given for controller.law"),
+        ("sweep --vary dispersion.inertia=0,0.1", "it would be ignored"),
+        ("sweep --vary fuel=0,1 --resolution 0.1", "resolution: it would be ignored"),
+        ("sweep --find fuel=0", "expected two different numbers"),
+        ("sweep --find delay_ticks=1:2.5", "delay_ticks: Expected `int`"),
+        ("trim --set faults=[{kind='standard_noise'}]", "faults: it would be ignored"),
+        ("linearize --set controller.k_alpha=1", "controller.k_alpha: it would be ignored"),
+        ("config --out c.toml --set rate_hz=100", "rate_hz: it would be ignored"),
+        ("config --out c.toml --set fuel=1", "fuel: it would be ignored"),
+        ("bundle --set delay_ticks=2", "delay_ticks: it would be ignored"),
+        ("bench --set limits.freezes=2", "a benchmark gives no verdict"),
+        ("doctor a@127.0.0.1 --target b@127.0.0.1", "give only one"),
+    ],
+)
+def test_what_would_be_ignored_or_leave_a_folder(capsys, arguments, message):
+    assert_refused(capsys, arguments.split(), message)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (
+            "plant-server --bind ipc://link --set controller.k_alpha=1",
+            "controller.k_alpha: it would be ignored",
+        ),
+        ("plant-server --bind ipc://link --set link.endpoint=ipc://x", "listens at --bind"),
+        ("fcs --connect ipc://link --stay --timeout 3", "not allowed with argument --stay"),
+        ("fcs --connect ipc://link --key-name mine", "--key-name: it would be ignored"),
+        ("fcs --probe --law lqr", "would ignore --law"),
+    ],
+)
+def test_what_the_two_servers_would_ignore(command, arguments, message):
+    done = command(*arguments.split())
+    assert done.returncode == 2 and message in done.stderr

@@ -1,19 +1,27 @@
 import json
 import os
+import re
+import shlex
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from msgspec.structs import astuple
 from pyarrow import parquet
+from scipy import stats
 
 import hil
 from hil.campaign.dispersion import disperse
+from hil.campaign.monte_carlo import nominal_plan
 from hil.flying.prepare import prepare
+from hil.reports.folders import report
+from tests.support.peers import read_until, wait_until
+from tests.support.terminal import hil_command
 
 NOISY = {"faults": [{"kind": "standard_noise"}, {"kind": "link_drop", "start_s": 0.5, "duration_s": 0.05}]}
 OUTCOME = '{"case": 0, "passed": true, "reasons": "", "fuel": 0, "seed": 0, "ticks": 1}'
@@ -143,3 +151,76 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_results(start):
     assert (
         hil.open_campaign("dask").outcomes == hil.run_campaign(runs=16, duration_s=100, out="local").outcomes
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "overrides", "levels"),
+    [
+        ("", {"fuel": 1}, {1}),
+        ("fuel = 0.7", {}, {0.7}),
+        ("dispersion.fuel = [0, 1]", {"fuel": 0.5}, {0.5}),
+        ("fuel = 0.7\ndispersion.fuel = [0, 1]", {}, {0, 1}),
+        ("fuel = 0.5", {}, {0, 0.3, 0.5, 0.7, 1}),
+    ],
+)
+def test_a_fuel_level_that_was_asked_for_is_flown(text, overrides, levels):
+    Path("s.toml").write_text(text)
+    plan = nominal_plan(Path("s.toml"), overrides, None)
+    assert {disperse(plan.scenario, plan.vehicle, case).scenario.fuel for case in range(40)} == levels
+
+
+def test_the_table_holds_each_draw_and_the_summary_ranks_what_drives_the_failures():
+    hardware = {"mode_frequencies": 0.1, "actuator_bandwidths": 0.2, "delay_ticks": 8}
+    flown = fly(
+        "c", runs=60, duration_s=5, rate_hz=100, overrides={"dispersion": hardware, "fuel": 0.5}, workers=1
+    )
+    table, nominal, case = (
+        flown.to_pandas(),
+        prepare(None, {}).plan.vehicle,
+        prepare(flown.scenario(7), {}).plan,
+    )
+    assert table.equals(parquet.read_table("c/results.parquet").to_pandas())
+    assert table.attrs["units"]["altitude_peak_ft"] == "ft"
+    for name, read in {
+        "lift.alpha[1]": lambda vehicle: vehicle.coefficients.lift.alpha[1],
+        "inertia": lambda vehicle: vehicle.fuel.inertia_slug_ft2[2],
+        "mode2_frequency": lambda vehicle: vehicle.fuel.mode2_rad_s[2],
+        "elevator_bandwidth": lambda vehicle: vehicle.actuators.elevator.frequency_rad_s,
+    }.items():
+        assert table[f"factor.{name}"][7] == pytest.approx(read(case.vehicle) / read(nominal))
+    assert (set(table["delay_ticks"]), table["delay_ticks"][7]) == (
+        set(range(1, 10)),
+        case.scenario.delay_ticks,
+    )
+    (driver,) = flown.summary["drivers"]["failure"]
+    expected = stats.spearmanr(table["delay_ticks"], ~table["passed"]).statistic
+    assert driver == {"name": "delay_ticks", "correlation": pytest.approx(expected, abs=1e-3)}
+    assert "What drives the errors and failures" in report([Path("c")], None).read_text()
+
+
+def test_what_it_prints_works_when_pasted(capsys, start):
+    arguments = ["campaign", "--runs=400", "--duration=20", "--set=faults=[{kind = 'standard_noise'}]"]
+    first = start("hil", *arguments, "--json", "--junit=j.xml", start_new_session=True)
+    (folder,) = wait_until(lambda: list(Path().glob("runs/*")))
+    wait_for_outcomes(folder, 1)
+    os.killpg(first.pid, signal.SIGINT)
+    document, printed = first.communicate(timeout=30)
+    assert (first.returncode, json.loads(document)["complete"], "Traceback" in printed) == (1, False, False)
+    assert ElementTree.parse("j.xml").find(".//testcase[@name='every case flew']/failure") is not None
+    resume = shlex.split(re.search("to resume +(.*)", printed)[1])
+    assert resume == ["hil", *arguments, "--json", "--junit=j.xml", "--out", str(folder)]
+
+    printed = hil_command(capsys, "campaign", "--runs=2", "--duration=0.1", "--out=-it's a folder").stdout
+    commands = re.findall("(?:for figures|to fly case .) +hil (.*)", printed)
+    assert [hil_command(capsys, *shlex.split(command)).returncode for command in commands] == [0, 0]
+    assert "--mode inprocess" in commands[1]
+
+
+def test_a_cluster_without_workers_and_a_lost_scheduler_are_named(start):
+    from distributed import LocalCluster
+
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+        bench = start("hil", "campaign", "--runs=2", "--out=c", "--scheduler", cluster.scheduler_address)
+        read_until(bench.stderr, "has no workers")
+    printed = bench.communicate(timeout=60)[1]
+    assert bench.returncode == 2 and "the scheduler was lost" in printed and "Traceback" not in printed

@@ -102,3 +102,34 @@ def test_a_failed_flight_exits_with_1(capsys):
     done = hil_command(capsys, "run", "--mode=inprocess", "--law=dnn-paper")
     assert done.returncode == 1
     assert "left the envelope" in done.stdout
+
+
+def test_a_command_that_the_duration_cuts_off_is_listed_and_the_run_flies_again(capsys):
+    Path("s.toml").write_text("commands = [{altitude_ft = 85100}, {at_s = 60, velocity_ft_s = 8000}]")
+    done = hil_command(capsys, "run", "s.toml", "--mode=inprocess", "--duration=1", "--out=run")
+    assert done.returncode == 0 and "commands cut off   1, at 60 s" in done.stdout
+    summary = hil.open_run("run").summary
+    assert summary["commands_cut_off"] == [{"at_s": 60, "velocity_ft_s": 8000}]
+    assert hil.run("run/scenario.toml", mode="inprocess").summary == summary
+
+
+@pytest.mark.parametrize("mode", ["inprocess", "lockstep"])
+def test_with_json_standard_output_holds_the_summary_alone(command, mode):
+    Path("noisy.py").write_text(
+        "import os\n"
+        "print('importing')\n"
+        "class Law:\n"
+        "    def __init__(self, session): self.trim = session.actuators; os.write(1, b'starting')\n"
+        "    def step(self, measurement, reference): print('stepping'); return self.trim\n"
+    )
+    done = command(
+        "hil", "run", f"--mode={mode}", "--duration=0.01", "--law=noisy:Law", "--out=run", "--json"
+    )
+    assert json.loads(done.stdout) == json.loads(Path("run/summary.json").read_text())
+    assert done.returncode == 0 and "PASS" in done.stderr
+
+
+def test_an_older_junit_file_does_not_outlive_a_refusal(capsys):
+    assert hil_command(capsys, "run", "--mode=inprocess", "--duration=0.01", "--junit=j.xml").returncode == 0
+    assert hil_command(capsys, "run", "--set=feul=1", "--junit=j.xml").returncode == 2
+    assert not Path("j.xml").exists()

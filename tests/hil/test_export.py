@@ -41,3 +41,20 @@ def test_a_bad_name_leaves_nothing(name, cause):
     with pytest.raises(hil.InputError, match=cause):
         fly(duration_s=0.01).export(name)
     assert list(Path().iterdir()) == [Path("file")]
+
+
+def test_parquet_mat_and_pandas_carry_the_units_and_the_scenario():
+    named = [{"name": "\u03b1 stays small", "signal": "alpha_rad", "max": 1}]
+    run = hil.run(mode="inprocess", duration_s=0.05, out="run", overrides={"requirements": named})
+    run.export("run.parquet"), run.export("run.mat")
+    schema, mat, frame = (
+        parquet.read_schema("run.parquet"),
+        loadmat("run.mat", simplify_cells=True),
+        run.to_pandas(),
+    )
+    scenario = Path("run/scenario.toml").read_text(encoding="utf-8")
+    assert schema.metadata[b"scenario"].decode() == mat["scenario"] == frame.attrs["scenario"] == scenario
+    for name, unit in {"time_s": "s", "alpha_rad": "rad", "estimated_velocity_ft_s": "ft/s"}.items():
+        assert schema.field(name).metadata[b"unit"].decode() == mat["units"][name] == unit
+        assert frame.attrs["units"][name] == unit
+    assert frame.equals(parquet.read_table("run.parquet").to_pandas())

@@ -7,6 +7,7 @@ import select
 import shlex
 import signal
 import stat
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -19,9 +20,16 @@ PR_SET_SECUREBITS, SECBIT_NOROOT = 28, 1
 
 
 @pytest.fixture
-def flying(start, tmp_path):
+def temporary():
+    """Short enough for a socket's path, unlike pytest's own."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+@pytest.fixture
+def flying(start, temporary):
     """A `hil run` in mid-flight, and process descriptors of its plant and its controller."""
-    environment = os.environ | {"TMPDIR": "."}
+    environment = os.environ | {"TMPDIR": str(temporary)}
     bench = start("hil", "run", "--out=run", "--rate=200", *settings(LENIENT), env=environment)
     wait_for_rows("run")
     pids = Path(f"/proc/{bench.pid}/task/{bench.pid}/children").read_text().split()
@@ -36,8 +44,9 @@ def has_ended(process, wait_s):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_no_process_outlives_the_bench(flying, number):
+def test_no_process_outlives_the_bench(flying, temporary, number):
     bench, *children = flying
+    assert list(temporary.iterdir())
     bench.send_signal(number)
     killed = number == signal.SIGKILL
     assert bench.wait(PATIENCE_S) == (-number if killed else 1)
@@ -47,6 +56,7 @@ def test_no_process_outlives_the_bench(flying, number):
     assert run.summary["reasons"][0].startswith("interrupted at")
     assert len(run.rows) == run.summary["ticks"]
     assert "Traceback" not in bench.stderr.read()
+    assert not list(temporary.iterdir())
 
 
 def test_a_killed_plant_leaves_a_readable_record_marked_incomplete(flying):
@@ -59,6 +69,49 @@ def test_a_killed_plant_leaves_a_readable_record_marked_incomplete(flying):
     assert not run.summary["complete"]
     replay = hil.replay("run")
     assert (replay.difference, replay.ticks) == (None, len(run.rows))
+
+
+def test_a_later_run_removes_the_folder_of_one_that_was_killed_whole_and_no_other(
+    flying, temporary, monkeypatch
+):
+    bench, *children = flying
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    (private,) = temporary.iterdir()
+    hil.run(mode="lockstep", duration_s=0.01)
+    assert private.exists()
+    bench.send_signal(signal.SIGSTOP)
+    for child in children:
+        signal.pidfd_send_signal(child, signal.SIGKILL)
+    bench.kill()
+    bench.wait(PATIENCE_S)
+    hil.run(mode="lockstep", duration_s=0.01)
+    assert not private.exists()
+
+
+def test_a_long_temporary_path_does_not_block_the_link(command):
+    (long := Path("t" * 130).absolute()).mkdir()
+    done = command("hil", "run", "--mode=lockstep", "--duration=0.01", env=os.environ | {"TMPDIR": str(long)})
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("key", ["plant_cpu", "controller_cpu"])
+def test_a_strict_refusal_leaves_no_folder(command, key):
+    done = command("hil", "run", "--strict", "--mode=lockstep", f"--set=realtime.{key}=8191", "--out=new/run")
+    assert done.returncode == 2 and "this machine refused pin" in done.stderr
+    assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "module"),
+    [("hil trim", "typer"), ("hil trim", "numpy"), ("fcs --probe", "zmq"), ("plant-server --help", "numpy")],
+)
+def test_ctrl_c_during_the_imports_gives_no_traceback(command, arguments, module):
+    """The stand-in fails as an interrupted extension module does."""
+    Path(f"{module}.py").write_text(
+        "import signal\ntry: signal.raise_signal(signal.SIGINT)\nexcept BaseException: raise ImportError"
+    )
+    done = command(*arguments.split())
+    assert (done.returncode, done.stderr) == (130, "")
 
 
 def test_two_runs_at_once_do_not_collide(start):

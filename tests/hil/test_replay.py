@@ -44,14 +44,20 @@ def test_misses_late_commands_slips_and_a_restart_replay_exactly(on_silence, del
     assert outcome("fake") == (None, 300, [])
 
 
-def test_an_answer_lost_on_the_way_replays_exactly():
+@pytest.mark.parametrize(
+    ("lost", "skipped"),
+    [({50}, ()), ({50, 51}, ()), (range(50, 140), ()), (range(50, 140), [52, 53, *range(70, 130, 3)])],
+    ids=["one", "two", "many", "among skipped frames"],
+)
+def test_answers_lost_on_the_way_replay_exactly(lost, skipped):
     class Lossy(Script):
         def on_frame(self, frame):
-            answer = self.answer(frame)
-            if self.tick != 50:
-                self.send(answer)
+            if self.tick not in skipped:
+                answer = self.answer(frame)
+                if self.tick not in lost:
+                    self.send(answer)
 
-    assert Lossy().fly({})["missed"].sum() == 1
+    assert Lossy().fly({})["missed"].sum() == len(lost)
     assert outcome("fake") == (None, 300, [])
 
 

@@ -133,3 +133,18 @@ def test_an_injected_outage_never_freezes():
     assert run.passed
     assert run.summary["timing"]["freezes"] == run.summary["timing"]["missed_deadlines"] == 0
     assert len(set(run["phi_cmd"][20:270])) == 1
+
+
+def test_a_slip_counts_for_the_time_that_it_lost():
+    run = Script(stalls={50: 3 * MS}).fly({})
+    assert (run.summary["timing"]["slips"], run.summary["timing"]["lost_s"]) == (1, 0.003)
+    assert run.summary["reasons"] == [
+        "0 misses and 1 slips, which lost 0.003 s or 3 ticks, in 300 ticks are not under 1%"
+    ]
+
+
+def test_a_plant_that_was_stopped_fails_however_long_the_flight():
+    run = Script(stalls={50: 20_000 * MS}).fly({"limits.miss_and_slip_fraction": np.inf})
+    (reason,) = run.summary["reasons"]
+    assert "the plant stalled" in reason and "20 s were lost" in reason
+    assert [(event["event"], event["tick"]) for event in run.events[1:]] == [("stall", 50)]

@@ -225,3 +225,44 @@ def test_another_fault_leaves_the_noise_as_it_was():
     alone = fly(NOISE, duration_s=0.2)
     joined = fly(fault("sensor_noise", signal="eta1", sigma=1), NOISE, duration_s=0.2)
     assert_allclose(noise(joined, "altitude_ft"), noise(alone, "altitude_ft"), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("other", "kept"),
+    [
+        (fault("sensor_noise", signal="altitude_ft", sigma=0), NOISE),
+        (NOISE | {"scale": 0}, fault("sensor_noise", signal="altitude_ft", sigma=1)),
+        (fault("link_loss", probability=0), fault("link_loss", probability=0.3)),
+        (fault("turbulence", sigma_ft_s=0), fault("turbulence", sigma_ft_s=2)),
+    ],
+)
+def test_a_fault_of_no_strength_changes_nothing(other, kept):
+    runs = [fly(*faults, duration_s=0.2) for faults in ([kept], [other, kept], [kept, other])]
+    assert len({run.summary["trajectory_sha256"] for run in runs}) == 1
+
+
+def test_more_noise_on_a_sensor_adds_to_the_standard_noise():
+    more = fault("sensor_noise", signal="altitude_ft", sigma=1e-6)
+    alone, joined = (
+        noise(fly(*faults, duration_s=0.2), "altitude_ft") for faults in ([NOISE], [more, NOISE])
+    )
+    assert 0 < np.abs(joined - alone).max() < 1e-5
+
+
+def test_an_outage_leaves_later_random_losses_as_they_were():
+    loss = fault("sensor_dropout", signal="eta1", probability=0.5)
+    outage = fault("sensor_dropout", signal="eta1", duration_s=0.01)
+    alone, joined = (fly(*faults, duration_s=0.2)["valid"] for faults in ([loss], [outage, loss]))
+    assert_array_equal(alone[10:], joined[10:])
+
+
+@pytest.mark.parametrize("rate_hz", [30, 250, 333, 1000])
+@pytest.mark.parametrize("each_s", [0.05, 0.1, 0.15, 0.037])
+def test_adjoining_windows_leave_no_gap_and_no_overlap(rate_hz, each_s):
+    starts = np.cumsum([1.0, *[each_s] * 11]).tolist()
+    parts = [
+        fault("sensor_bias", signal="eta3", bias=1, start_s=start, duration_s=each_s) for start in starts
+    ]
+    whole = parts[0] | {"duration_s": 12 * each_s}
+    idle = {"controller": scripted(), "commands": [], "rate_hz": rate_hz, "duration_s": 3}
+    assert_array_equal(noise(fly(*parts, **idle), "eta3"), noise(fly(whole, **idle), "eta3"))

@@ -1,3 +1,6 @@
+import math
+
+import msgpack
 import pytest
 import zmq
 
@@ -22,6 +25,14 @@ def test_a_subscriber_gets_flat_maps_of_the_recorded_values(start, dial):
         assert message.pop("timestamp") == message["tick"] / 1000
         assert {"altitude_ft", "phi_cmd", "missed"} < message.keys()
         assert message == {name: run[name][message["tick"]] for name in message}
+
+
+@pytest.mark.parametrize("rate_hz", [400, 30, 1000, 0.5])
+def test_the_rate_is_the_one_asked_for(monkeypatch, rate_hz):
+    sent = []
+    monkeypatch.setattr(zmq.Socket, "send", lambda socket, data: sent.append(msgpack.unpackb(data)["tick"]))
+    hil.run(mode="inprocess", duration_s=4, overrides=WATCHED | {"telemetry.rate_hz": rate_hz})
+    assert sent == [math.ceil(n * 1000 / rate_hz) for n in range(int(4 * rate_hz))]
 
 
 @pytest.mark.parametrize("subscribed", [False, True], ids=["absent", "never-reading"])

@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+# The tests start hundreds of processes, and each would compile its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
 PYX := $(shell find fcs plant_server hil -name '*.pyx')
 PXD := $(shell find fcs plant_server hil -name '*.pxd')
 COMPILED := $(PYX) $(PXD) setup.py pyproject.toml fcs/compiler.toml

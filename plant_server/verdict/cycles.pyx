@@ -119,6 +119,7 @@ cdef class CycleFinder:
         cdef double least_travel = 2 * self.limit * (SHORTEST << SATURATING_WINDOW)
         cdef double y, slope, scatter, growth, amplitude, best_growth = 0, best_amplitude = 0
         cdef int64_t last = level.count - 1, n, span
+        cdef bint saturates
         cdef int window, size, age = 0, best = 0
         for n in range(max(level.logged, level.count - min(level.train, <int64_t>HISTORY)), level.count):
             level.logs[n & (HISTORY - 1)] = log(level.amplitudes[n & (HISTORY - 1)])
@@ -137,7 +138,8 @@ cdef class CycleFinder:
             scatter = sqrt(max(0.0, (sum_yy - sum_y * sum_y / size - slope * y) / size))
             growth, amplitude = slope * size, level.amplitudes[last & (HISTORY - 1)]
             span = ticks_between(level, last - size, last)
-            if (window == SATURATING_WINDOW and travel >= max(self.saturating_speed * span, least_travel)) or (
+            saturates = travel >= max(self.saturating_speed * span, least_travel)
+            if (window == SATURATING_WINDOW and saturates) or (
                 scatter <= SCATTER[window] + SCATTER_PER_GROWTH * max(growth, 0.0)
                 and self.matters(level, size, exp(sum_y / size + growth / 2), growth)
             ):

@@ -105,13 +105,22 @@ class Columns:
             if signal.minus:
                 values = values - self.rows[signal.minus]
             if signal.rate:
-                values = self._steps(signal.of) * self.rate_hz / self._steps("tick")
+                values = self._steps(signal.of) * self.rate_hz
+                if not self._is_unbroken():
+                    values /= self._steps("tick")
             return values if signal.scale == 1 else values * signal.scale
 
     def batches(self, size: int) -> Iterator["Columns"]:
         for first in range(0, len(self.rows), size):
             before = self.rows[first - 1 : first] if first else self._before
             yield Columns(self.rows[first : first + size], self.rate_hz, self.marks, before)
+
+    def _is_unbroken(self) -> bool:
+        """Whether every row is one tick after the one before."""
+        ticks = self.rows["tick"]
+        if self._before is None or not len(ticks):
+            return False
+        return bool(ticks[-1] - self._before["tick"][0] == len(ticks))
 
     def _steps(self, name: str) -> NDArray[np.float64]:
         values, steps = self.rows[name], np.empty(len(self.rows))

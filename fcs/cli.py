@@ -70,7 +70,7 @@ def fly(arguments: argparse.Namespace) -> int:
     config = convert(read_toml(arguments.config) if arguments.config else {}, Config, source)
     controller = catalogue.configure(catalogue.with_law(config.controller, arguments.law), source)
     realtime = msgspec.structs.replace(config.realtime, strict=config.realtime.strict or arguments.strict)
-    is_users = controller.law not in catalogue.BUILT_IN
+    is_users = not controller.spec.built_in
 
     def say(text: str) -> None:
         if not arguments.supervised:

@@ -7,13 +7,12 @@ import sys
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from fcs import __version__
+from fcs import __version__, scratch
 from fcs.errors import FAILED, PASSED, exit_on_bad_input
 from fcs.link import sockets
 from fcs.realtime import lifetime
 from fcs.realtime.clock import Clock
 from fcs.realtime.scheduling import Scheduler
-from plant_server import scratch
 from plant_server.flight.conduct import Conductor
 from plant_server.record import run_folder, stored
 from plant_server.record.events import Notice, Progress

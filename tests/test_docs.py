@@ -14,6 +14,10 @@ from typer.testing import CliRunner
 
 import hil
 from fcs.laws import catalogue
+from fcs.laws.built_in.backstepping import BacksteppingSettings
+from fcs.laws.built_in.dnn import DnnSettings
+from fcs.laws.built_in.dnn_paper import PaperSettings
+from fcs.laws.built_in.lqr import LqrSettings
 from fcs.link import frames, handshake
 from fcs.signals import SIGNALS, STATES
 from fcs.tables import Table
@@ -24,6 +28,12 @@ from plant_server.scenario.requirements import Requirement
 from plant_server.scenario.spec import Command, Scenario
 from plant_server.world.faults import AnyFault
 
+SETTINGS = {
+    "dnn": DnnSettings,
+    "dnn-paper": PaperSettings,
+    "lqr": LqrSettings,
+    "backstepping": BacksteppingSettings,
+}
 DOCS = Path(__file__).parent.parent / "docs"
 PAGES = {path.name: path.read_text(encoding="utf-8") for path in sorted(DOCS.glob("*.md"))}
 
@@ -125,7 +135,7 @@ def test_every_setting_of_a_law_is_documented_with_its_default(law):
     documented = table("control.md", f"`{law}`")
     if law.startswith("dnn"):
         documented |= table("control.md", "Both laws")
-    fields = msgspec.structs.fields(catalogue.BUILT_IN[law])
+    fields = msgspec.structs.fields(SETTINGS[law])
     designed = {name for name, cells in documented.items() if cells[0] == "designed"}
     assert designed == {field.encode_name for field in fields if field.required}
     assert {name: value(documented[name][0]) for name in documented.keys() - designed} == {

@@ -8,39 +8,39 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from fcs.errors import InputError
-from fcs.laws.baseline_settings import BacksteppingSettings, LqrSettings
-from fcs.laws.dnn_settings import DnnSettings, PaperSettings
+from fcs.laws.built_in import backstepping, dnn, dnn_paper, lqr
 from fcs.laws.law import Law
-from fcs.laws.user import UserLaw
+from fcs.laws.own.python_law import PythonLaw
+from fcs.laws.spec import LawSpec, Settings
 from fcs.link.handshake import EXTERNAL, PROTOCOL, Hello, Welcome, settings_sha256
-from fcs.tables import convert, suggestion, to_plain
+from fcs.signals import STATES
+from fcs.tables import convert, suggestion
 
-DEFAULT = "dnn"
-BUILT_IN: dict[str, type[DnnSettings | PaperSettings | BacksteppingSettings | LqrSettings]] = {
-    "dnn": DnnSettings,
-    "dnn-paper": PaperSettings,
-    "backstepping": BacksteppingSettings,
-    "lqr": LqrSettings,
+BUILT_IN: dict[str, LawSpec] = {
+    module.SPEC.name: module.SPEC for module in (dnn, dnn_paper, backstepping, lqr)
 }
+DEFAULT = dnn.SPEC.name
 
 
 @dataclass(frozen=True)
 class Controller:
     """A law with all its settings, ready to be built for each session."""
 
-    law: str
-    settings: dict[str, Any]
+    spec: LawSpec
+    settings: Settings
     build: Callable[[Welcome], Law]
+
+    @property
+    def law(self) -> str:
+        return self.spec.name
 
     def table(self) -> dict[str, Any]:
         return {"law": self.law} | self.settings
 
     def hello(self) -> Hello:
         """What the plant is told, for its record. A user's settings may be large, or private."""
-        if self.law in BUILT_IN:
+        if self.spec.built_in:
             return Hello(PROTOCOL, self.law, self.settings)
         return Hello(PROTOCOL, self.law, settings_sha256=settings_sha256(self.settings))
 
@@ -56,13 +56,20 @@ def configure(table: dict[str, Any], source: object) -> Controller:
     """Validate the `[controller]` table of `source`."""
     settings = dict(table)
     law = convert(settings.pop("law", DEFAULT), str, source, "controller.law")
+    spec = find(law, source)
+    settled = spec.settle(settings, source)
+
+    def build(session: Welcome) -> Law:
+        built = spec.start(session, settled)
+        built.needed = sum(1 << STATES.index(name) for name in spec.needs)
+        return built
+
+    return Controller(spec, settled, build)
+
+
+def find(law: str, source: object) -> LawSpec:
     if law in BUILT_IN:
-        if not settings and any(field.required for field in msgspec.structs.fields(BUILT_IN[law])):
-            raise InputError(
-                f"{source}: {law} needs a design model; write one with: hil config --law {law} --out FILE"
-            )
-        built_in = convert(settings, BUILT_IN[law], source, "controller")
-        return Controller(law, to_plain(built_in), built_in.build)
+        return BUILT_IN[law]
     if law == EXTERNAL:
         raise InputError(f"{source}: controller.law: an external controller flew this; name a law with --law")
     if ":" not in law:
@@ -71,11 +78,17 @@ def configure(table: dict[str, Any], source: object) -> Controller:
             f"or package.module:Class{suggestion(law, BUILT_IN)}"
         )
     factory = _import(law, source)
-    try:
-        inspect.signature(factory).bind(None, **settings)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{source}: controller: {law}(session, **settings): {error}") from None
-    return Controller(law, settings, lambda session: UserLaw(session, factory, settings))
+
+    def settle(settings: Settings, source: object) -> Settings:
+        try:
+            inspect.signature(factory).bind(None, **settings)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{source}: controller: {law}(session, **settings): {error}") from None
+        return settings
+
+    return LawSpec(
+        law, settle, lambda session, settings: PythonLaw(session, factory, settings), estimates=True
+    )
 
 
 def _import(law: str, source: object) -> Any:

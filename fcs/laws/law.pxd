@@ -9,7 +9,7 @@ cdef class Law:
     cdef double minimum[N_INPUTS]
     cdef double maximum[N_INPUTS]
     cdef double telemetry[N_TELEMETRY]
-    cdef unsigned int needed  # bit i: it cannot engage before state i has been measured
+    cdef public unsigned int needed  # bit i: it cannot engage before state i has been measured
     cdef bint failed
     cdef readonly object error
 

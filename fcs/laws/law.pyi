@@ -2,4 +2,5 @@ from fcs.link.handshake import Welcome
 
 class Law:
     error: BaseException | None
+    needed: int
     def __init__(self, session: Welcome) -> None: ...

@@ -12,12 +12,12 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
+from fcs import scratch
 from fcs.link import keys
 from fcs.signals import TIMINGS
 from hil.flying import children, modes
 from hil.flying.prepare import prepare
 from hil.flying.starters import Starter
-from plant_server import scratch
 from plant_server.record.reading import Record
 
 Transport = Literal["ipc", "tcp", "curve", "target"]

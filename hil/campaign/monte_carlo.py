@@ -15,7 +15,6 @@ from hil.campaign.folder import VERSION, Header
 from hil.campaign.results import Campaign, open_campaign
 from hil.campaign.runner import running, unwatched
 from hil.campaign.workers import Crew
-from hil.flying.baselines import DESIGNED
 from hil.flying.prepare import prepare
 from plant_server.scenario import checks, usage
 from plant_server.scenario.plan import Plan
@@ -27,12 +26,12 @@ MAX_RUNS = 100_000
 def nominal_plan(file: Path | None, overrides: Mapping[str, Any], law: str | None) -> Plan:
     """With its controller filled in. A fuel level that the user chose is flown, unless levels are listed."""
     written: dict[str, Any] = {}
-    plan = prepare(
+    plan, controller = prepare(
         file, overrides, law, lambda document: written.update(deepcopy(document)), usage.CAMPAIGN
-    ).plan
+    )
     scenario, changed = unwatched(plan.scenario), set(usage.keys(overrides))
     if "dispersion.fuel" in changed:
-        if scenario.controller["law"] not in DESIGNED:
+        if not controller.spec.designed:
             usage.refuse(overrides, {"fuel": "dispersion.fuel gives the levels to fly"}, scenario)
     elif "fuel" in changed or (
         scenario.fuel != Scenario().fuel and "dispersion.fuel" not in usage.keys(written)

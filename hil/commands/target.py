@@ -53,9 +53,9 @@ def deploy(
     rollback: Annotated[bool, Option("--rollback", help="Go back to the release before.")] = False,
 ) -> None:
     """Install the controller on a target over ssh, check it there, and switch over to it."""
+    from fcs import scratch
     from hil.target import deploy as deployment
     from hil.target.ssh import Target
-    from plant_server import scratch
 
     if bool(file) + bool(scenario) + rollback > 1:
         raise InputError("give only one of BUNDLE, --scenario and --rollback")

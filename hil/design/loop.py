@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fcs.laws.dnn_settings import DnnSettings, N, rows
+from fcs.laws.built_in.dnn import DnnSettings
+from fcs.laws.built_in.network import N, rows
 from hil.design.cases import Case
 from hil.flying.baselines import ALPHA, ELEVATOR, GAMMA, H, Q, V
 from plant_server.scenario.plan import Plan
@@ -74,7 +75,7 @@ def stacked(systems: Sequence[System]) -> System:
 
 
 def law(settings: DnnSettings, rate_hz: float) -> System:
-    """From measurements and references to the commands: `invert` and `advance` of fcs/laws/dnn.pyx."""
+    """From measurements and references to the commands: `invert` and `advance` of the compiled law."""
     s, dt = settings, 1 / rate_hz
     a, w, damping, learning = (
         np.array(rows(value))[LEARNT, None]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from fcs.laws.catalogue import Controller
 from fcs.laws.interface import Measurement, Reference
-from fcs.laws.user import UserLaw
+from fcs.laws.own.python_law import PythonLaw
 from fcs.link.handshake import Welcome
 from fcs.loop.pilot import Pilot
 from fcs.signals import INPUTS, STATES
@@ -98,7 +98,7 @@ def is_stable(setup: Setup, index: int, gain: float, ticks: int, duration_s: flo
     sent: list[float] = []
     changes = {"controller": setup.controller, "index": index, "gain": gain, "ticks": ticks, "sent": sent}
     tampered = dataclasses.replace(
-        setup.controller, build=lambda session: UserLaw(session, Tampered, changes)
+        setup.controller, build=lambda session: PythonLaw(session, Tampered, changes)
     )
     summary = fly_unrecorded(Setup(make_plan(level, plan.vehicle, plan.source, plan.trim), tampered))
     if summary.ticks < level.ticks:

@@ -7,7 +7,8 @@ import numpy as np
 from msgspec.structs import astuple, replace
 
 from fcs.errors import InputError
-from fcs.laws.dnn_settings import DnnSettings, rows
+from fcs.laws.built_in.dnn import DnnSettings
+from fcs.laws.built_in.network import rows
 from hil.design import loop
 from hil.design.cases import Case, route
 from hil.flying.baselines import ALPHA, ELEVATOR, GAMMA, PHI, H, Q, V

@@ -14,7 +14,7 @@ import tomli_w
 from msgspec.structs import replace
 
 from fcs.errors import InputError
-from fcs.laws.dnn_settings import DnnSettings
+from fcs.laws.built_in.dnn import DnnSettings
 from fcs.signals import INPUTS
 from fcs.tables import convert, to_plain
 from hil.design import loop, margins, probes, search

@@ -6,11 +6,11 @@ import numpy as np
 from msgspec.structs import asdict
 
 from fcs.errors import InputError
+from fcs.laws.built_in import backstepping, lqr
 from fcs.tables import Positive, Table, convert
 from plant_server.scenario.plan import Plan
 from plant_server.vehicle.trim import linearize
 
-DESIGNED = ("lqr", "backstepping")
 V, GAMMA, H, ALPHA, Q = range(5)
 PHI, ELEVATOR = range(2)
 
@@ -27,22 +27,27 @@ class Bryson(Table, frozen=True):
 def designed(plan: Plan) -> dict[str, Any]:
     """The scenario's `[controller]`, with whatever its law needs of a model and the user left out."""
     table = dict(plan.scenario.controller)
-    if table.get("law") not in DESIGNED:
-        return table
-    a, b = linearize(plan.vehicle, plan.scenario.fuel, plan.trim)
-    if table["law"] == "backstepping":
-        slopes = {
-            "speed_by_gamma": a[V, GAMMA],
-            "speed_by_alpha": a[V, ALPHA],
-            "speed_by_phi": b[V, PHI],
-            "speed_by_elevator": b[V, ELEVATOR],
-            "gamma_by_alpha": a[GAMMA, ALPHA],
-            "pitch_by_alpha": a[Q, ALPHA],
-            "pitch_by_phi": b[Q, PHI],
-            "pitch_by_elevator": b[Q, ELEVATOR],
-        }
-        return {name: float(slope) for name, slope in slopes.items()} | table
+    design = {backstepping.SPEC.name: _backstepping, lqr.SPEC.name: _lqr}.get(str(table.get("law")))
+    return design(table, plan) if design else table
 
+
+def _backstepping(table: dict[str, Any], plan: Plan) -> dict[str, Any]:
+    a, b = linearize(plan.vehicle, plan.scenario.fuel, plan.trim)
+    slopes = {
+        "speed_by_gamma": a[V, GAMMA],
+        "speed_by_alpha": a[V, ALPHA],
+        "speed_by_phi": b[V, PHI],
+        "speed_by_elevator": b[V, ELEVATOR],
+        "gamma_by_alpha": a[GAMMA, ALPHA],
+        "pitch_by_alpha": a[Q, ALPHA],
+        "pitch_by_phi": b[Q, PHI],
+        "pitch_by_elevator": b[Q, ELEVATOR],
+    }
+    return {name: float(slope) for name, slope in slopes.items()} | table
+
+
+def _lqr(table: dict[str, Any], plan: Plan) -> dict[str, Any]:
+    a, b = linearize(plan.vehicle, plan.scenario.fuel, plan.trim)
     weights = {key: table.pop(key) for key in asdict(Bryson()) if key in table}
     if weights and "gain" in table:
         raise InputError(f"{plan.source}: controller: give gain or {' and '.join(weights)}, not both")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from fcs import scratch
 from fcs.errors import BAD_INPUT, InputError
 from fcs.link.handshake import Mode
 from fcs.realtime import lifetime
@@ -17,7 +18,6 @@ from hil.flying import children
 from hil.flying.children import Child
 from hil.flying.prepare import Setup
 from hil.flying.starters import Starter, command_to_type
-from plant_server import scratch
 from plant_server.record import run_folder
 from plant_server.record.events import (
     AnyNotice,

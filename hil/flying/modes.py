@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_args
 
+from fcs import scratch
 from fcs.errors import InputError
 from fcs.link.handshake import Mode
 from hil.flying import inprocess, launch
 from hil.flying.prepare import Setup, prepare
 from hil.flying.starters import Local, Starter
-from plant_server import scratch
 from plant_server.record import run_folder
 from plant_server.record.events import Observer
 from plant_server.record.reading import Record

@@ -14,7 +14,7 @@ from fcs.errors import InputError
 from fcs.laws import catalogue
 from fcs.signals import SIGNALS, TELEMETRY
 from fcs.tables import to_plain
-from hil.flying.baselines import DESIGNED, designed
+from hil.flying.baselines import designed
 from plant_server.record import run_folder
 from plant_server.record.reading import read_header
 from plant_server.scenario import usage
@@ -47,7 +47,7 @@ def prepare(
 def prepare_controller(scenario: Path | None, overrides: Mapping[str, Any], law: str | None) -> Setup:
     """For the commands that write a controller's settings, and fly nothing."""
     setup = prepare(scenario, overrides, law)
-    used = ("controller", "realtime", *(usage.TRIM_KEYS if setup.controller.law in DESIGNED else ()))
+    used = ("controller", "realtime", *(usage.TRIM_KEYS if setup.controller.spec.designed else ()))
     usage.refuse(overrides, usage.all_but(used, "it is no part of this law's settings"), setup.plan.scenario)
     return setup
 
@@ -86,7 +86,7 @@ def with_controller(plan: Plan) -> Setup:
     controller = catalogue.configure(designed(plan), plan.source)
     for index, requirement in enumerate(plan.scenario.requirements):
         signal = SIGNALS[requirement.signal]
-        if controller.law in DESIGNED and signal.source in TELEMETRY:
+        if not controller.spec.estimates and signal.source in TELEMETRY:
             raise InputError(
                 f"{plan.source}: requirements[{index}].signal: {controller.law} gives no {signal.name}"
             )

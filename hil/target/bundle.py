@@ -9,13 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from fcs import __version__
+from fcs import __version__, scratch
 from fcs.errors import InputError
 from fcs.link import endpoints, keys
 from hil.files import replacing
 from hil.flying.prepare import Setup
 from hil.target import cross
-from plant_server import scratch
 
 PAYLOAD = Path(__file__).with_name("payload")
 VERSION = 1

@@ -14,8 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import fcs
+from fcs import scratch
 from fcs.errors import InputError
-from plant_server import scratch
 
 SOURCE = Path(fcs.__file__).parent
 DEPENDENCIES = ("pyzmq", "msgspec")

@@ -65,5 +65,5 @@ def test_matches_the_equations(case, rate_hz, rough):
         inverted = np.diag(law.beta)[[0, 2 if "law" in settings else 4]]
         assert_allclose(answer["telemetry"], [*law.x, *inverted], rtol=1e-6, atol=1e-8)
         law.learn(y, u)
-        assert_allclose(pilot.law.weights, law.W, rtol=1e-6, atol=1e-6)
-        assert_allclose(pilot.law.betas, np.diag(law.beta), rtol=1e-6)
+        assert_allclose(pilot.law.model.weights, law.W, rtol=1e-6, atol=1e-6)
+        assert_allclose(pilot.law.model.betas, np.diag(law.beta), rtol=1e-6)

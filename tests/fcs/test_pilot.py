@@ -48,15 +48,15 @@ def test_commands_are_in_range_and_weights_finite(settings, rate_hz, tick, sampl
             command = pilot.step(frame(tick, *sample))["command"]
             assert np.array_equal(np.clip(command, LOW, HIGH), command)
             tick += 1
-    assert np.isfinite(pilot.law.weights).all()
-    assert np.isfinite(pilot.law.betas).all()
+    assert np.isfinite(pilot.law.model.weights).all()
+    assert np.isfinite(pilot.law.model.betas).all()
 
 
 @pytest.mark.parametrize("junk", [np.nan, np.inf, 1e308])
 def test_a_first_frame_with_a_junk_reference_leaves_no_trace(junk):
     pilot = make_pilot({})
     pilot.step(frame(0, reference=[7820, junk, 0, 85000, 0, 0]))
-    assert not np.any(pilot.law.weights)
+    assert not np.any(pilot.law.model.weights)
     assert pilot.step(frame(1, STATE - np.eye(11)[0]))["command"][0] > ACTUATORS[0]
 
 

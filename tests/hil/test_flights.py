@@ -81,7 +81,7 @@ def largest_weights_after(hours):
     watched = setup._replace(controller=replace(setup.controller, build=build))
     run, _ = inprocess.fly(watched, None, lambda event: None, keep=False)
     assert run.summary.reasons == []
-    return np.abs(laws[0].weights).max(axis=1), laws[0].betas
+    return np.abs(laws[0].model.weights).max(axis=1), laws[0].model.betas
 
 
 def test_weights_stay_bounded_for_ten_noisy_hours():

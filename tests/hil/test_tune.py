@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from typer.testing import CliRunner
 
 import hil
-from fcs.laws.dnn_settings import DnnSettings
+from fcs.laws.built_in.dnn import DnnSettings
 from fcs.signals import INPUTS, STATES
 from fcs.tables import to_plain
 from hil.cli import app

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import astuple
 from numpy.typing import NDArray
 
-from fcs.laws.dnn_settings import DnnSettings
+from fcs.laws.built_in.dnn import DnnSettings
 from plant_server.scenario.plan import load_plan
 
 Array = NDArray[np.float64]

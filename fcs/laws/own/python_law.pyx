@@ -13,7 +13,7 @@ from fcs.laws.interface import Measurement, Reference
 
 
 @cython.final
-cdef class UserLaw(Law):
+cdef class PythonLaw(Law):
     cdef object law
     cdef unsigned int seen
     cdef double last_valid[N_STATES]

@@ -1,27 +1,12 @@
-"""The settings of `lqr` and `backstepping`. Those without a default are computed by `hil`, from a vehicle."""
+"""`backstepping`. The settings without a default are designed by `hil`, from a vehicle."""
 
-from typing import Annotated
-
-from msgspec import Meta
 from msgspec.structs import asdict
 
-from fcs.laws.baselines import Backstepping, Lqr
+from fcs.laws.built_in.regulators import Backstepping
+from fcs.laws.spec import built_in
 from fcs.link.handshake import Welcome
+from fcs.signals import STATES
 from fcs.tables import Finite, NonNegative, Positive, Table
-
-GainRow = Annotated[tuple[Finite, ...], Meta(min_length=7, max_length=7)]
-
-
-class LqrSettings(Table, frozen=True):
-    gain: tuple[GainRow, GainRow]
-    thrust_gain: Finite  # ft/s^2 per unit of phi, for the feed-forward
-
-    def __post_init__(self) -> None:
-        if not self.thrust_gain:
-            raise ValueError("thrust_gain: it is inverted, so it cannot be zero")
-
-    def build(self, session: Welcome) -> Lqr:
-        return Lqr(session, self.gain, self.thrust_gain)
 
 
 class BacksteppingSettings(Table, frozen=True):
@@ -51,3 +36,6 @@ class BacksteppingSettings(Table, frozen=True):
 
     def build(self, session: Welcome) -> Backstepping:
         return Backstepping(session, asdict(self), asdict(self))
+
+
+SPEC = built_in("backstepping", BacksteppingSettings, needs=STATES[:5])

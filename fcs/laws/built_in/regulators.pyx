@@ -10,7 +10,6 @@ from fcs.types cimport (ALPHA, ALTITUDE, ALTITUDE_REF, ALTITUDE_REF_ACCEL, ALTIT
 
 cdef enum:
     RIGID = 5
-    ALL_RIGID = 0x1F
     FED_BACK = 7
 
 
@@ -22,10 +21,6 @@ cdef class Regulator(Law):
     cdef double error[RIGID]  # V - V_r, gamma - hdot_r / V, h - h_r, alpha - alpha0, Q
     cdef double wanted[N_INPUTS]
 
-    def __init__(self, session):
-        Law.__init__(self, session)
-        self.needed = ALL_RIGID
-
     cdef bint observe(self, const Sample* sample) noexcept nogil:
         cdef double target[RIGID]
         cdef int i
@@ -34,7 +29,7 @@ cdef class Regulator(Law):
         if (sample.valid & ~self.seen) >> ALPHA & 1:
             self.alpha0 = sample.state[ALPHA]
         self.seen |= sample.valid
-        if self.seen & ALL_RIGID != ALL_RIGID:
+        if self.seen & self.needed != self.needed:
             return False
         target[VELOCITY] = sample.reference[VELOCITY_REF]
         target[GAMMA] = sample.reference[ALTITUDE_REF_RATE] / self.speed
@@ -58,7 +53,7 @@ cdef class Lqr(Regulator):
     cdef double integral[2]
 
     def __init__(self, session, gain, thrust_gain):
-        Regulator.__init__(self, session)
+        Law.__init__(self, session)
         self.gain = gain
         self.thrust_gain = thrust_gain
 
@@ -110,7 +105,7 @@ cdef class Backstepping(Regulator):
     cdef double speed_bias, gamma_bias, pitch_bias
 
     def __init__(self, session, model, steps):
-        Regulator.__init__(self, session)
+        Law.__init__(self, session)
         self.model = model
         self.k = steps
 

@@ -4,7 +4,7 @@ from typing import Any
 from fcs.laws.law import Law
 from fcs.link.handshake import Welcome
 
-class UserLaw(Law):
+class PythonLaw(Law):
     def __init__(
         self, session: Welcome, factory: Callable[..., object], settings: dict[str, Any]
     ) -> None: ...

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fcs import __version__
 from fcs.errors import InputError
 from fcs.laws.built_in import backstepping, dnn, dnn_paper, lqr
 from fcs.laws.law import Law
@@ -41,8 +42,8 @@ class Controller:
     def hello(self) -> Hello:
         """What the plant is told, for its record. A user's settings may be large, or private."""
         if self.spec.built_in:
-            return Hello(PROTOCOL, self.law, self.settings)
-        return Hello(PROTOCOL, self.law, settings_sha256=settings_sha256(self.settings))
+            return Hello(PROTOCOL, self.law, self.settings, release=__version__)
+        return Hello(PROTOCOL, self.law, settings_sha256=settings_sha256(self.settings), release=__version__)
 
 
 def with_law(table: dict[str, Any], law: str | None) -> dict[str, Any]:

@@ -30,6 +30,7 @@ class Hello(Message):
     law: Name = EXTERNAL
     settings: dict[str, Scalar | list[float | list[float]]] | None = None  # of a built-in law, for replay
     settings_sha256: Name | None = None  # of any other law, whose settings stay private
+    release: Name | None = None  # of fcs, from the first that reports rejected commands
 
 
 class Welcome(Message):

@@ -2,7 +2,7 @@
 
 import fcntl
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -11,7 +11,8 @@ import msgspec
 from msgspec.structs import replace
 
 from fcs.errors import InputError
-from fcs.tables import convert
+from fcs.laws import catalogue
+from fcs.tables import convert, to_plain
 from hil.campaign.bisection import Bisection
 from hil.campaign.cases import Case, Outcome
 from hil.files import write_text
@@ -28,10 +29,22 @@ class Header(msgspec.Struct, omit_defaults=True):
     inputs: list[str] = []  # the names of each outcome's inputs
     varied: list[list[Any]] | None = None  # in a sweep of combinations, the values of each input
     bisection: Bisection | None = None
+    commands_cut_off: list[dict[str, float]] = []  # in any case
 
     @property
     def kind(self) -> str:
         return "sweep" if self.varied or self.bisection else "campaign"
+
+
+def describe(cases: Sequence[Case], runs: int, **sweep: Any) -> Header:
+    """`cases` stand for all: they have every law and command that any has."""
+    laws = ", ".join(
+        dict.fromkeys(str(case.scenario.controller.get("law", catalogue.DEFAULT)) for case in cases)
+    )
+    cut_off = dict.fromkeys(command for case in cases for command in case.scenario.commands_cut_off)
+    return Header(
+        VERSION, runs, laws, list(cases[0].inputs), commands_cut_off=list(map(to_plain, cut_off)), **sweep
+    )
 
 
 def case_folder(folder: Path, case: int) -> Path:
@@ -105,7 +118,7 @@ def journal(wanted: Path | None, header: Header, nominal: Case) -> Iterator[Jour
         else:
             for name, text in run_folder.plan_texts(nominal.scenario, nominal.vehicle).items():
                 (folder / name).write_text(text, encoding="utf-8")
-        write_text(folder / HEADER, stored.text(header))
+        write_text(folder / HEADER, stored.line(header).decode())
         file.truncate((folder / JOURNAL).read_bytes().rfind(b"\n") + 1)  # a line that a crash cut short
         yield Journal(folder, header, file)
 

@@ -9,9 +9,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from fcs.errors import InputError
-from hil.campaign import dispersion
+from hil.campaign import dispersion, folder
 from hil.campaign.cases import Case
-from hil.campaign.folder import VERSION, Header
 from hil.campaign.results import Campaign, open_campaign
 from hil.campaign.runner import running, unwatched
 from hil.campaign.workers import Crew
@@ -50,7 +49,7 @@ def fly(plan: Plan, runs: int, out: Path | None, crew: Crew) -> Campaign:
     def case(number: int) -> Case:
         return dispersion.disperse(plan.scenario, plan.vehicle, number)
 
-    header = Header(VERSION, runs, plan.scenario.controller["law"], list(case(0).inputs))
+    header = folder.describe([case(0)], runs)
     with running(out, header, Case(plan.scenario, plan.vehicle, {}), crew) as runner:
         runner.fly(range(runs), case, runs)
     return open_campaign(runner.journal.folder)

@@ -98,7 +98,8 @@ class Results:
     def summary(self) -> dict[str, Any]:
         counts = {"runs": len(self.flown), "passed": sum(outcome.passed for outcome in self.flown)}
         shared = {"version": self.header.version, "law": self.header.law, **counts, "complete": self.complete}
-        return dict(msgspec.to_builtins(shared | self._findings() | {"requirements": self.tallies()}))
+        checked = {"requirements": self.tallies(), "commands_cut_off": self.header.commands_cut_off}
+        return dict(msgspec.to_builtins(shared | self._findings() | checked))
 
     def scenario(self, case: int) -> Path:
         """The file that flies this case alone."""

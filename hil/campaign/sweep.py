@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from fcs.errors import InputError
-from fcs.laws import catalogue
 from fcs.tables import to_plain
 from hil.campaign import folder
 from hil.campaign.bisection import Bisection
 from hil.campaign.cases import Case
-from hil.campaign.folder import VERSION, Header
 from hil.campaign.results import Sweep, open_sweep
 from hil.campaign.runner import Runner, running, unwatched
 from hil.campaign.workers import Crew
@@ -86,8 +84,7 @@ def _combinations(base: Base, vary: Mapping[str, Sequence[Any]], out: Path | Non
     if (count := math.prod(map(len, vary.values()))) > MAX_CASES:
         raise InputError(f"{count:,} combinations are more than the limit of {MAX_CASES:,}")
     cases = [base.case(dict(zip(vary, values, strict=True))) for values in itertools.product(*vary.values())]
-    laws = ", ".join(dict.fromkeys(map(_law, cases)))
-    header = Header(VERSION, count, laws, list(vary), varied=list(map(list, vary.values())))
+    header = folder.describe(cases, count, varied=list(map(list, vary.values())))
     with running(out, header, cases[0], crew) as runner:
         _fly(runner, cases, 0, count)
     return open_sweep(runner.journal.folder)
@@ -113,7 +110,7 @@ def _bisect(
         )
     cases = [base.case({key: end}) for end in (bisection.passing, bisection.failing)]
     total = 2 + max(0, math.ceil(math.log2(abs(ends[1] - ends[0]) / bisection.resolution)))
-    with running(out, Header(VERSION, 2, _law(first), [key], bisection=bisection), cases[0], crew) as runner:
+    with running(out, folder.describe(cases, 2, bisection=bisection), cases[0], crew) as runner:
         flown = 0
         while flown < len(cases):
             _fly(runner, cases, flown, total)
@@ -132,10 +129,6 @@ def _fly(runner: Runner, cases: Sequence[Case], first: int, total: int) -> None:
     for number in runner.journal.done.keys() & numbers:
         folder.check_same(folder.case_folder(runner.journal.folder, number), cases[number], "sweep")
     runner.fly(numbers, cases.__getitem__, total)
-
-
-def _law(case: Case) -> str:
-    return str(case.scenario.controller.get("law", catalogue.DEFAULT))
 
 
 def _is_whole(case: Case, key: str) -> bool:

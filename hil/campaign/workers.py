@@ -7,7 +7,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -122,14 +122,23 @@ def _local(workers: int) -> Iterator[Pool]:
 
 @contextmanager
 def _cluster(address: str, say: Callable[[str], None]) -> Iterator[Pool]:
+    import asyncio
+
     try:
-        from distributed import Client
+        from distributed import Client, rpc
     except ImportError:
         raise InputError('--scheduler needs Dask; in a clone, run: pip install ".[dask]"') from None
     if not address.strip():  # Dask would start a cluster of its own
         raise InputError("--scheduler: expected an address, such as tcp://HOST:8786")
-    with _silenced("distributed"):  # it would print tracebacks of the errors that we explain
+
+    async def greet() -> None:
+        async with rpc(address, timeout=CONNECT_TIMEOUT_S) as scheduler:
+            await scheduler.identity()
+
+    with _silenced("distributed"), ThreadPoolExecutor(1) as apart:
         try:
+            # A Client that fails to connect hangs as it is deleted. A notebook's own loop is in the way here.
+            apart.submit(asyncio.run, greet()).result()
             client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
         except Exception as error:
             raise InputError(f"--scheduler {address}: no Dask scheduler answers there: {error}") from None
@@ -139,6 +148,7 @@ def _cluster(address: str, say: Callable[[str], None]) -> Iterator[Pool]:
 
 @contextmanager
 def _silenced(package: str) -> Iterator[None]:
+    """It would log tracebacks of the errors that we explain."""
     names = [name for name in logging.root.manager.loggerDict if name.partition(".")[0] == package]
     loggers = [logger for logger in map(logging.getLogger, names) if not logger.disabled]
     for logger in loggers:

@@ -110,7 +110,9 @@ def _conclude(flown: "Campaign | Sweep", document: object, out: "Path | None", o
     from hil.results import junit
     from plant_server.verdict import wording
 
-    lines = {"for figures": pasteable("report", flown.folder)}
+    lines = wording.cut_off(flown.header.commands_cut_off) | {
+        "for figures": pasteable("report", flown.folder)
+    }
     if flown.flown:
         for table in case_tables.tables(flown):
             table.show()

@@ -58,10 +58,11 @@ def replay(folder: Path, tolerance: float | None = None) -> Replay:
     end = _end(record, plan, result)
     sessions = {event.tick: event for event in record.events if isinstance(event, Session)}
     stops = iter(sorted({*range(SPAN, end, SPAN), *(tick for tick in sessions if 0 < tick < end), end}))
-    pilot, first = None, 0
+    pilot, first, unreported = None, 0, set[str]()
     while flight.tick < end and result.matches:
         if flight.tick in sessions:
             pilot = _pilot(sessions[flight.tick], record, plan, flight, result)
+            unreported = set() if sessions[flight.tick].release else {"rejected", "waiting"}
         stop = next(stops)
         candidates = stored.rows[first : first + SPAN]
         recorded = Columns(
@@ -76,7 +77,7 @@ def replay(folder: Path, tolerance: float | None = None) -> Replay:
         joined.refly(flight, pilot, _as_flown(recorded.rows).tobytes(), stop)
         while len(replayed := rows.next_batch(flight.ring)) and result.matches:
             digest.update(rows.state_bytes(replayed))
-            _compare(recorded, replayed, result)
+            _compare(recorded, replayed, unreported, result)
         result.ticks = flight.tick
         if flight.tick < stop and result.matches:
             if pilot is None and not flight.outside:
@@ -90,6 +91,8 @@ def replay(folder: Path, tolerance: float | None = None) -> Replay:
         raise InputError(f"{folder}: the record holds no ticks")
     if result.matches:
         _compare_whole(record, digest.hexdigest(), result)
+    if result.matches and 0 in sessions:
+        _compare_controller(record, sessions[0], plan, result)
     result.exact &= result.matches
     return result
 
@@ -146,7 +149,7 @@ def _pilot(session: Session, record: Record, plan: Plan, flight: Flight, result:
     return Pilot(controller.build(welcome), welcome)
 
 
-def _compare(recorded: Columns, replayed_rows: Rows, result: Replay) -> None:
+def _compare(recorded: Columns, replayed_rows: Rows, unreported: set[str], result: Replay) -> None:
     """Every column that both have, at the recorded ticks among those replayed."""
     first, last = replayed_rows["tick"][[0, -1]]
     within = recorded.rows[slice(*np.searchsorted(recorded["tick"], [first, last + 1]))]
@@ -154,7 +157,7 @@ def _compare(recorded: Columns, replayed_rows: Rows, result: Replay) -> None:
         replayed_rows = replayed_rows[np.clip(within["tick"] - first, 0, len(replayed_rows) - 1)]
     recorded = Columns(within, recorded.rate_hz, recorded.marks)
     replayed, differences = Columns(replayed_rows, recorded.rate_hz), []
-    compared = set(replayed.names) - {TIME.name, *TIMINGS}
+    compared = set(replayed.names) - {TIME.name, *TIMINGS, *unreported}
     for name in filter(compared.__contains__, recorded.names):
         old, new = recorded[name], replayed[name]
         same = old == new
@@ -186,3 +189,18 @@ def _compare_whole(record: Record, trajectory_sha256: str, result: Replay) -> No
             hashes = summary.trajectory_sha256, trajectory_sha256
             result.difference = Difference(result.ticks - 1, "trajectory_sha256", *hashes)
         result.exact = False
+
+
+def _compare_controller(record: Record, first: Session, plan: Plan, result: Replay) -> None:
+    """The session's settings were rerun, so the stored scenario must hold the same."""
+    stored, flown = plan.scenario.controller, {"law": first.law} | (first.settings or {})
+    if first.law not in catalogue.BUILT_IN or first.settings is None or stored == flown:
+        return
+    if (
+        record.summary.version == 1
+        or sum(event.kind == "session" and not event.tick for event in record.events) > 1
+    ):
+        result.notes.append(f"the [controller] of {run_folder.SCENARIO} is not the one that flew")
+    else:
+        key = next(key for key in flown | stored if stored.get(key) != flown.get(key))
+        result.difference = Difference(0, f"controller.{key}", stored.get(key), flown.get(key))

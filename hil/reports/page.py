@@ -50,6 +50,7 @@ class Verdict(NamedTuple):
     name: str
     passed: bool
     remarks: Sequence[str]
+    success: str = "PASS"
 
 
 Section = str | Table | Chart | Verdict
@@ -85,7 +86,7 @@ def _html(section: Section) -> str:
     if isinstance(section, Table):
         return section.html()
     if isinstance(section, Verdict):
-        style, word = ("verdict passed", "PASS") if section.passed else ("verdict", "FAIL")
+        style, word = ("verdict passed", section.success) if section.passed else ("verdict", "FAIL")
         lines = "<br>".join(map(escape, [section.name, *section.remarks]))
         return f'<div class="{style}"><b>{word}</b> {lines}</div>'
     height = f"{section.figure['layout']['height']}px"

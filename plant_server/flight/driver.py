@@ -47,9 +47,9 @@ class Driver:
 
     def announce_session(self, hello: Hello, text: str = "") -> None:
         self.law = hello.law
-        self.announce(
-            Session, text, law=hello.law, settings=hello.settings, settings_sha256=hello.settings_sha256
-        )
+        said = asdict(hello)
+        del said["protocol"]
+        self.announce(Session, text, **said)
 
     def look_around(self) -> None:
         """Off the tick thread, which can only count: announce the trouble that it has met."""

@@ -24,6 +24,7 @@ class Session(Event, kw_only=True):
     law: str
     settings: dict[str, Any] | None  # of a built-in law
     settings_sha256: str | None = None  # of another's
+    release: str | None = None  # of the controller, if it said
 
 
 class Freeze(Event):

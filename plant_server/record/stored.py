@@ -12,7 +12,9 @@ from fcs.tables import convert
 
 
 def text(value: object) -> str:
-    return json.dumps(msgspec.to_builtins(value), indent=2) + "\n"
+    """Strict JSON, for other programs: a number that is not finite becomes a string."""
+    spelt = json.loads(line(value), parse_constant=lambda word: str(float(word)))
+    return json.dumps(spelt, indent=2) + "\n"
 
 
 def line(value: object) -> bytes:

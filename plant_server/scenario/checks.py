@@ -70,6 +70,10 @@ def _fault(fault: Fault, scenario: Scenario, vehicle: Vehicle) -> str | None:
         return _too_late("start_s", fault.start_s, scenario.duration_s)
     if isinstance(fault, SLOW_STARTERS) and len(ticks) < 2:
         return f"duration_s: it covers one tick at {rate_hz:g} Hz, and needs two to act"
+    sensed = isinstance(fault, faults.SensorFault | faults.StandardNoise)
+    sensed |= isinstance(fault, faults.LinkFault) and fault.direction == "sensors"
+    if sensed and ticks.start and ticks.start + scenario.delay_ticks >= scenario.ticks:
+        return f"start_s: no answer to it would be due before the end at {scenario.duration_s:.10g} s"
     match fault:
         case faults.LinkFault(direction="commands") if ticks.stop <= scenario.delay_ticks:
             return f"duration_s: it ends before the first command is due, at tick {scenario.delay_ticks}"
@@ -104,6 +108,8 @@ def _requirement(requirement: Requirement, scenario: Scenario) -> str | None:
     ticks, signal = _ticks_flown(requirement, scenario), SIGNALS[requirement.signal]
     if not ticks:
         return _too_late("start_s", requirement.start_s, scenario.duration_s)
+    if requirement.duration_s and requirement.window(scenario.rate_hz).stop > scenario.ticks:
+        return f"duration_s: its window runs past the end at {scenario.duration_s:.10g} s; shorten it"
     if requirement.settle_s is not None and requirement.settle_s * scenario.rate_hz >= len(ticks):
         return f"settle_s: it is not shorter than the {len(ticks) / scenario.rate_hz:.10g} s that are watched"
     sensed = any(isinstance(fault, faults.SensorFault | faults.StandardNoise) for fault in scenario.faults)

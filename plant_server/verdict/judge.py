@@ -6,13 +6,14 @@ from plant_server.record.rows import Columns, Rows
 from plant_server.record.summary import Checked, Oscillation
 from plant_server.scenario.plan import Plan
 from plant_server.verdict import oscillation
+from plant_server.verdict.forcing import Forcing
 from plant_server.verdict.requirements import Monitor, Values
 
 
 class Judge:
     def __init__(self, plan: Plan) -> None:
         scenario = plan.scenario
-        forcing = oscillation.Forcing(scenario)
+        self._forcing = forcing = Forcing(scenario)
         self._watches = [
             oscillation.Watch(*each, plan, forcing) for each in oscillation.limits(scenario).items()
         ]
@@ -32,6 +33,7 @@ class Judge:
             return values[name]
 
         first, self._ticks = self._ticks, self._ticks + len(rows)
+        self._forcing.see(rows, first)
         for watch in self._watches:
             watch.see(signal(watch.signal), first)
         for monitor in self._monitors:

@@ -1,7 +1,6 @@
 """Growing oscillations and limit cycles that are the loop's own, and not forced by the scenario."""
 
 import math
-from bisect import bisect_left, bisect_right
 
 import numpy as np
 from msgspec.structs import asdict
@@ -11,11 +10,8 @@ from plant_server.record.summary import Oscillation
 from plant_server.scenario.plan import Plan
 from plant_server.scenario.spec import OscillationLimits, Scenario
 from plant_server.verdict.cycles import CycleFinder
-from plant_server.world.excitation import Multisine
-from plant_server.world.faults import SensorQuantise, SensorRate, tick_at
+from plant_server.verdict.forcing import Forcing
 
-IN_STEP = 0.25  # cycles by which a forced train may drift from what forces it
-RIPPLE = 10  # limits: a stable loop that is fed a staircase may ripple by this much
 GROWING = 0.1  # of the amplitude's logarithm, over the latest window
 
 
@@ -24,35 +20,6 @@ def limits(scenario: Scenario) -> dict[str, float]:
     chosen = scenario.limits.oscillation
     by_signal = asdict(OscillationLimits() if chosen is True else chosen) if chosen else {}
     return {signal: limit for signal, limit in by_signal.items() if limit < math.inf}
-
-
-class Forcing:
-    """All that a scenario repeats: multisines, slow or coarse sensors, and its own commands and faults."""
-
-    def __init__(self, scenario: Scenario) -> None:
-        rate_hz, faults = scenario.rate_hz, scenario.faults + scenario.excitation
-        starts = {fault.window(rate_hz).start for fault in faults}
-        self._starts = sorted(starts | {tick_at(command.at_s, rate_hz) for command in scenario.commands})
-        stepped = (fault for fault in faults if isinstance(fault, SensorQuantise | SensorRate))
-        self._staircases = [fault.window(rate_hz) for fault in stepped]
-        self._periodic = [  # each with its ticks, its cycles a tick, and its highest harmonic
-            (fault.window(rate_hz), 1 / (fault.period_s * rate_hz), fault.harmonics()[-1])
-            if isinstance(fault, Multisine)
-            else (fault.window(rate_hz), fault.rate_hz / rate_hz, 1)
-            for fault in faults
-            if isinstance(fault, Multisine | SensorRate)
-        ]
-
-    def explains(self, first: int, last: int, cycles: int, size: float) -> bool:
-        """`size` is the amplitude over its limit."""
-        if size < RIPPLE and any(first < one.stop and one.start < last for one in self._staircases):
-            return True
-        for window, per_tick, highest in self._periodic:
-            periods = per_tick * (last - first)
-            harmonic = min(max(round(cycles / periods), 1), highest)
-            if first < window.stop and window.start < last and abs(cycles - harmonic * periods) <= IN_STEP:
-                return True
-        return bisect_right(self._starts, last) - bisect_left(self._starts, first) >= cycles - 1
 
 
 class Watch:
@@ -84,7 +51,7 @@ class Watch:
             if before.amplitude > self._limit:
                 return
             before = None
-        if self._forcing.explains(first, last, cycles, amplitude / self._limit):
+        if self._forcing.explains(first, last, cycles, amplitude / self._limit, growth):
             return
         self._current_until = last + (last - first) * (cycles // 8 + 3) // cycles
         frequency_hz = cycles / (end_s - start_s)

@@ -50,9 +50,7 @@ def describe(summary: Verdict) -> dict[str, str]:
         lines["rejected"] = f"{summary.answers.rejected:,} commands that were not finite"
     if summary.answers and summary.answers.waiting_ticks:
         lines["not engaged"] = f"for {summary.answers.waiting_ticks:,} ticks"
-    if cut_off := summary.commands_cut_off:
-        times = ", ".join(f"{command['at_s']:.10g}" for command in cut_off[:MOST_LISTED])
-        lines["commands cut off"] = f"{len(cut_off)}, at {times}{', ...' * (len(cut_off) > MOST_LISTED)} s"
+    lines |= cut_off(summary.commands_cut_off or [])
     for side, drops in (summary.dropped or {}).items():
         if counted := [f"{count} {kind}" for kind, count in (drops or {}).items() if count]:
             lines[f"{side} dropped"] = ", ".join(counted)
@@ -63,6 +61,12 @@ def describe(summary: Verdict) -> dict[str, str]:
         cause = "could not take" if summary.record.write_failed else "was too slow for"
         lines["record"] = f"incomplete: the disk {cause} {dropped:,} rows"
     return lines | {"trajectory": summary.trajectory_sha256}
+
+
+def cut_off(commands: list[dict[str, float]]) -> dict[str, str]:
+    times = ", ".join(f"{command['at_s']:.10g}" for command in commands[:MOST_LISTED])
+    more = ", ..." * (len(commands) > MOST_LISTED)
+    return {"commands cut off": f"{len(commands)}, at {times}{more} s"} if commands else {}
 
 
 def aligned(lines: dict[str, str]) -> str:

@@ -224,3 +224,8 @@ def test_a_cluster_without_workers_and_a_lost_scheduler_are_named(start):
         read_until(bench.stderr, "has no workers")
     printed = bench.communicate(timeout=60)[1]
     assert bench.returncode == 2 and "the scheduler was lost" in printed and "Traceback" not in printed
+
+
+def test_a_misspelt_scheduler_gives_one_line(command):
+    done = command("hil", "campaign", "--scheduler=tpc://127.0.0.1:1")
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)

@@ -98,3 +98,12 @@ def test_a_varied_file_that_was_edited_is_noticed():
     Path("b.toml").write_text(DEFAULT_VEHICLE.read_text().replace("area_ft2 = 17.0", "area_ft2 = 17.5"))
     with pytest.raises(hil.InputError, match="another sweep"):
         hil.run_sweep(**job)
+
+
+def test_the_summary_is_strict_json_and_lists_the_commands_cut_off(capsys):
+    varied = ["--vary=limits.velocity_peak_ft_s=inf", "--vary=commands[0].at_s=0,5"]
+    for _ in ("flown", "resumed"):
+        done = hil_command(capsys, "sweep", *varied, "--duration=0.01", "--workers=1", "--out=s", "--json")
+        summary = json.loads(done.stdout, parse_constant=pytest.fail)
+        assert [command["at_s"] for command in summary["commands_cut_off"]] == [5]
+        assert "commands cut off" in done.stderr

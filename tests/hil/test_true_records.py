@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import hil
+from fcs.link import frames
 from tests.conftest import ROOT
 from tests.support.fake_time import Script
 from tests.support.flights import USER_LAW
@@ -99,3 +100,22 @@ def test_a_build_is_known_by_its_code():
     Path("run/record.json").write_text(json.dumps(header))
     replay = hil.replay("run")
     assert (replay.tolerance, replay.matches, replay.exact) == (1e-8, True, True)
+
+
+def test_replay_notices_a_scenario_that_is_not_what_flew():
+    scenario = hil.run(mode="inprocess", duration_s=0.01, out="run").folder / "scenario.toml"
+    scenario.write_text(scenario.read_text().replace("k_alpha = 2.0", "k_alpha = 9.0"))
+    assert hil.replay("run").difference == (0, "controller.k_alpha", 9, 2)
+
+
+def test_a_released_controller_replays_although_it_reports_no_waiting():
+    class Released(Script):
+        def hello(self):
+            self.peer.send(HELLO | {"law": "dnn", "settings": self.setup.controller.settings})
+
+        def answer(self, frame):
+            return frames.pack_command(self.pilot.step(frame) | {"missing": 0})
+
+    Released().fly({"faults": [{"kind": "sensor_dropout", "signal": "gamma_rad", "duration_s": 0.01}]})
+    replay = hil.replay("fake")
+    assert replay.matches and replay.law_rerun

@@ -55,8 +55,19 @@ def test_an_unstable_loop_fails_with_its_frequency_and_start(changes, kind, star
         {"controller": {"law": "backstepping", "adapt_velocity": 150}},
         {"delay_ticks": 54, "duration_s": 220},
         {"controller.k_pitch_rate": 220, "faults": [COARSE]},
+        {"delay_ticks": 54, "duration_s": 300, "faults": [COARSE | {"signal": "eta3"}]},
     ],
-    ids=["noisy", "irregular", "excited", "level", "throttle", "backstepping", "still tiny", "quantised"],
+    ids=[
+        "noisy",
+        "irregular",
+        "excited",
+        "level",
+        "throttle",
+        "backstepping",
+        "still tiny",
+        "quantised",
+        "small",
+    ],
 )
 def test_other_unstable_loops_fail(changes):
     summary = fly(**{"duration_s": 60, "record": THIN} | changes).summary
@@ -71,6 +82,7 @@ def sawtooth(period_s):
     "changes",
     [
         {"controller.law": "lqr", "faults": [COARSE]},
+        {"controller.law": "lqr", "faults": [COARSE | {"step": 3}]},
         {"delay_ticks": 53, "duration_s": 300},
         {"delay_ticks": 45, "faults": [NOISE, TURBULENCE]},
         {"rate_hz": 100, "faults": [NOISE | {"scale": 3}, TURBULENCE]},
@@ -92,6 +104,7 @@ def sawtooth(period_s):
     ],
     ids=[
         "quantised",
+        "stairs",
         "damped",
         "late",
         "rough",

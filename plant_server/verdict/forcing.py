@@ -1,0 +1,81 @@
+"""Oscillations that a scenario forces on a stable loop: by multisines, coarse sensors or repeated events."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections import deque
+
+from plant_server.record.rows import Rows
+from plant_server.scenario.spec import Scenario
+from plant_server.world.excitation import Multisine
+from plant_server.world.faults import SensorQuantise, SensorRate, tick_at
+
+IN_STEP = 0.25  # cycles by which a forced train may drift from what forces it
+RIPPLE = 10  # times the limit: the beats of a stable loop that is fed a staircase stay under this
+RIPPLE_CYCLES, RIPPLE_GROWTH = 96, math.log(4)  # and they never grow this steadily for this long
+STAIRS_IN_STEP = 0.05  # as a share of the cycles, since the stairs come at a changing pace
+SAMPLES_PER_S, REMEMBERED_S = 50, 1200
+
+
+class Staircase:
+    """A quantised sensor, which steps each time that its state has moved by one step."""
+
+    def __init__(self, fault: SensorQuantise, rate_hz: float) -> None:
+        self._fault, self._every = fault, max(1, round(rate_hz / SAMPLES_PER_S))
+        self._values: deque[float] = deque(maxlen=SAMPLES_PER_S * REMEMBERED_S)
+        self._count = 0
+
+    def see(self, rows: Rows, first_tick: int) -> None:
+        values = rows[self._fault.signal][-first_tick % self._every :: self._every].tolist()
+        self._values += values
+        self._count += len(values)
+
+    def paces(self, first: int, last: int, cycles: int) -> bool:
+        """Whether a train has one, two or three cycles to each stair."""
+        start, end = (tick // self._every - self._count for tick in (first, last))
+        if -start > len(self._values):
+            return False
+        stairs = abs(self._values[end] - self._values[start]) / self._fault.step
+        return any(abs(cycles - n * stairs) <= IN_STEP + STAIRS_IN_STEP * cycles for n in (1, 2, 3))
+
+
+class Forcing:
+    def __init__(self, scenario: Scenario) -> None:
+        rate_hz = scenario.rate_hz
+        starts = {tick_at(command.at_s, rate_hz) for command in scenario.commands}
+        self._periodic: list[tuple[range, float, int]] = []  # with cycles a tick, and the highest harmonic
+        self._stepped: list[range] = []
+        self._staircases: list[tuple[range, Staircase]] = []
+        for fault in scenario.faults + scenario.excitation:
+            window = fault.window(rate_hz)
+            starts.add(window.start)
+            if isinstance(fault, Multisine):
+                self._periodic.append((window, 1 / (fault.period_s * rate_hz), fault.harmonics()[-1]))
+            elif isinstance(fault, SensorRate):
+                self._periodic.append((window, fault.rate_hz / rate_hz, 1))
+                self._stepped.append(window)
+            elif isinstance(fault, SensorQuantise):
+                self._staircases.append((window, Staircase(fault, rate_hz)))
+                self._stepped.append(window)
+        self._starts = sorted(starts)
+
+    def see(self, rows: Rows, first_tick: int) -> None:
+        for _, staircase in self._staircases:
+            staircase.see(rows, first_tick)
+
+    def explains(self, first: int, last: int, cycles: int, size: float, growth: float) -> bool:
+        """`size` is the amplitude over its limit, and `growth` that of its logarithm."""
+
+        def overlaps(window: range) -> bool:
+            return first < window.stop and window.start < last
+
+        diverges = cycles >= RIPPLE_CYCLES and growth >= RIPPLE_GROWTH
+        if size < RIPPLE and not diverges and any(map(overlaps, self._stepped)):
+            return True
+        if any(overlaps(window) and stairs.paces(first, last, cycles) for window, stairs in self._staircases):
+            return True
+        for window, per_tick, highest in self._periodic:
+            periods = per_tick * (last - first)
+            harmonic = min(max(round(cycles / periods), 1), highest)
+            if overlaps(window) and abs(cycles - harmonic * periods) <= IN_STEP:
+                return True
+        return bisect_right(self._starts, last) - bisect_left(self._starts, first) >= cycles - 1

@@ -5,9 +5,9 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 PYX := $(shell find fcs plant_server hil -name '*.pyx')
 PXD := $(shell find fcs plant_server hil -name '*.pxd')
-COMPILED := $(PYX) $(PXD) setup.py pyproject.toml fcs/compiler.toml
+COMPILED := $(PYX) $(PXD) $(wildcard fcs/laws/own/*.h) setup.py pyproject.toml fcs/compiler.toml
 
-.PHONY: run test test-fuzz test-install test-soak test-target test-identify test-tune bench lint build clean
+.PHONY: run test test-fuzz test-install test-soak test-target test-identify test-fmu test-tune bench lint build clean
 
 run: build
 	$(BIN)/hil run --duration 20
@@ -33,6 +33,11 @@ test-target: .venv/dev
 
 test-identify: .venv/dev
 	$(BIN)/pytest -m slow -s --durations=5 tests/identify
+
+# Exports an FMU with OpenModelica, which it installs from conda-forge with micromamba.
+test-fmu: .venv/dev
+	test -x build/openmodelica/bin/omc || micromamba create -q -y -p build/openmodelica -c conda-forge omcompiler
+	micromamba run -p build/openmodelica $(BIN)/pytest -m slow tests/laws
 
 test-tune: .venv/dev
 	$(BIN)/pytest -m slow tests/hil/test_tune.py

@@ -18,6 +18,8 @@ extensions = [
         [str(source)],
         extra_compile_args=COMPILER["flags"] + (SANITIZERS if SANITIZE else []),
         extra_link_args=SANITIZERS if SANITIZE else [],
+        include_dirs=[str(source.parent)],
+        depends=list(map(str, source.parent.glob("*.h"))),
         libraries=["m"],
     )
     for package in ("fcs", "plant_server", "hil")

@@ -12,13 +12,14 @@ from fcs import __version__
 from fcs.config import Config
 from fcs.errors import PASSED, InputError, exit_on_bad_input
 from fcs.laws import catalogue
+from fcs.laws.interface import REHEARSAL
+from fcs.laws.spec import cause_of
 from fcs.link import keys, sockets
-from fcs.link.handshake import PROTOCOL, Welcome
 from fcs.loop.client import Client
 from fcs.realtime import lifetime
 from fcs.realtime.clock import Clock
 from fcs.realtime.scheduling import Scheduler
-from fcs.tables import convert, read_toml
+from fcs.tables import anchor_law, convert, read_toml
 
 TIMEOUT_S = 60
 
@@ -29,7 +30,7 @@ def parser() -> argparse.ArgumentParser:
     job = parser.add_mutually_exclusive_group(required=True)
     job.add_argument("--connect", metavar="ENDPOINT", help="tcp://HOST:PORT or ipc://PATH")
     job.add_argument("--probe", action="store_true", help="print this machine's real-time facts as JSON")
-    add("--law", metavar="NAME", help=f"{', '.join(catalogue.BUILT_IN)} or package.module:Class")
+    add("--law", metavar="NAME", help=catalogue.KINDS)
     add("--config", type=Path, metavar="FILE", help="settings, as `hil config` writes them")
     add("--keys", type=Path, metavar="DIR", help="CURVE keys from `hil keys`; needed beyond loopback")
     add("--key-name", metavar="NAME", help=f"which key of DIR is ours ({keys.CONTROLLER})")
@@ -68,7 +69,9 @@ def fly(arguments: argparse.Namespace) -> int:
         raise InputError("--key-name: it would be ignored, because --keys is not given")
     source = arguments.config or "command line"
     config = convert(read_toml(arguments.config) if arguments.config else {}, Config, source)
-    controller = catalogue.configure(catalogue.with_law(config.controller, arguments.law), source)
+    if arguments.config:
+        anchor_law(config.controller, arguments.config.parent)
+    controller = catalogue.configure(catalogue.with_law(config.controller, arguments.law, source), source)
     realtime = msgspec.structs.replace(config.realtime, strict=config.realtime.strict or arguments.strict)
     is_users = not controller.spec.built_in
 
@@ -95,7 +98,8 @@ def fly(arguments: argparse.Namespace) -> int:
 
 
 def check(controller: catalogue.Controller) -> int:
-    law = controller.build(Welcome(PROTOCOL, 0, "lockstep", 1000, 1, 0, (0.3, 0), (0, -1), (1, 1)))
+    law = controller.build(REHEARSAL)
+    law.close()
     if law.error:
-        raise InputError(f"{controller.law} cannot start: {law.error!r}")
+        raise InputError(f"{controller.law} cannot start: {cause_of(law.error)}")
     return PASSED

@@ -1,6 +1,7 @@
 """The one table of signals: every column of a record, and every signal derived from columns."""
 
 import math
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -95,6 +96,20 @@ OUTPUTS = ("velocity_ft_s", "altitude_ft")  # the states that have references
 TRACKING_ERRORS = ("velocity_error_ft_s", "altitude_error_ft")
 INPUT_RATES = ("phi_rate_per_s", "elevator_rate_rad_s")
 ESTIMATE_ERRORS = tuple(f"estimate_error_{name}" for name in STATES)
+
+
+MAX_LAW_SIGNALS = 64
+LAW_SIGNAL = r"[A-Za-z0-9_]{1,59}"  # with its prefix, a name that MATLAB takes
+LAW_PREFIX = "law_"
+
+
+def is_laws(name: str) -> bool:
+    """Whether it names the column of a law's own signal."""
+    return bool(re.fullmatch(LAW_PREFIX + LAW_SIGNAL, name))
+
+
+def lookup(name: str) -> Signal:
+    return Signal(name, "", name.removeprefix(LAW_PREFIX)) if is_laws(name) else SIGNALS[name]
 
 
 def in_degrees(name: str) -> str:

@@ -72,6 +72,16 @@ def to_plain(table: Table) -> dict[str, Any]:
     return plain
 
 
+def is_law_file(law: object) -> bool:
+    return isinstance(law, str) and Path(law).suffix.lower() in (".so", ".fmu")
+
+
+def anchor_law(table: object, folder: Path) -> None:
+    """In a `[controller]` table, make the path of a law's file relative to the `folder` of its own file."""
+    if isinstance(table, dict) and is_law_file(table.get("law")):
+        table["law"] = str(folder / table["law"])
+
+
 def snake_case(class_name: str) -> str:
     """The tag by which a file names a class: `link_drop` for `LinkDrop`."""
     return re.sub(r"(?<=.)([A-Z])", r"_\1", class_name).lower()

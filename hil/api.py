@@ -14,10 +14,12 @@ from fcs.link.handshake import Mode
 from hil.campaign import monte_carlo, sweep
 from hil.campaign.results import Campaign, Sweep, open_campaign, open_sweep
 from hil.campaign.workers import Crew
-from hil.design import tuning
-from hil.design.state_space import named
+from hil.design import measuring, tuning
+from hil.design.measuring import Measurement
+from hil.design.state_space import model
 from hil.design.tuning import Tuning
 from hil.flying import modes, rerun
+from hil.flying.laws import AnyLaw, asked
 from hil.flying.prepare import prepare
 from hil.flying.rerun import Replay
 from hil.results.run import Run, open_run
@@ -33,12 +35,14 @@ if TYPE_CHECKING:
 __all__ = [
     "Campaign",
     "InputError",
+    "Measurement",
     "Replay",
     "Run",
     "Sweep",
     "Tuning",
     "identify",
     "linearize",
+    "margins",
     "open_campaign",
     "open_run",
     "open_sweep",
@@ -61,7 +65,7 @@ def run(
     mode: Mode = "realtime",
     duration_s: float | None = None,
     rate_hz: float | None = None,
-    law: str | None = None,
+    law: AnyLaw | None = None,
     out: File | None = None,
     overrides: Overrides = None,
     target: str | None = None,
@@ -89,14 +93,14 @@ def run_campaign(
     out: File,
     duration_s: float | None = None,
     rate_hz: float | None = None,
-    law: str | None = None,
+    law: AnyLaw | None = None,
     overrides: Overrides = None,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Campaign:
     """Fly `runs` dispersed cases into the folder `out`, or resume there."""
-    plan = monte_carlo.nominal_plan(_path(scenario), _changes(overrides, duration_s, rate_hz), law)
-    flown = monte_carlo.fly(plan, runs, Path(out), Crew(workers, scheduler, say=_warn))
+    setup = monte_carlo.nominal(_path(scenario), _changes(overrides, duration_s, rate_hz), law)
+    flown = monte_carlo.fly(setup, runs, Path(out), Crew(workers, scheduler, say=_warn), asked(law).unnamed)
     if not flown.complete:
         raise KeyboardInterrupt
     return flown
@@ -111,13 +115,13 @@ def run_sweep(
     resolution: float | None = None,
     duration_s: float | None = None,
     rate_hz: float | None = None,
-    law: str | None = None,
+    law: AnyLaw | None = None,
     overrides: Overrides = None,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Sweep:
     """Fly every combination in `vary`, or `find` the limit between a key's passing and failing values."""
-    base = sweep.Base(_path(scenario), _changes(overrides, duration_s, rate_hz), law)
+    base = sweep.Base(_path(scenario), _changes(overrides, duration_s, rate_hz), asked(law))
     crew = Crew(workers, scheduler, say=_warn)
     flown = sweep.fly(base, _changes(vary), _changes(find), resolution, Path(out), crew)
     if not flown.complete:
@@ -136,9 +140,30 @@ def linearize(scenario: File | None = None, *, overrides: Overrides = None) -> L
     return trimming.linearize(plan.vehicle, plan.scenario.fuel, plan.trim)
 
 
-def state_space(scenario: File | None = None, *, overrides: Overrides = None) -> Any:
+def state_space(
+    scenario: File | None = None, *, overrides: Overrides = None, actuators: bool = False, delay: bool = False
+) -> Any:
     """The same model as a python-control `StateSpace`, with the signals' names."""
-    return named(linearize(scenario, overrides=overrides))
+    return model(prepare(_path(scenario), _changes(overrides)).plan, actuators=actuators, delay=delay)
+
+
+def margins(
+    scenario: File | None = None,
+    *,
+    law: AnyLaw | None = None,
+    rate_hz: float | None = None,
+    overrides: Overrides = None,
+    mode: Mode | None = None,
+    target: str | None = None,
+    amplitude: float = 1.0,
+    period_s: float = measuring.PERIOD_S,
+) -> Measurement:
+    """Measure the margins of any law in closed-loop flight."""
+    changes, test = _changes(overrides, None, rate_hz), measuring.Test(amplitude, period_s)
+    flown_in: Mode = mode or ("lockstep" if target else "inprocess")
+    return measuring.measure(
+        _path(scenario), changes, law, flown_in, choose_starter(target), test, lambda notice: None
+    )
 
 
 def tune(
@@ -176,9 +201,9 @@ def identify(
     return job.identify(list(map(Path, records)), Path(out), options, force=force)
 
 
-def replay(folder: File, *, tolerance: float | None = None) -> Replay:
+def replay(folder: File, *, tolerance: float | None = None, law: AnyLaw | None = None) -> Replay:
     """Fly a run folder again. By default it must match bit for bit on the build and CPU that made it."""
-    return rerun.replay(Path(folder), tolerance)
+    return rerun.replay(Path(folder), tolerance, law)
 
 
 def _changes(

@@ -7,7 +7,7 @@ import typer
 
 from fcs import __version__
 from fcs.errors import exit_on_bad_input
-from hil.commands import bench, campaign, files, fly, identify, model, report, target, tune
+from hil.commands import bench, campaign, files, fly, identify, margins, model, report, target, tune
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -21,6 +21,7 @@ for command in (
     report.report,
     model.trim,
     model.linearize,
+    margins.margins,
     tune.tune,
     files.keys,
     campaign.campaign,

@@ -15,6 +15,7 @@ MODULES = {"hil": "hil", "fcs": "fcs", "plant-server": "plant_server"}
 REAL_TIME = {"bench", "client", "modes", "processes", "restarts", "scheduling", "soak", "target", "telemetry"}
 REAL_TIME |= {"tick_path", "controllers", "peers"}
 
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle workers would spin on the other tests' cores
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")

@@ -103,7 +103,7 @@ def test_a_python_example_runs(block, command):
         Path("mine.py").write_text(block)
         flown = command("hil", "run", "--mode", "inprocess", "--duration", 0.1, "--law", f"mine:{law[1]}")
         assert flown.returncode == 0, flown.stderr
-    else:
+    elif "run" in namespace:
         assert namespace["run"].summary["ticks"] > 0
 
 

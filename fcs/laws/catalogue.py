@@ -1,10 +1,8 @@
-"""Finds a law by name and validates its settings."""
+"""Finds a law by name, and validates its settings."""
 
-import inspect
-import pkgutil
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +10,16 @@ from fcs import __version__
 from fcs.errors import InputError
 from fcs.laws.built_in import backstepping, dnn, dnn_paper, lqr
 from fcs.laws.law import Law
-from fcs.laws.own.python_law import PythonLaw
 from fcs.laws.spec import LawSpec, Settings
-from fcs.link.handshake import EXTERNAL, PROTOCOL, Hello, Welcome, settings_sha256
+from fcs.link.handshake import EXTERNAL, PROTOCOL, Hello, Welcome, printable, settings_sha256
 from fcs.signals import STATES
-from fcs.tables import convert, suggestion
+from fcs.tables import convert, is_law_file, suggestion
 
 BUILT_IN: dict[str, LawSpec] = {
     module.SPEC.name: module.SPEC for module in (dnn, dnn_paper, backstepping, lqr)
 }
 DEFAULT = dnn.SPEC.name
+KINDS = f"{', '.join(BUILT_IN)}, package.module:Class, or a file that ends in .so or .fmu"
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,8 @@ class Controller:
     """A law with all its settings, ready to be built for each session."""
 
     spec: LawSpec
-    settings: Settings
+    settings: Settings  # as a file holds them
+    signals: tuple[str, ...]
     build: Callable[[Welcome], Law]
 
     @property
@@ -43,62 +42,66 @@ class Controller:
         """What the plant is told, for its record. A user's settings may be large, or private."""
         if self.spec.built_in:
             return Hello(PROTOCOL, self.law, self.settings, release=__version__)
-        return Hello(PROTOCOL, self.law, settings_sha256=settings_sha256(self.settings), release=__version__)
+        hashes = settings_sha256(self.settings), self.spec.code_sha256
+        return Hello(PROTOCOL, printable(Path(self.law).name), None, *hashes, self.signals, __version__)
 
 
-def with_law(table: dict[str, Any], law: str | None) -> dict[str, Any]:
+def with_law(table: dict[str, Any], law: str | None, source: object) -> dict[str, Any]:
     """A `[controller]` table under `--law`. Settings written for another law stay behind."""
     if law is None:
         return table
-    return (table if table.get("law", law) == law else {}) | {"law": law}
-
-
-def configure(table: dict[str, Any], source: object) -> Controller:
-    """Validate the `[controller]` table of `source`."""
-    settings = dict(table)
-    law = convert(settings.pop("law", DEFAULT), str, source, "controller.law")
-    spec = find(law, source)
-    settled = spec.settle(settings, source)
-
-    def build(session: Welcome) -> Law:
-        built = spec.start(session, settled)
-        built.needed = sum(1 << STATES.index(name) for name in spec.needs)
-        return built
-
-    return Controller(spec, settled, build)
+    written_for = table.get("law", DEFAULT if table.keys() <= set(dnn.DnnSettings.__struct_fields__) else law)
+    if table and "law" not in table and written_for != law and law not in BUILT_IN:
+        raise InputError(
+            f"{source}: controller: it names no law, and {', '.join(table)} could be settings of {DEFAULT} "
+            f"or of {law}; add the key law"
+        )
+    return (table if _same(written_for, law) else {}) | {"law": law}
 
 
 def find(law: str, source: object) -> LawSpec:
+    """Loads a user's law, which runs its code."""
     if law in BUILT_IN:
         return BUILT_IN[law]
-    if law == EXTERNAL:
-        raise InputError(f"{source}: controller.law: an external controller flew this; name a law with --law")
-    if ":" not in law:
-        raise InputError(
-            f"{source}: controller.law: {law!r} is not one of {', '.join(BUILT_IN)} "
-            f"or package.module:Class{suggestion(law, BUILT_IN)}"
-        )
-    factory = _import(law, source)
-
-    def settle(settings: Settings, source: object) -> Settings:
-        try:
-            inspect.signature(factory).bind(None, **settings)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{source}: controller: {law}(session, **settings): {error}") from None
-        return settings
-
-    return LawSpec(
-        law, settle, lambda session, settings: PythonLaw(session, factory, settings), estimates=True
-    )
-
-
-def _import(law: str, source: object) -> Any:
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
     try:
-        factory = pkgutil.resolve_name(law)
-    except Exception as error:
-        raise InputError(f"{source}: controller.law: cannot import {law}: {error!r}") from None
-    if not hasattr(factory, "step"):
-        raise InputError(f"{source}: controller.law: {law} has no step(measurement, reference) method")
-    return factory
+        if law == EXTERNAL:
+            raise InputError("an external controller flew this; name a law with --law")
+        if not is_law_file(law) and ":" not in law:
+            raise InputError(f"{law!r} is not one of {KINDS}{suggestion(law, BUILT_IN)}")
+        spec: LawSpec = _loader(law).load(law)
+    except InputError as error:
+        raise type(error)(f"{source}: controller.law: {error}") from None
+    return spec
+
+
+def configure(
+    table: dict[str, Any], source: object, finder: Callable[[str, object], LawSpec] = find
+) -> Controller:
+    """Validate the `[controller]` table of `source`."""
+    settings = dict(table)
+    law = convert(settings.pop("law", DEFAULT), str, source, "controller.law")
+    found = finder(law, source)
+    settled = found.settle(settings, source)
+
+    def build(session: Welcome) -> Law:
+        built = found.start(session, settled)
+        built.needed = sum(1 << STATES.index(name) for name in found.needs(settled))
+        return built
+
+    return Controller(found, settled, found.signals(settled), build)
+
+
+def files(law: str) -> dict[str, Path]:
+    """Those that `find` would load for a user's law, by a name that is the same wherever they lie."""
+    found: dict[str, Path] = _loader(law).files(law)
+    return found
+
+
+def _loader(law: str) -> Any:
+    """Imported on demand, so that a built-in law starts quickly."""
+    kind = {".so": "c", ".fmu": "fmu"}.get(Path(law).suffix.lower(), "python")
+    return import_module(f"fcs.laws.own.{kind}")
+
+
+def _same(one: object, other: str) -> bool:
+    return one == other or (is_law_file(one) and Path(str(one)).resolve() == Path(other).resolve())

@@ -2,6 +2,11 @@
 
 from typing import NamedTuple
 
+from fcs.link.handshake import PROTOCOL, Welcome
+
+# A session for trying a law out with no plant.
+REHEARSAL = Welcome(PROTOCOL, 0, "lockstep", 1000.0, 1, 0, (0.26, 0.11), (0.05, -0.35), (1.5, 0.35))
+
 
 class Measurement(NamedTuple):
     tick: int

@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t
 
-from fcs.types cimport N_INPUTS, N_TELEMETRY, Sample
+from fcs.types cimport MAX_SIGNALS, N_INPUTS, N_TELEMETRY, Sample
 
 
 cdef class Law:
@@ -9,10 +9,14 @@ cdef class Law:
     cdef double minimum[N_INPUTS]
     cdef double maximum[N_INPUTS]
     cdef double telemetry[N_TELEMETRY]
+    cdef int signal_count
+    cdef double signals[MAX_SIGNALS]
     cdef public unsigned int needed  # bit i: it cannot engage before state i has been measured
     cdef bint failed
     cdef readonly object error
 
+    cdef declare(self, int signal_count)
+    cdef fail(self, error)
     cdef void step(self, int64_t tick, const Sample* sample, double* command) noexcept nogil
     cdef void advance(self, const double* command) noexcept nogil
     cdef void coast(self, const double* command) noexcept nogil

@@ -1,6 +1,8 @@
 """All that the bench knows of a law, whether it is built in or a user's own."""
 
-from collections.abc import Callable
+import re
+import traceback
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +11,18 @@ import msgspec
 from fcs.errors import InputError
 from fcs.laws.law import Law
 from fcs.link.handshake import Welcome
-from fcs.tables import convert, to_plain
+from fcs.signals import LAW_SIGNAL, MAX_LAW_SIGNALS, STATES
+from fcs.tables import convert, suggestion, to_plain
 
 Settings = dict[str, Any]
+
+
+class LawError(Exception):
+    """A compiled law failed, so there is no traceback to show."""
+
+
+class NotHereError(InputError):
+    """A law's file is missing, or is built for another machine."""
 
 
 @dataclass(frozen=True)
@@ -19,10 +30,14 @@ class LawSpec:
     name: str  # as a scenario gives it
     settle: Callable[[Settings, object], Settings]  # checks the settings of a file, and fills in the rest
     start: Callable[[Welcome, Settings], Law]
-    needs: tuple[str, ...] = ()  # the states that must have been measured before it engages
+    # The states that must have been measured before it engages.
+    needs: Callable[[Settings], tuple[str, ...]] = lambda settings: ()
     estimates: bool = False  # whether it may fill the columns of the estimates and weights
     designed: bool = False  # whether `hil` computes settings for it from the vehicle
     built_in: bool = False
+    # Of a user's law:
+    signals: Callable[[Settings], tuple[str, ...]] = lambda settings: ()
+    code_sha256: str | None = None
 
 
 def built_in(name: str, kind: Any, *, needs: tuple[str, ...], estimates: bool = False) -> LawSpec:
@@ -40,4 +55,48 @@ def built_in(name: str, kind: Any, *, needs: tuple[str, ...], estimates: bool = 
         law: Law = msgspec.convert(settings, kind).build(session)
         return law
 
-    return LawSpec(name, settle, start, needs, estimates, designed, built_in=True)
+    return LawSpec(name, settle, start, lambda settings: needs, estimates, designed, built_in=True)
+
+
+def checked_signals(law: str, names: Iterable[object]) -> tuple[str, ...]:
+    checked: list[str] = []
+    for name in names:
+        if not isinstance(name, str) or not re.fullmatch(LAW_SIGNAL, name) or name in checked:
+            raise InputError(
+                f"{law}: signal {name!r}: expected a name of its own, of up to 59 letters, digits and _"
+            )
+        checked.append(name)
+    if len(checked) > MAX_LAW_SIGNALS:
+        raise InputError(f"{law}: it has {len(checked)} signals, and the limit is {MAX_LAW_SIGNALS}")
+    return tuple(checked)
+
+
+def checked_needs(law: str, names: Iterable[str]) -> tuple[str, ...]:
+    for name in names:
+        if name not in STATES:
+            raise InputError(f"{law}: needs: {name!r} is not a state{suggestion(str(name), STATES)}")
+    return tuple(names)
+
+
+def refuse_unknown(settings: Settings, known: Iterable[str], source: object) -> None:
+    for key in settings.keys() - (known := set(known)):
+        hint = suggestion(key, known) or f"; it has {', '.join(sorted(known)[:20]) or 'none'}"
+        raise InputError(f"{source}: controller.{key}: this law has no such setting{hint}")
+
+
+def cause_of(error: BaseException) -> str:
+    """A law's failure in one line."""
+    return str(error) if isinstance(error, LawError) else repr(error)
+
+
+def account_of(error: BaseException) -> str:
+    return str(error) if isinstance(error, LawError) else "".join(traceback.format_exception(error)).rstrip()
+
+
+def unloaded(name: str) -> LawSpec:
+    """Of a law that only another machine can load, and check."""
+
+    def start(session: Welcome, settings: Settings) -> Law:
+        raise NotHereError(f"{name}: it cannot fly on this machine")
+
+    return LawSpec(name, lambda settings, source: settings, start)

@@ -1,10 +1,10 @@
 from libc.stdint cimport int64_t
 
-from fcs.types cimport N_INPUTS, N_TELEMETRY, Sample
+from fcs.types cimport MAX_SIGNALS, N_INPUTS, N_TELEMETRY, Sample
 
 
 cdef enum:
-    MAX_FRAME = 1024  # what the encoders can write
+    MAX_FRAME = 2048  # what the encoders can write
     MAX_SKIPS = 32
 
 cdef struct SensorFrame:
@@ -20,6 +20,8 @@ cdef struct CommandFrame:
     double command[N_INPUTS]
     double execution_ns
     double telemetry[N_TELEMETRY]
+    int signal_count
+    double signals[MAX_SIGNALS]
     bint rejected  # the law's own command was not finite, and an earlier one stands in for it
     unsigned int missing  # the law has not engaged; bit i: for want of state i
     int skips
@@ -28,6 +30,8 @@ cdef struct CommandFrame:
 cdef int encode_sensor(const SensorFrame* frame, unsigned char* out) noexcept nogil
 cdef int encode_command(const CommandFrame* frame, unsigned char* out) noexcept nogil
 cdef bint decode_sensor(const unsigned char* data, Py_ssize_t size, SensorFrame* frame) noexcept nogil
-cdef bint decode_command(const unsigned char* data, Py_ssize_t size, CommandFrame* frame) noexcept nogil
+cdef bint decode_command(
+    const unsigned char* data, Py_ssize_t size, int signal_count, CommandFrame* frame
+) noexcept nogil
 cdef bint is_map(const unsigned char* data, Py_ssize_t size) noexcept nogil
 cdef dict command_fields(const CommandFrame* frame)

@@ -5,7 +5,7 @@ from libc.math cimport NAN, isfinite
 from libc.stdint cimport int8_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from fcs.types cimport ALL_VALID, N_INPUTS, N_REFERENCES, N_STATES, N_TELEMETRY
+from fcs.types cimport ALL_VALID, MAX_SIGNALS, N_INPUTS, N_REFERENCES, N_STATES, N_TELEMETRY
 
 
 cdef extern from "<endian.h>" nogil:
@@ -41,13 +41,23 @@ cdef inline unsigned char* put(unsigned char* out, unsigned char tag, const void
     return out + 9
 
 
-cdef inline unsigned char* put_array(unsigned char* out, const double* values, int count) noexcept nogil:
+cdef inline unsigned char* put_length(unsigned char* out, int count) noexcept nogil:
+    if count < 16:
+        out[0] = FIXARRAY + count
+        return out + 1
+    out[0], out[1], out[2] = ARRAY16, 0, count
+    return out + 3
+
+
+cdef inline unsigned char* put_numbers(unsigned char* out, const double* values, int count) noexcept nogil:
     cdef int i
-    out[0] = FIXARRAY + count
-    out += 1
     for i in range(count):
         out = put(out, FLOAT64, values + i)
     return out
+
+
+cdef inline unsigned char* put_array(unsigned char* out, const double* values, int count) noexcept nogil:
+    return put_numbers(put_length(out, count), values, count)
 
 
 cdef int encode_sensor(const SensorFrame* frame, unsigned char* out) noexcept nogil:
@@ -73,12 +83,12 @@ cdef int encode_command(const CommandFrame* frame, unsigned char* out) noexcept 
     at = put(at, INT64, &frame.previous)
     at = put_array(at, frame.command, N_INPUTS)
     at = put(at, FLOAT64, &frame.execution_ns)
-    at = put_array(at, frame.telemetry, N_TELEMETRY)
+    at = put_numbers(put_length(at, N_TELEMETRY + frame.signal_count), frame.telemetry, N_TELEMETRY)
+    at = put_numbers(at, frame.signals, frame.signal_count)
     if troubled:
         at = put(at, INT64, &rejected)
         at = put(at, INT64, &missing)
-        at[0], at[1], at[2] = ARRAY16, 0, 2 * frame.skips
-        at += 3
+        at = put_length(at, 2 * frame.skips)
         for i in range(2 * frame.skips):
             at = put(at, INT64, &frame.skipped[i // 2][i % 2])
     return at - out
@@ -169,7 +179,10 @@ cdef bint decode_sensor(const unsigned char* data, Py_ssize_t size, SensorFrame*
     return reader.ok and reader.at == reader.end
 
 
-cdef bint decode_command(const unsigned char* data, Py_ssize_t size, CommandFrame* frame) noexcept nogil:
+cdef bint decode_command(
+    const unsigned char* data, Py_ssize_t size, int signal_count, CommandFrame* frame
+) noexcept nogil:
+    """`signal_count` is how many signals the session declared."""
     cdef Reader reader = Reader(data, data + size, True)
     cdef int64_t length = take_length(&reader)
     cdef int i
@@ -180,11 +193,15 @@ cdef bint decode_command(const unsigned char* data, Py_ssize_t size, CommandFram
     frame.previous = take_integer(&reader, -1, frame.tick - 1)
     take_array(&reader, frame.command, N_INPUTS)
     frame.execution_ns = take_number(&reader) if length > 5 else NAN
-    if length > 6:
-        take_array(&reader, frame.telemetry, N_TELEMETRY)
-    else:
-        for i in range(N_TELEMETRY):
-            frame.telemetry[i] = NAN
+    cdef int64_t numbers = take_length(&reader) if length > 6 else 0
+    cdef bint estimated = numbers == N_TELEMETRY + signal_count
+    if length > 6 and not (estimated or numbers == signal_count):
+        return False
+    for i in range(N_TELEMETRY):
+        frame.telemetry[i] = take_number(&reader) if estimated else NAN
+    frame.signal_count = signal_count if length > 6 else 0
+    for i in range(frame.signal_count):
+        frame.signals[i] = take_number(&reader)
     frame.rejected = length > 7 and take_integer(&reader, 0, 1) == 1
     frame.missing = take_integer(&reader, 0, ALL_VALID) if length > 8 else 0
     cdef int64_t ends = take_length(&reader) if length > 9 else 0
@@ -206,8 +223,9 @@ def pack_sensor(SensorFrame frame):
 
 
 cdef dict command_fields(const CommandFrame* frame):
-    """`skipped` holds only the runs that there are."""
+    """`signals` and `skipped` hold only the entries that there are."""
     cdef dict fields = frame[0]
+    del fields["signals"][fields.pop("signal_count"):]
     del fields["skipped"][fields.pop("skips"):]
     return fields
 
@@ -216,11 +234,13 @@ def pack_command(fields):
     cdef unsigned char out[MAX_FRAME]
     skips = len(fields["skipped"])
     padded = fields["skipped"] + [[0, 0]] * (MAX_SKIPS - skips)
-    cdef CommandFrame frame = fields | {"skips": skips, "skipped": padded}
+    count = len(fields["signals"])
+    signals = {"signal_count": count, "signals": fields["signals"] + [0] * (MAX_SIGNALS - count)}
+    cdef CommandFrame frame = fields | signals | {"skips": skips, "skipped": padded}
     return out[:encode_command(&frame, out)]
 
 
-def unpack(data):
+def unpack(data, int signal_count=0):
     """The fields of a sensor or command frame, or None if `data` is neither."""
     cdef SensorFrame sensor
     cdef CommandFrame command
@@ -229,7 +249,7 @@ def unpack(data):
     try:
         if decode_sensor(<unsigned char*>view.buf, view.len, &sensor):
             return sensor
-        if decode_command(<unsigned char*>view.buf, view.len, &command):
+        if decode_command(<unsigned char*>view.buf, view.len, min(signal_count, <int>MAX_SIGNALS), &command):
             return command_fields(&command)
         return None
     finally:

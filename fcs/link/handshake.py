@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from fcs.signals import LAW_SIGNAL, MAX_LAW_SIGNALS
 from fcs.tables import Finite
 
 PROTOCOL = 1
@@ -17,6 +18,9 @@ RateHz = Annotated[float, Meta(ge=10, le=50_000)]
 DelayTicks = Annotated[int, Meta(ge=1, le=MAX_DELAY_TICKS)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Name = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f-\x9f]*\Z", max_length=300)]  # safe to print
+Signals = Annotated[
+    tuple[Annotated[str, Meta(pattern=rf"^{LAW_SIGNAL}\Z")], ...], Meta(max_length=MAX_LAW_SIGNALS)
+]
 Pair = tuple[Finite, Finite]
 Scalar = bool | int | float | None
 
@@ -30,7 +34,13 @@ class Hello(Message):
     law: Name = EXTERNAL
     settings: dict[str, Scalar | list[float | list[float]]] | None = None  # of a built-in law, for replay
     settings_sha256: Name | None = None  # of any other law, whose settings stay private
+    code_sha256: Name | None = None  # of a user's law
+    signals: Signals = ()
     release: Name | None = None  # of fcs, from the first that reports rejected commands
+
+    def __post_init__(self) -> None:
+        if len(set(self.signals)) < len(self.signals):
+            raise ValueError("signals: a name is there twice")
 
 
 class Welcome(Message):
@@ -69,6 +79,13 @@ class Bye(Message):
     report: dict[Name, dict[Name, bool | int | Finite | Name | list[Name] | None]] = {}
 
 
+class Failed(Message):
+    """The law has failed, and the controller is leaving."""
+
+    session: Count
+    cause: Name
+
+
 class OtherProtocol(msgspec.Struct):
     """What every version's hello and welcome hold."""
 
@@ -80,7 +97,7 @@ class Malformed(msgspec.Struct):
 
 
 encode = msgspec.msgpack.encode
-_MESSAGES: Any = Hello | Welcome | Refused | Ping | End | Bye
+_MESSAGES: Any = Hello | Welcome | Refused | Ping | End | Bye | Failed
 
 
 def decode(data: bytes) -> Message | OtherProtocol | Malformed:
@@ -99,6 +116,11 @@ def settings_sha256(settings: dict[str, Any]) -> str:
     import hashlib  # it loads OpenSSL, which a built-in law can do without
 
     return hashlib.sha256(msgspec.json.encode(settings, order="sorted")).hexdigest()
+
+
+def printable(text: str) -> str:
+    """As a `Name` can hold it."""
+    return "".join(char if char.isprintable() else " " for char in text)[:300]
 
 
 def mismatch(plant: int, controller: int) -> str:

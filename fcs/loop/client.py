@@ -1,12 +1,12 @@
 """The controller's state machine, drawn in docs/protocol.md."""
 
-import traceback
 from collections.abc import Callable
 
 from fcs.errors import FAILED, PASSED, InputError
 from fcs.laws.catalogue import Controller
+from fcs.laws.spec import account_of, cause_of
 from fcs.link import handshake
-from fcs.link.handshake import PROTOCOL, Bye, End, OtherProtocol, Ping, Refused, Welcome
+from fcs.link.handshake import PROTOCOL, Bye, End, Failed, OtherProtocol, Ping, Refused, Welcome
 from fcs.link.wire import Wire
 from fcs.loop.pilot import Pilot
 from fcs.loop.ticks import ControllerLoop
@@ -44,6 +44,12 @@ class Client:
 
     def run(self, patience_s: float, *, stay: bool = False) -> None:
         """Fly until the flight ends, unless told to `stay`, or no plant has served us for `patience_s`."""
+        try:
+            self._serve(patience_s, stay=stay)
+        finally:
+            self._close_law()
+
+    def _serve(self, patience_s: float, *, stay: bool) -> None:
         controller, loop = self._controller, self.loop
         hello = handshake.encode(controller.hello())
         heard_ns, answered = read_ns(self._clock), 0
@@ -51,8 +57,11 @@ class Client:
         while not loop.stopped:
             rate_hz = self._session.rate_hz if self._session and self._flying else None
             is_map = loop.run(QUIET_S + 2 / rate_hz if rate_hz else HELLO_EVERY_S)
-            if self._pilot and (error := self._pilot.law.error):
-                self._fail("the law failed:\n" + "".join(traceback.format_exception(error)).rstrip())
+            if self._session and self._pilot and (error := self._pilot.law.error):
+                self._wire.post(
+                    handshake.encode(Failed(self._session.session, handshake.printable(cause_of(error))))
+                )
+                self._fail(f"the law failed: {account_of(error)}")
                 return
             if loop.answered != answered:
                 heard_ns, answered = read_ns(self._clock), loop.answered
@@ -70,6 +79,10 @@ class Client:
                 if read_ns(self._clock) - dialled_ns > REDIAL_EVERY_S * 1e9:
                     dialled_ns = read_ns(self._clock)
                     self._wire.redial()
+
+    def _close_law(self) -> None:
+        if self._pilot:
+            self._pilot.law.close()
 
     def _fail(self, fault: str) -> None:
         self.status, self.fault = FAILED, fault
@@ -102,6 +115,7 @@ class Client:
         self._scheduler.apply(self._clock, 1 / session.rate_hz if session.mode == "realtime" else None)
         self._scheduler.granted["retransmit_floor_us"] = self._wire.hasten_retransmission()
         self._session, self._flying, self._busy = session, True, False
+        self._close_law()
         self._pilot = Pilot(self._controller.build(session), session)
         self.loop.engage(self._pilot, session)
         self._say(

@@ -70,11 +70,14 @@ cdef class Pilot:
         self.next_tick = frame.tick + 1
 
     cdef void report(self, bint rejected, CommandFrame* out) noexcept nogil:
-        """What went wrong, for the record. The skipped frames let it replay when answers are lost."""
+        """The law's signals and troubles. The skipped frames let the record replay when answers are lost."""
         cdef const int64_t* run
-        out.rejected = out.missing = out.skips = 0
+        out.rejected = out.missing = out.skips = out.signal_count = 0
         if not self.history_ticks:
             return
+        if self.law.signal_count:
+            out.signal_count = self.law.signal_count
+            memcpy(out.signals, self.law.signals, out.signal_count * sizeof(double))
         out.rejected = rejected
         out.missing = self.law.needed & ~self.seen if self.seen or self.law.needed else ALL_VALID
         while out.skips < min(self.skips, <int64_t>MAX_SKIPS):

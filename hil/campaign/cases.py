@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import asdict
 
+from fcs.errors import InputError
 from hil.flying.inprocess import fly_unrecorded
+from hil.flying.laws import Asked
 from hil.flying.prepare import with_controller
 from plant_server.record.summary import Effort, Tracking
 from plant_server.scenario.plan import make_plan
@@ -22,6 +24,8 @@ class Case(NamedTuple):
     scenario: Scenario
     vehicle: Vehicle
     inputs: dict[str, Any]  # what sets it apart: a campaign's draws, or a sweep's values
+    law_sha256: str | None = None  # of a user's law, as it was when the case was made
+    law_class: type | None = None  # where the scenario's name for it cannot be imported
 
 
 class Met(msgspec.Struct, array_like=True):
@@ -58,7 +62,15 @@ def fly_case(number: int, case: Case) -> Outcome:
         plan = make_plan(scenario, case.vehicle, f"case {number}")
     except TrimError as error:
         return Outcome(number, False, str(error), scenario.fuel, scenario.seed, 0, inputs=inputs)
-    summary = fly_unrecorded(with_controller(plan))
+    if case.law_class:
+        setup = with_controller(plan, Asked(scenario.controller["law"], case.law_class).find)
+    else:
+        setup = with_controller(plan)
+        if case.law_sha256 not in (None, setup.controller.spec.code_sha256):
+            raise InputError(
+                f"{setup.controller.law} has changed since the first case, or differs on a worker"
+            )
+    summary = fly_unrecorded(setup)
     assert summary.effort
     return Outcome(
         number,

@@ -17,6 +17,7 @@ from hil.campaign.bisection import Bisection
 from hil.campaign.cases import Case, Outcome
 from hil.files import write_text
 from plant_server.record import run_folder, stored
+from plant_server.record.build import build
 
 VERSION = 2
 HEADER, JOURNAL, TABLE = "campaign.json", "outcomes.jsonl", "results.parquet"
@@ -30,6 +31,8 @@ class Header(msgspec.Struct, omit_defaults=True):
     varied: list[list[Any]] | None = None  # in a sweep of combinations, the values of each input
     bisection: Bisection | None = None
     commands_cut_off: list[dict[str, float]] = []  # in any case
+    law_sha256: str | None = None  # of each user's law among the cases
+    release: str | None = None  # with the hash of its code
 
     @property
     def kind(self) -> str:
@@ -41,9 +44,17 @@ def describe(cases: Sequence[Case], runs: int, **sweep: Any) -> Header:
     laws = ", ".join(
         dict.fromkeys(str(case.scenario.controller.get("law", catalogue.DEFAULT)) for case in cases)
     )
+    hashes = " ".join(dict.fromkeys(filter(None, (case.law_sha256 for case in cases)))) or None
     cut_off = dict.fromkeys(command for case in cases for command in case.scenario.commands_cut_off)
     return Header(
-        VERSION, runs, laws, list(cases[0].inputs), commands_cut_off=list(map(to_plain, cut_off)), **sweep
+        VERSION,
+        runs,
+        laws,
+        list(cases[0].inputs),
+        commands_cut_off=list(map(to_plain, cut_off)),
+        law_sha256=hashes,
+        release="{release} ({code})".format(**build()),
+        **sweep,
     )
 
 
@@ -137,6 +148,12 @@ def _check_resumable(folder: Path, header: Header, nominal: Case) -> None:
             "so they cannot be added to; give a new --out"
         )
     check_same(folder, nominal, before.kind)
+    if before.law == header.law and before.law_sha256 != header.law_sha256:
+        raise InputError(f"{folder}: {header.law} has changed since these cases were flown; give a new --out")
+    if before.release != header.release:
+        raise InputError(
+            f"{folder}: release {before.release} flew these, and this is {header.release}; give a new --out"
+        )
     if stored.line(replace(before, runs=header.runs)) != stored.line(header):
         raise InputError(
             f"{folder / HEADER}: this folder holds another {before.kind}, which is never overwritten"

@@ -14,15 +14,15 @@ from hil.campaign.cases import Case
 from hil.campaign.results import Campaign, open_campaign
 from hil.campaign.runner import running, unwatched
 from hil.campaign.workers import Crew
-from hil.flying.prepare import prepare
+from hil.flying.laws import AnyLaw
+from hil.flying.prepare import Setup, check_signals, prepare
 from plant_server.scenario import checks, usage
-from plant_server.scenario.plan import Plan
 from plant_server.scenario.spec import Scenario
 
 MAX_RUNS = 100_000
 
 
-def nominal_plan(file: Path | None, overrides: Mapping[str, Any], law: str | None) -> Plan:
+def nominal(file: Path | None, overrides: Mapping[str, Any], law: AnyLaw | None) -> Setup:
     """With its controller filled in. A fuel level that the user chose is flown, unless levels are listed."""
     written: dict[str, Any] = {}
     plan, controller = prepare(
@@ -36,18 +36,22 @@ def nominal_plan(file: Path | None, overrides: Mapping[str, Any], law: str | Non
         scenario.fuel != Scenario().fuel and "dispersion.fuel" not in usage.keys(written)
     ):
         scenario = replace(scenario, dispersion=replace(scenario.dispersion, fuel=(scenario.fuel,)))
-    return dataclasses.replace(plan, scenario=scenario)
+    return Setup(dataclasses.replace(plan, scenario=scenario), controller)
 
 
-def fly(plan: Plan, runs: int, out: Path | None, crew: Crew) -> Campaign:
+def fly(setup: Setup, runs: int, out: Path | None, crew: Crew, law_class: type | None = None) -> Campaign:
     """After Ctrl-C it returns what there is, marked incomplete."""
     if not 1 <= runs <= MAX_RUNS:
         raise InputError(f"runs: expected 1 to {MAX_RUNS:,}, got {runs}")
+    plan, law_sha256 = setup.plan, setup.controller.spec.code_sha256
+    check_signals(setup)
     checks.check_mode(plan.scenario, "inprocess", plan.source)
     dispersion.check(plan)
 
     def case(number: int) -> Case:
-        return dispersion.disperse(plan.scenario, plan.vehicle, number)
+        return dispersion.disperse(plan.scenario, plan.vehicle, number)._replace(
+            law_sha256=law_sha256, law_class=law_class
+        )
 
     header = folder.describe([case(0)], runs)
     with running(out, header, Case(plan.scenario, plan.vehicle, {}), crew) as runner:

@@ -20,6 +20,7 @@ from hil.campaign.folder import TABLE, Header, case_folder, read_header, read_ou
 from hil.files import replacing, write_text
 from hil.tabular import as_data_frame, with_units
 from plant_server.record import run_folder, stored
+from plant_server.scenario.overrides import given
 from plant_server.scenario.spec import Scenario
 
 FIGURES = dict(zip((*TRACKING, EFFORT), ("ft/s", "ft", "ft/s", "ft", "deg/s"), strict=True))  # with units
@@ -97,7 +98,14 @@ class Results:
     @cached_property
     def summary(self) -> dict[str, Any]:
         counts = {"runs": len(self.flown), "passed": sum(outcome.passed for outcome in self.flown)}
-        shared = {"version": self.header.version, "law": self.header.law, **counts, "complete": self.complete}
+        identity = given({"law_sha256": self.header.law_sha256, "release": self.header.release})
+        shared = {
+            "version": self.header.version,
+            "law": self.header.law,
+            **identity,
+            **counts,
+            "complete": self.complete,
+        }
         checked = {"requirements": self.tallies(), "commands_cut_off": self.header.commands_cut_off}
         return dict(msgspec.to_builtins(shared | self._findings() | checked))
 

@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,8 @@ from hil.campaign.cases import Case
 from hil.campaign.results import Sweep, open_sweep
 from hil.campaign.runner import Runner, running, unwatched
 from hil.campaign.workers import Crew
-from hil.flying.prepare import load, with_controller
+from hil.flying.laws import Asked, Finder
+from hil.flying.prepare import check_signals, load, with_controller
 from plant_server.scenario import checks, usage
 from plant_server.scenario.overrides import describe, steps
 from plant_server.scenario.plan import make_plan
@@ -32,24 +34,33 @@ class Base:
 
     file: Path | None
     overrides: Mapping[str, Any]
-    law: str | None
+    law: Asked
 
     def case(self, values: dict[str, Any]) -> Case:
         """What `hil run` would fly with these values set. One that cannot be trimmed is left to fail."""
+        law_sha256 = None
         try:
             scenario, vehicle, source = load(
-                self.file, {**self.overrides, **values}, self.law, None, usage.SWEEP
+                self.file, {**self.overrides, **values}, self.law.name, None, usage.SWEEP
             )
             checks.check_mode(scenario, "inprocess", source)
             with suppress(TrimError):
-                scenario = with_controller(make_plan(scenario, vehicle, source)).plan.scenario
+                setup = with_controller(make_plan(scenario, vehicle, source), self._find)
+                check_signals(setup)
+                scenario, law_sha256 = setup.plan.scenario, setup.controller.spec.code_sha256
         except InputError as error:
             raise InputError(f"{error} (with {describe(values)})") from None
-        return Case(unwatched(scenario), vehicle, values)
+        return Case(unwatched(scenario), vehicle, values, law_sha256, self.law.unnamed)
+
+    @cached_property
+    def _find(self) -> Finder:
+        """Each law is loaded once, so that all cases are of the same."""
+        find = cache(lambda name: self.law.find(name, self.file or "scenario"))
+        return lambda name, source: find(name)
 
     def check_keys(self, varied: Sequence[str]) -> None:
         """No key may undo another."""
-        fixed = [*usage.keys(self.overrides), *(["controller.law"] if self.law else [])]
+        fixed = [*usage.keys(self.overrides), *(["controller.law"] if self.law.name else [])]
         dotted = [".".join(steps(key)) for key in varied]
         for index, key in enumerate(dotted):
             for other in (*fixed, *dotted[:index]):

@@ -37,9 +37,9 @@ def campaign(
 
     with ExitStack() as stack:
         outlet = Outlet(stack, as_json=as_json, junit=junit)
-        plan = monte_carlo.nominal_plan(scenario, options.changes(assignments, duration, rate), law)
+        setup = monte_carlo.nominal(scenario, options.changes(assignments, duration, rate), law)
         with _crew(workers, scheduler) as crew:
-            flown = monte_carlo.fly(plan, runs, out, crew)
+            flown = monte_carlo.fly(setup, runs, out, crew)
         _conclude(flown, flown.summary, out, outlet)
 
 
@@ -67,10 +67,11 @@ def sweep(
     """Fly every combination of some keys' values, or find the value at which passing ends."""
     from hil.campaign import sweep as sweeping
     from hil.commands.verdicts import Outlet
+    from hil.flying.laws import Asked
 
     with ExitStack() as stack:
         outlet = Outlet(stack, as_json=as_json, junit=junit)
-        base = sweeping.Base(scenario, options.changes(assignments, duration, rate), law)
+        base = sweeping.Base(scenario, options.changes(assignments, duration, rate), Asked(law))
         varied, ends = (
             _lists("--vary", vary, ",", "V1,V2,..."),
             _lists("--find", find, ":", "PASSING:FAILING"),

@@ -1,25 +1,59 @@
 """hil init, config and keys."""
 
+import shlex
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from fcs.errors import InputError
 from hil.commands import options
-from hil.files import write_settings
+from hil.files import refuse_existing, write_settings, write_text
+from hil.pasting import as_argument
+
+
+class Language(StrEnum):
+    python = "python"
+    c = "c"
 
 
 def init(
-    file: Annotated[Path, Argument(metavar="FILE")],
+    file: Annotated[Path, Argument(metavar="FILE|DIR")],
     vehicle: Annotated[bool, Option("--vehicle", help="Write the default vehicle instead.")] = False,
+    law: Annotated[Language | None, Option(help="Write a law into the folder DIR instead.")] = None,
     force: options.Force = False,
 ) -> None:
-    """Write a commented scenario to start from."""
+    """Write a commented scenario, vehicle or law to start from."""
+    if law and vehicle:
+        raise InputError("give only one of --law and --vehicle")
+    if law:
+        _init_law(law, file, force=force)
+        return
     from plant_server.vehicle.spec import DEFAULT_VEHICLE
 
     template = DEFAULT_VEHICLE if vehicle else Path(__file__).with_name("scenario.toml")
     write_settings(file, template.read_text(encoding="utf-8"), force=force)
     print(f"wrote {file}")
+
+
+def _init_law(language: Language, folder: Path, *, force: bool) -> None:
+    from fcs.laws.own.c import HEADER
+
+    templates = [
+        path for path in (Path(__file__).parent / "templates" / language).iterdir() if path.is_file()
+    ]
+    templates += [HEADER] if language == Language.c else []
+    for template in templates:
+        refuse_existing(folder / template.name, force=force)
+    for template in sorted(templates):
+        write_text(folder / template.name, template.read_text(encoding="utf-8"))
+        print(f"wrote {folder / template.name}")
+    place = shlex.quote(as_argument(folder))
+    if language == Language.c:
+        print(f"to fly it: make -C {place} && hil run --mode inprocess --law {place}/liblaw.so")
+    else:
+        print(f"to fly it: cd {place} && hil run --mode inprocess --law law:Law")
 
 
 def config(

@@ -27,7 +27,7 @@ def run(
     law: options.Law = None,
     out: options.Out = None,
     assignments: options.Assignments = None,
-    external: Annotated[bool, Option("--external", help="Wait for a controller that you start.")] = False,
+    external: options.External = False,
     target: options.Target = None,
     strict: Annotated[bool, Option("--strict", help="Refuse to fly unless real time is granted.")] = False,
     as_json: options.Json = False,
@@ -61,11 +61,15 @@ def replay(
     tolerance: Annotated[
         float | None, Option(help="Relative. Default: 0 on the build and CPU that recorded, 1e-8 elsewhere.")
     ] = None,
+    law: Annotated[
+        str | None,
+        Option("--law", metavar="LAW", help="Rerun this law, on the recorded settings, wherever it lies."),
+    ] = None,
 ) -> None:
     """Fly a record again, and name the first tick and signal that differ."""
     from hil.flying import rerun
 
-    result = rerun.replay(folder, tolerance)
+    result = rerun.replay(folder, tolerance, law)
     for note in result.notes:
         print(note)
     if result.difference:

@@ -13,7 +13,12 @@ Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a key of the scenario. Repeatable.")
 ]
 Law = Annotated[
-    str | None, Option(metavar="NAME", help="dnn, dnn-paper, backstepping, lqr or package.module:Class.")
+    str | None,
+    Option(
+        "--law",
+        metavar="LAW",
+        help="dnn, dnn-paper, backstepping, lqr, package.module:Class, FILE.so or FILE.fmu.",
+    ),
 ]
 Duration = Annotated[float | None, Option(metavar="S", help="Seconds of flight.")]
 Rate = Annotated[float | None, Option(metavar="HZ", help="Ticks a second.")]
@@ -26,6 +31,7 @@ Resumable = Annotated[
     Path | None,
     Option("--out", metavar="DIR", help="A new or empty folder, or one to resume. Default: under ./runs."),
 ]
+External = Annotated[bool, Option("--external", help="Wait for a controller that you start.")]
 Force = Annotated[bool, Option("--force", help="Replace FILE if it exists.")]
 Target = Annotated[str | None, Option(metavar="USER@HOST", help="Use the controller deployed there.")]
 

@@ -13,13 +13,6 @@ from hil.pasting import pasteable
 if TYPE_CHECKING:
     from hil.design.tuning import Tuning
 
-MARGINS = {
-    "gain_down": "lowest gain",
-    "gain_up": "highest gain",
-    "phase_deg": "phase, deg",
-    "delay_s": "delay, s",
-}
-
 
 def tune(
     out: Annotated[Path, Option(metavar="FILE", help="The tuned scenario.")],
@@ -48,6 +41,7 @@ def tune(
 
 def _show(tuned: "Tuning") -> None:
     from hil.design import loop, search
+    from hil.design.margin_report import TITLES
     from hil.reports.tables import Table
 
     settings = [(name, tuned.controller[name]) for name in (*search.ROUGH, *search.GAINS)]
@@ -58,7 +52,7 @@ def _show(tuned: "Tuning") -> None:
     header = ("margin", "nominal", "at rad/s", "worst case", "flown inside", "flown beyond", "confirmed")
     if tuned.margins:
         Table(
-            "Margins", header, [_margin(tuned, name, kind) for name in tuned.margins for kind in MARGINS]
+            "Margins", header, [_margin(tuned, name, kind) for name in tuned.margins for kind in TITLES]
         ).show()
 
     cases, tracking = tuned.cases, tuned.summary["tracking"]
@@ -76,8 +70,10 @@ def _show(tuned: "Tuning") -> None:
 
 
 def _margin(tuned: "Tuning", name: str, kind: str) -> list[object]:
+    from hil.design.margin_report import TITLES
+
     nominal, worst = (getattr(margins[name], kind) for margins in (tuned.margins, tuned.worst_margins))
-    row: list[object] = [f"{name}: {MARGINS[kind]}", nominal.value]
+    row: list[object] = [f"{name}: {TITLES[kind]}", nominal.value]
     row += [None if math.isnan(nominal.frequency_rad_s) else nominal.frequency_rad_s, worst.value]
     for probe in tuned.probes:
         if (probe.input, probe.margin) == (name, kind):

@@ -26,6 +26,25 @@ class Margins(NamedTuple):
     delay_s: Margin  # on top of the scenario's
 
 
+class Disk(NamedTuple):
+    """The balanced disk margin: how far gain and phase may change together."""
+
+    value: float
+    frequency_rad_s: float
+    gain_down: float
+    gain_up: float
+    phase_deg: float
+
+
+def disk(w: Array, response: loop.Complex) -> Disk:
+    distance = abs(1 / (1 + response) - 0.5)
+    size = 1 / float(distance.max())
+    gain_up = (2 + size) / (2 - size) if size < 2 else math.inf
+    return Disk(
+        size, float(w[distance.argmax()]), 1 / gain_up, gain_up, math.degrees(2 * math.atan(size / 2))
+    )
+
+
 def margins(plant: loop.System, law: loop.System, rate_hz: float) -> list[Margins]:
     """For phi, then the elevator. They mean something only if the closed loop is stable."""
 
@@ -35,10 +54,10 @@ def margins(plant: loop.System, law: loop.System, rate_hz: float) -> list[Margin
 
     w = np.geomspace(SLOWEST_RAD_S, math.pi * rate_hz, POINTS)
     coarse = loops(w)
-    near = np.outer([margin.frequency_rad_s for each in coarse.T for margin in _of_loop(w, each)], CLOSER)
+    near = np.outer([margin.frequency_rad_s for each in coarse.T for margin in of_loop(w, each)], CLOSER)
     near = near[np.isfinite(near)]
     w, order = np.unique(np.concatenate([w, near]), return_index=True)
-    return [_of_loop(w, each) for each in np.concatenate([coarse, loops(near)])[order].T]
+    return [of_loop(w, each) for each in np.concatenate([coarse, loops(near)])[order].T]
 
 
 def worst(many: list[Margins]) -> Margins:
@@ -46,7 +65,7 @@ def worst(many: list[Margins]) -> Margins:
     return Margins(max(down), min(up), min(phase), min(delay))
 
 
-def _of_loop(w: Array, response: loop.Complex) -> Margins:
+def of_loop(w: Array, response: loop.Complex) -> Margins:
     level = np.log(np.maximum(np.abs(response), 1e-300))
     phase = np.unwrap(np.angle(-response))  # whole turns at the critical point
     at = _zeros(np.sin(phase / 2))

@@ -5,8 +5,6 @@ import math
 from collections import deque
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
 from fcs.laws.catalogue import Controller
 from fcs.laws.interface import Measurement, Reference
 from fcs.laws.own.python_law import PythonLaw
@@ -14,11 +12,11 @@ from fcs.link.handshake import Welcome
 from fcs.loop.pilot import Pilot
 from fcs.signals import INPUTS, STATES
 from hil.design import loop
+from hil.design.level import level_flight
 from hil.design.margins import Margins
 from hil.flying.inprocess import fly_unrecorded
 from hil.flying.prepare import Setup
 from plant_server.scenario.plan import make_plan
-from plant_server.scenario.spec import Scenario
 from plant_server.world.faults import LinkDelay
 
 STEP = 0.1  # the two flights are this share either side of the margin
@@ -85,16 +83,7 @@ def is_stable(setup: Setup, index: int, gain: float, ticks: int, duration_s: flo
     plan = setup.plan
     scenario = plan.scenario
     link_s = (loop.delay_ticks(plan) - scenario.delay_ticks) / scenario.rate_hz
-    level = replace(
-        Scenario(),
-        fuel=scenario.fuel,
-        start=scenario.start,
-        rate_hz=scenario.rate_hz,
-        delay_ticks=scenario.delay_ticks,
-        duration_s=duration_s,
-        commands=(),
-        faults=(LinkDelay(direction="commands", delay_s=link_s),),
-    )
+    level = level_flight(scenario, duration_s, (LinkDelay(direction="commands", delay_s=link_s),))
     sent: list[float] = []
     changes = {"controller": setup.controller, "index": index, "gain": gain, "ticks": ticks, "sent": sent}
     tampered = dataclasses.replace(

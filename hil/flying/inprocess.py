@@ -1,11 +1,11 @@
 """The `inprocess` mode."""
 
 import os
-import traceback
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
+from fcs.laws.spec import account_of, cause_of
 from fcs.loop.pilot import Pilot
 from hil.flying import joined
 from hil.flying.prepare import Setup
@@ -13,7 +13,7 @@ from plant_server.flight.conduct import Conductor
 from plant_server.flight.driver import Driver, summarise
 from plant_server.flight.recorder import Recorder
 from plant_server.record import run_folder
-from plant_server.record.events import LawFailed, Observer
+from plant_server.record.events import Observer
 from plant_server.record.reading import Record, open_record
 from plant_server.record.rows import Columns
 from plant_server.record.sinks import MemorySink
@@ -32,15 +32,17 @@ class InProcess(Driver):
         """With `drain`, stop now and then to empty the ring on this thread."""
         session = self.plan.welcome(0, self.mode, 0, self.flight.actuators)
         pilot = Pilot(self._controller.build(session), session)
-        self.flight.open_session(session.session)
-        self.announce_session(self._controller.hello())
-        while (
-            joined.fly(self.flight, pilot, self.flight.tick + SPAN if drain else self.flight.ticks) and drain
-        ):
-            drain()
+        hello = self._controller.hello()
+        self.flight.open_session(session.session, hello.signals)
+        self.announce_session(hello)
+        with closing(pilot.law):
+            while (
+                joined.fly(self.flight, pilot, self.flight.tick + SPAN if drain else self.flight.ticks)
+                and drain
+            ):
+                drain()
         if error := pilot.law.error:
-            self.failure = f"the law failed at tick {self.flight.tick}: {error!r}"
-            self.announce(LawFailed, "".join(traceback.format_exception(error)).rstrip())
+            self.announce_failure(cause_of(error), account_of(error))
 
 
 def fly(setup: Setup, out: Path | None, observer: Observer, *, keep: bool) -> tuple[Record, bool]:
@@ -54,7 +56,7 @@ def fly(setup: Setup, out: Path | None, observer: Observer, *, keep: bool) -> tu
         run_folder.check_fits(plan, memory // 2, "half of this machine's memory is")
         sink = MemorySink(run_folder.record_bytes(plan))
         summary = conductor.into(sink)
-    columns = Columns(sink.view(run_folder.row_type(plan)), plan.scenario.rate_hz)
+    columns = Columns(sink.view(run_folder.row_type(plan, plan.law_signals)), plan.scenario.rate_hz)
     return Record(summary, columns, sink.events, plan), conductor.interrupted
 
 

@@ -34,14 +34,14 @@ def refly(Flight flight not None, Pilot pilot, bytes recorded, int64_t end):
     cdef uint16_t flags
     cdef uint16_t recomputed = Flag.MISSED | (0 if pilot is None else Flag.REJECTED | Flag.WAITING)
     cdef bint piloted = pilot is not None
-    answer.rejected = answer.missing = answer.skips = 0
+    answer.rejected = answer.missing = answer.skips = answer.signal_count = 0
     with nogil:
         while flight.flying() and flight.tick < end:
             row = <const Row*>at
             flags = Flag.ANSWERED | Flag.CONSUMED
             if at < stop and row.tick == flight.tick:
                 flags = row.flags
-                at += sizeof(Row)
+                at += flight.ring.stride
                 memcpy(answer.command, row.answer, sizeof(answer.command))
                 memcpy(answer.telemetry, row.telemetry, sizeof(answer.telemetry))
             elif not piloted:

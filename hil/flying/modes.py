@@ -9,7 +9,8 @@ from fcs import scratch
 from fcs.errors import InputError
 from fcs.link.handshake import Mode
 from hil.flying import inprocess, launch
-from hil.flying.prepare import Setup, prepare
+from hil.flying.laws import AnyLaw, asked
+from hil.flying.prepare import Setup, check_signals, prepare
 from hil.flying.starters import Local, Starter
 from plant_server.record import run_folder
 from plant_server.record.events import Observer
@@ -18,13 +19,22 @@ from plant_server.scenario import checks, usage
 
 
 def prepare_flight(
-    scenario: Path | None, overrides: Mapping[str, Any], law: str | None, mode: Mode, starter: Starter
+    scenario: Path | None, overrides: Mapping[str, Any], law: AnyLaw | None, mode: Mode, starter: Starter
 ) -> Setup:
     if mode not in get_args(Mode):
         raise InputError(f"mode: {mode!r} is not one of {', '.join(get_args(Mode))}")
     if mode == "inprocess" and not isinstance(starter, Local):
         raise InputError("mode: inprocess has no link for another controller; use lockstep or realtime")
-    setup = prepare(scenario, overrides, law, starter.defaults, {**usage.BY_MODE[mode], **starter.unused})
+    wanted, unused = asked(law), {**usage.BY_MODE[mode], **starter.unused}
+    if wanted.unnamed and mode != "inprocess":
+        raise InputError(
+            f"law: another process cannot import {wanted.name}; put it in a module, or fly inprocess"
+        )
+    setup = prepare(
+        scenario, overrides, law, starter.defaults, unused, starter.find if not wanted.unnamed else None
+    )
+    if starter.flies(setup.controller):
+        check_signals(setup)
     checks.check_mode(setup.plan.scenario, mode, setup.plan.source)
     return setup
 

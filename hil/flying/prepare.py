@@ -12,9 +12,12 @@ from msgspec.structs import replace
 from fcs.config import Config
 from fcs.errors import InputError
 from fcs.laws import catalogue
-from fcs.signals import SIGNALS, TELEMETRY
-from fcs.tables import to_plain
+from fcs.laws.spec import LawSpec, NotHereError, unloaded
+from fcs.signals import LAW_PREFIX, TELEMETRY, is_laws, lookup
+from fcs.tables import convert, is_law_file, suggestion, to_plain
+from hil.flying import laws
 from hil.flying.baselines import designed
+from hil.flying.laws import AnyLaw, Finder, asked
 from plant_server.record import run_folder
 from plant_server.record.reading import read_header
 from plant_server.scenario import usage
@@ -37,16 +40,28 @@ class Setup(NamedTuple):
 def prepare(
     scenario: Path | None,
     overrides: Mapping[str, Any],
-    law: str | None = None,
+    law: AnyLaw | None = None,
     defaults: Callable[[dict[str, Any]], None] | None = None,
     unused: Unused | None = None,
+    find: Finder | None = None,
 ) -> Setup:
-    return with_controller(make_plan(*load(scenario, overrides, law, defaults, unused)))
+    wanted = asked(law)
+    plan = make_plan(*load(scenario, overrides, wanted.name, defaults, unused))
+    return with_controller(plan, find or wanted.find)
 
 
 def prepare_controller(scenario: Path | None, overrides: Mapping[str, Any], law: str | None) -> Setup:
-    """For the commands that write a controller's settings, and fly nothing."""
-    setup = prepare(scenario, overrides, law)
+    """For the commands that write a controller's settings. Its law may be built for another machine."""
+
+    def find(name: str, source: object) -> LawSpec:
+        try:
+            return laws.find(name, source)
+        except NotHereError:
+            if not (is_law_file(name) and Path(name).is_file()):
+                raise
+            return unloaded(str(Path(name).absolute()))
+
+    setup = prepare(scenario, overrides, law, find=find)
     used = ("controller", "realtime", *(usage.TRIM_KEYS if setup.controller.spec.designed else ()))
     usage.refuse(overrides, usage.all_but(used, "it is no part of this law's settings"), setup.plan.scenario)
     return setup
@@ -60,7 +75,7 @@ def load(
     unused: Unused | None = None,
 ) -> Loaded:
     """`law` replaces the scenario's before the overrides apply, so they can set the new law's keys."""
-    law = law or overrides.get("controller.law")
+    law = law or convert(overrides.get("controller.law", ""), str, "overrides", "controller.law") or None
 
     def amend(document: dict[str, Any]) -> None:
         if scenario and _is_stored_in_format_1(scenario):
@@ -68,7 +83,7 @@ def load(
         if defaults:
             defaults(document)
         if isinstance(table := document.get("controller", {}), dict):
-            document["controller"] = catalogue.with_law(table, law)
+            document["controller"] = catalogue.with_law(table, law, scenario or "scenario")
 
     loaded = load_scenario(scenario, dict(overrides) | given({"controller.law": law}), amend)
     if unused:
@@ -82,13 +97,18 @@ def _is_stored_in_format_1(scenario: Path) -> bool:
     return False
 
 
-def with_controller(plan: Plan) -> Setup:
-    controller = catalogue.configure(designed(plan), plan.source)
-    for index, requirement in enumerate(plan.scenario.requirements):
-        signal = SIGNALS[requirement.signal]
-        if not controller.spec.estimates and signal.source in TELEMETRY:
-            raise InputError(
-                f"{plan.source}: requirements[{index}].signal: {controller.law} gives no {signal.name}"
-            )
+def with_controller(plan: Plan, find: Finder = catalogue.find) -> Setup:
+    controller = catalogue.configure(designed(plan), plan.source, find)
     resolved = replace(plan.scenario, controller=controller.table())
-    return Setup(dataclasses.replace(plan, scenario=resolved), controller)
+    return Setup(dataclasses.replace(plan, scenario=resolved, law_signals=controller.signals), controller)
+
+
+def check_signals(setup: Setup) -> None:
+    """Refuse a requirement on a signal that the law does not give."""
+    plan, controller = setup
+    given = [LAW_PREFIX + name for name in controller.signals]
+    for index, requirement in enumerate(plan.scenario.requirements):
+        name, source = requirement.signal, lookup(requirement.signal).source
+        if (source in TELEMETRY and not controller.spec.estimates) or (is_laws(name) and name not in given):
+            key = f"{plan.source}: requirements[{index}].signal"
+            raise InputError(f"{key}: {controller.law} gives no {name}{suggestion(name, given)}")

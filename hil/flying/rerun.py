@@ -1,6 +1,7 @@
 """Flies a record again, and finds the first tick and signal that differ."""
 
 import hashlib
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -9,16 +10,18 @@ import numpy as np
 
 from fcs.errors import InputError
 from fcs.laws import catalogue
+from fcs.laws.spec import cause_of
 from fcs.loop.pilot import Pilot
-from fcs.signals import TIME, TIMINGS
-from hil.flying import joined
+from fcs.signals import LAW_PREFIX, TIME, TIMINGS, is_laws
+from hil.flying import joined, recorded_law
 from hil.flying.inprocess import SPAN
+from hil.flying.laws import AnyLaw, Asked, asked
 from plant_server.flight.flight import Flight
 from plant_server.record import rows, run_folder
 from plant_server.record.build import build
 from plant_server.record.events import Gap, Session
 from plant_server.record.reading import Record, open_record, read_header
-from plant_server.record.rows import Columns, Rows
+from plant_server.record.rows import Columns, Rows, RowType
 from plant_server.record.summary import Summary
 from plant_server.scenario.plan import Plan
 
@@ -47,22 +50,45 @@ class Replay:
         return self.difference is None
 
 
-def replay(folder: Path, tolerance: float | None = None) -> Replay:
+def replay(folder: Path, tolerance: float | None = None, law: AnyLaw | None = None) -> Replay:
     if tolerance is not None and not 0 <= tolerance < 1:
         raise InputError(f"tolerance: expected from 0 to below 1, got {tolerance}")
     record = open_record(folder)
-    plan, stored = record.plan(), record.columns
+    plan = record.plan()
     if tolerance is None:
         tolerance = 0.0 if read_header(folder).written_by == build() else FOREIGN_TOLERANCE
-    result, flight, digest = Replay(tolerance), Flight(plan), hashlib.sha256()
+    result = Replay(tolerance)
+    with ExitStack() as laws:
+        trajectory_sha256 = _refly(record, plan, asked(law), laws, result)
+    if not result.ticks and result.matches:
+        raise InputError(f"{folder}: the record holds no ticks")
+    if result.matches:
+        _compare_whole(record, trajectory_sha256, result)
+    if result.matches and not law:
+        _compare_controller(record, plan, result)
+    result.exact &= result.matches
+    return result
+
+
+def _refly(record: Record, plan: Plan, told: Asked, laws: ExitStack, result: Replay) -> str:
+    """Up to the first difference. Returns the trajectory's hash."""
+    flight, digest, stored, folder = Flight(plan), hashlib.sha256(), record.columns, Path(record.folder or "")
+    own = tuple(filter(is_laws, stored.names))
+    flight.name_signals(tuple(name.removeprefix(LAW_PREFIX) for name in own))
     end = _end(record, plan, result)
     sessions = {event.tick: event for event in record.events if isinstance(event, Session)}
     stops = iter(sorted({*range(SPAN, end, SPAN), *(tick for tick in sessions if 0 < tick < end), end}))
     pilot, first, unreported = None, 0, set[str]()
     while flight.tick < end and result.matches:
         if flight.tick in sessions:
-            pilot = _pilot(sessions[flight.tick], record, plan, flight, result)
+            pilot = _pilot(sessions[flight.tick], record, plan, flight, told, result)
+            if not result.matches:
+                break
             unreported = set() if sessions[flight.tick].release else {"rejected", "waiting"}
+            if pilot:
+                laws.callback(pilot.law.close)
+            else:
+                unreported.update(own)
         stop = next(stops)
         candidates = stored.rows[first : first + SPAN]
         recorded = Columns(
@@ -74,8 +100,10 @@ def replay(folder: Path, tolerance: float | None = None) -> Replay:
                 f"{folder / run_folder.EVENTS}: damaged: it lacks the session of tick {min(unknown)}, "
                 "which names the law to rerun"
             )
-        joined.refly(flight, pilot, _as_flown(recorded.rows).tobytes(), stop)
-        while len(replayed := rows.next_batch(flight.ring)) and result.matches:
+        joined.refly(
+            flight, pilot, _as_flown(recorded.rows, rows.row_type(flight.signals or ())).tobytes(), stop
+        )
+        while len(replayed := rows.next_batch(flight.ring, flight.signals)) and result.matches:
             digest.update(rows.state_bytes(replayed))
             _compare(recorded, replayed, unreported, result)
         result.ticks = flight.tick
@@ -85,24 +113,17 @@ def replay(folder: Path, tolerance: float | None = None) -> Replay:
                     f"{folder}: cannot be replayed: its law cannot be rerun, and the thinned record "
                     f"lacks the command of tick {flight.tick}"
                 )
-            cause = repr(pilot.law.error) if pilot and pilot.law.error else "ended"
+            cause = cause_of(pilot.law.error) if pilot and pilot.law.error else "ended"
             result.difference = Difference(flight.tick, "flight", "went on", cause)
-    if not result.ticks and result.matches:
-        raise InputError(f"{folder}: the record holds no ticks")
-    if result.matches:
-        _compare_whole(record, digest.hexdigest(), result)
-    if result.matches and 0 in sessions:
-        _compare_controller(record, sessions[0], plan, result)
-    result.exact &= result.matches
-    return result
+    return digest.hexdigest()
 
 
-def _as_flown(recorded: Rows) -> Rows:
+def _as_flown(recorded: Rows, kind: RowType) -> Rows:
     """In this release's layout, by column name."""
-    if recorded.dtype == rows.ROW:
+    if recorded.dtype == kind:
         return recorded
-    laid_out = np.zeros(len(recorded), rows.ROW)
-    shared = [name for name in recorded.dtype.names or () if name in (rows.ROW.names or ())]
+    laid_out = np.zeros(len(recorded), kind)
+    shared = [name for name in recorded.dtype.names or () if name in (kind.names or ())]
     laid_out[shared] = recorded[shared]
     return laid_out
 
@@ -128,23 +149,28 @@ def _end(record: Record, plan: Plan, result: Replay) -> int:
     return end
 
 
-def _pilot(session: Session, record: Record, plan: Plan, flight: Flight, result: Replay) -> Pilot | None:
+def _pilot(
+    session: Session, record: Record, plan: Plan, flight: Flight, told: Asked, result: Replay
+) -> Pilot | None:
     """None where the law is not to be had, and its recorded commands must do."""
-    law, table = session.law, plan.scenario.controller
     try:
-        if law in catalogue.BUILT_IN and session.settings is not None:
-            table = session.settings | {"law": law}
-        elif law != table.get("law") or law in catalogue.BUILT_IN:  # never import what a peer named
-            raise InputError("it is not the scenario's law")
-        controller = catalogue.configure(table, plan.source)
-        if session.settings_sha256 not in (None, controller.hello().settings_sha256):
-            raise InputError("its settings were not the scenario's")
-    except InputError as error:
+        controller = recorded_law.controller(session, record, plan, told)
+    except recorded_law.UnavailableError as error:
+        flight.name_signals(())
         result.law_rerun = False
         result.notes.append(
-            f"from tick {flight.tick} the plant alone was rerun, on the commands of {law}: {error}"
+            f"from tick {flight.tick} the plant alone was rerun, on the commands of {session.law}: {error}"
         )
         return None
+    if session.code_sha256 not in (None, sha256 := controller.spec.code_sha256):
+        if told.name:
+            result.notes.append(f"{controller.law} is not the same file as the law that flew")
+        else:
+            result.notes.append(
+                f"{controller.law} has changed since it flew; to replay with it anyway, give --law"
+            )
+            result.difference = Difference(flight.tick, "law_sha256", session.code_sha256, sha256)
+    flight.name_signals(controller.signals)
     welcome = plan.welcome(0, record.summary.mode, flight.tick, flight.actuators)
     return Pilot(controller.build(welcome), welcome)
 
@@ -191,15 +217,13 @@ def _compare_whole(record: Record, trajectory_sha256: str, result: Replay) -> No
         result.exact = False
 
 
-def _compare_controller(record: Record, first: Session, plan: Plan, result: Replay) -> None:
+def _compare_controller(record: Record, plan: Plan, result: Replay) -> None:
     """The session's settings were rerun, so the stored scenario must hold the same."""
+    first, *others = (event for event in record.events if isinstance(event, Session) and not event.tick)
     stored, flown = plan.scenario.controller, {"law": first.law} | (first.settings or {})
     if first.law not in catalogue.BUILT_IN or first.settings is None or stored == flown:
         return
-    if (
-        record.summary.version == 1
-        or sum(event.kind == "session" and not event.tick for event in record.events) > 1
-    ):
+    if record.summary.version == 1 or others:
         result.notes.append(f"the [controller] of {run_folder.SCENARIO} is not the one that flew")
     else:
         key = next(key for key in flown | stored if stored.get(key) != flown.get(key))

@@ -8,8 +8,10 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from fcs.errors import InputError
+from fcs.laws.catalogue import Controller
+from fcs.laws.spec import LawSpec
 from fcs.link import endpoints, keys
-from hil.flying import children
+from hil.flying import children, laws
 from hil.flying.children import Child
 from hil.flying.prepare import Setup
 from plant_server.scenario.usage import Unused
@@ -32,6 +34,13 @@ class Starter(ABC):
 
     def defaults(self, document: dict[str, Any]) -> None:  # noqa: B027
         """Fill in what the scenario leaves out."""
+
+    def find(self, law: str, source: object) -> LawSpec:
+        return laws.find(law, source)
+
+    def flies(self, controller: Controller) -> bool:
+        """Whether the law that will fly is known to be the one that was loaded here."""
+        return bool(controller.spec.built_in or controller.spec.code_sha256)
 
     @abstractmethod
     def address(self, setup: Setup, private: Path) -> Address:
@@ -63,6 +72,9 @@ class ByHand(Starter):
     def defaults(self, document: dict[str, Any]) -> None:
         if isinstance(link := document.get("link", {}), dict):
             document["link"] = HUMAN_TIMEOUTS | link
+
+    def flies(self, controller: Controller) -> bool:
+        return False
 
     def address(self, setup: Setup, private: Path) -> Address:
         return _scenarios_address(setup, private)

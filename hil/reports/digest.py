@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fcs.signals import Signal
+from fcs.signals import Signal, is_laws, lookup
 from hil.reports import signals
 from hil.reports.decimation import Curve, Values, decimate
 from plant_server.record.rows import Columns, Rows
@@ -28,7 +28,9 @@ class Digest:
 def digest(name: str, columns: Columns) -> Digest:
     rows, rate_hz = columns.rows, columns.rate_hz
     end_s = float(rows["tick"][-1] + 1) / rate_hz if len(rows) else 0.0
-    pieces: dict[Signal, list[Curve]] = {signal: [] for signal in signals.ALL}
+    pieces: dict[Signal, list[Curve]] = {
+        signal: [] for signal in (*signals.ALL, *map(lookup, filter(is_laws, columns.names)))
+    }
     latencies = {signal: np.zeros(len(LATENCY_EDGES_US) - 1) for signal in signals.TIMINGS}
     untimely = {mark: Curve(np.full(BUCKETS, np.inf), np.zeros(BUCKETS)) for mark in UNTIMELY}
     for batch in columns.batches(BATCH):

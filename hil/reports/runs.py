@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from fcs.signals import is_laws
 from hil.reports import charts, page, panels, signals, timeline
 from hil.reports.charts import Panel
 from hil.reports.digest import Digest, digest
@@ -54,6 +55,8 @@ def _groups(flights: Sequence[Digest], plans: list[Plan]) -> Iterator[tuple[str,
     yield "Actuators and their limits", 2, [replace(p, levels=limits.get(p.title, ())) for p in actuators]
     yield "Identification error", 3, panels.over_time(flights, signals.IDENTIFICATION)
     yield "Inverted weights", 2, panels.over_time(flights, signals.WEIGHTS)
+    own = dict.fromkeys(signal for flight in flights for signal in flight.curves if is_laws(signal.name))
+    yield "The law's own signals", 3, panels.over_time(flights, list(own))
     timings = panels.over_time(flights, signals.TIMINGS)
     yield "Latency", 3, [replace(panel, y_axis=charts.LOG_AXIS) for panel in timings]
 

@@ -6,18 +6,20 @@ import re
 import shutil
 import tarfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fcs import __version__, scratch
 from fcs.errors import InputError
 from fcs.link import endpoints, keys
+from fcs.tables import is_law_file
 from hil.files import replacing
 from hil.flying.prepare import Setup
-from hil.target import cross
+from hil.target import cross, law_files
 
 PAYLOAD = Path(__file__).with_name("payload")
 VERSION = 1
+LAW_FOLDER = "law"
 MANIFEST = "SHA256SUMS"
 ARCHITECTURES = {
     "aarch64": "aarch64",
@@ -48,14 +50,15 @@ def write(recipe: Recipe, path: Path) -> None:
             f"--python: expected a version from 3.11 on, such as 3.11 or 3.13, got {recipe.python}"
         )
     connect = endpoints.checked(recipe.connect, secured=True) if recipe.connect else None
-    cross.find_tools(arch)
+    compiler = cross.find_tools(arch)
     if not keys.plant_public_path(recipe.key_folder).exists():
         keys.create(recipe.key_folder, recipe.key_name)
 
     with scratch.folder() as root:
         shutil.copytree(PAYLOAD, root, ignore=shutil.ignore_patterns("__*"), dirs_exist_ok=True)
         root.chmod(0o700)
-        add_settings(root, recipe.setup, recipe.key_folder, recipe.key_name)
+        setup = _with_law_file(recipe.setup, root, arch, compiler)
+        add_settings(root, setup, recipe.key_folder, recipe.key_name)
         _include(recipe.include, root / "lib")
         cross.build(root / "lib", arch, recipe.python)
         shutil.copy(root / "lib/fcs/__main__.py", root / "lib")
@@ -91,6 +94,16 @@ def pack(root: Path, path: Path) -> None:
     with tarfile.open(path, "w:gz", compresslevel=6) as archive:
         for entry in sorted(root.iterdir()):
             archive.add(entry, entry.name, filter=anonymous)
+
+
+def _with_law_file(setup: Setup, root: Path, arch: str, compiler: str) -> Setup:
+    """If the law is a file, put it in the bundle, and name it relative to the configuration."""
+    if not is_law_file(setup.controller.law):
+        return setup
+    law = Path(setup.controller.law)
+    law_files.place(law, root / LAW_FOLDER / law.name, arch, compiler)
+    spec = replace(setup.controller.spec, name=f"{LAW_FOLDER}/{law.name}")
+    return setup._replace(controller=replace(setup.controller, spec=spec))
 
 
 def _include(paths: Sequence[Path], library: Path) -> None:

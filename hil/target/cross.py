@@ -83,7 +83,7 @@ def _compile(source: Path, library: Path, compiler: str, temporary: Path) -> Non
     _run(
         [sys.executable, "-m", "cython", "-X", directives, "-I", ".", module, "-o", generated], SOURCE.parent
     )
-    headers = ["-I", sysconfig.get_path("include"), "-I", temporary]
+    headers = ["-I", sysconfig.get_path("include"), "-I", temporary, "-I", source.parent]
     output = ["-shared", "-fPIC", "-s", "-o", library / module.with_suffix(".abi3.so"), "-lm"]
     _run([compiler, *settings["flags"], "-fwrapv", "-DNDEBUG", STABLE_ABI, *headers, generated, *output])
 

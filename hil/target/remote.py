@@ -13,9 +13,10 @@ import msgspec
 
 from fcs.config import Config
 from fcs.errors import InputError
+from fcs.laws.spec import LawSpec, unloaded
 from fcs.link import endpoints, keys
 from fcs.realtime.probe import Facts
-from fcs.tables import to_plain
+from fcs.tables import is_law_file, to_plain
 from hil.flying import children
 from hil.flying.children import Child
 from hil.flying.prepare import Setup
@@ -54,6 +55,16 @@ class OnTarget(Starter):
         if isinstance(realtime := document.get("realtime", {}), dict):
             document["realtime"] = to_plain(self._config.realtime) | realtime
 
+    def find(self, law: str, source: object) -> LawSpec:
+        if not is_law_file(law):
+            return super().find(law, source)
+        if law != self._config.controller.get("law"):
+            raise InputError(
+                f"{source}: controller.law: a target flies the file that was deployed to it; "
+                f"deploy {law} with hil bundle and hil deploy, then name no law here"
+            )
+        return unloaded(law)
+
     def address(self, setup: Setup, private: Path) -> Address:
         endpoint = setup.plan.scenario.link.endpoint or f"tcp://{self._host}:*"
         if endpoints.ipc_path(endpoint):
@@ -72,7 +83,8 @@ class OnTarget(Starter):
         patience_s = max(link.connect_timeout_s, link.reconnect_timeout_s + link.answer_timeout_s)
         connect = shlex.quote(plant.endpoint.replace("//0.0.0.0:", f"//{self._host}:"))
         fcs = f'{CURRENT}/fcs --connect {connect} --config "$d"/fcs.toml --keys "$d"/keys'
-        script = unpacking(len(data), f"{fcs} --timeout {patience_s} --supervised")
+        link_law = f'ln -s {CURRENT}/{bundle.LAW_FOLDER} "$d"/'  # where the configuration looks for it
+        script = unpacking(len(data), f"{link_law} && {fcs} --timeout {patience_s} --supervised")
         with children.supervised(self.target.command(script)) as child:
             assert child.stdin
             with suppress(BrokenPipeError):  # ssh has said why, and its exit is noticed

@@ -12,7 +12,7 @@ from fcs.tables import to_plain
 from plant_server.flight.flight import Flight
 from plant_server.flight.recorder import Recorder
 from plant_server.record import run_folder
-from plant_server.record.events import Event, NotEngaged, Rejected, Session
+from plant_server.record.events import Event, LawFailed, NotEngaged, Rejected, Session
 from plant_server.record.summary import (
     Answers,
     Effort,
@@ -34,6 +34,8 @@ class Driver:
         self.mode = mode
         self.flight = Flight(plan)
         self.law: str | None = None
+        self.law_sha256: str | None = None
+        self.law_failure: str | None = None
         self.failure: str | None = None
         self.events: deque[Event] = deque()
         self._told: set[type[Event]] = set()
@@ -46,10 +48,16 @@ class Driver:
         self.events.append(kind(tick=self.flight.tick, text=text, **details))
 
     def announce_session(self, hello: Hello, text: str = "") -> None:
-        self.law = hello.law
+        self.law, self.law_sha256 = hello.law, hello.code_sha256
         said = asdict(hello)
         del said["protocol"]
         self.announce(Session, text, **said)
+
+    def announce_failure(self, cause: str, account: str) -> None:
+        self.law_failure = (
+            self.law_failure or f"the law failed at tick {self.flight.last_answered + 1}: {cause}"
+        )
+        self.announce(LawFailed, account)
 
     def look_around(self) -> None:
         """Off the tick thread, which can only count: announce the trouble that it has met."""
@@ -113,6 +121,7 @@ def summarise(driver: Driver, recorder: Recorder) -> Summary:
     summary = Summary(
         **asdict(replace(unfinished(driver), complete=complete)),
         law=driver.law,
+        law_sha256=driver.law_sha256,
         ticks=flight.tick,
         trajectory_sha256=recorder.digest.hexdigest(),
         tracking=Tracking(*flight.peak_error, *flight.error),
@@ -125,7 +134,7 @@ def summarise(driver: Driver, recorder: Recorder) -> Summary:
         requirements=recorder.judge.requirements(),
         commands_cut_off=list(map(to_plain, plan.scenario.commands_cut_off)),
     )
-    endings = [departure, driver.failure, write_error]
+    endings = [departure, driver.law_failure, driver.failure, write_error]
     if cut_short and not any(endings):
         endings.append(f"interrupted at {driver.when()}")
     reasons = [*filter(None, endings), *limits.broken(plan.scenario, summary)]

@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t
 
 from fcs.link.frames cimport CommandFrame, SensorFrame
-from fcs.types cimport N_INPUTS
+from fcs.types cimport MAX_SIGNALS, N_INPUTS
 from plant_server.record.ring cimport Ring, Row
 from plant_server.world.channel cimport Channel
 from plant_server.world.plant cimport Plant
@@ -19,6 +19,9 @@ cdef class Flight:
     cdef readonly bint stopped, attended
     cdef int64_t delay, long_wait, waited, newest_command, room_until
     cdef int breach
+    cdef readonly tuple signals  # the law's own that are recorded; None before the first session
+    cdef int columns, declared
+    cdef int column_of[MAX_SIGNALS]  # for each that the session declared; -1 if it has none
     cdef double command[N_INPUTS]
     cdef readonly double peak_error[2]
     cdef readonly double error[2]

@@ -71,6 +71,8 @@ cdef class Flight:
         row.answer[0] = row.answer[1] = NAN
         for i in range(N_TELEMETRY):
             row.telemetry[i] = NAN
+        for i in range(self.columns):
+            self.ring.signals(self.tick)[i] = NAN
         row.round_trip_us = row.lateness_us = row.execution_us = NAN
         row.flags = 0
         row.valid = sample.valid
@@ -93,6 +95,10 @@ cdef class Flight:
         cdef Row* row = self.ring.row(answer.tick)
         memcpy(row.answer, answer.command, sizeof(row.answer))
         memcpy(row.telemetry, answer.telemetry, sizeof(row.telemetry))
+        cdef int i
+        for i in range(min(answer.signal_count, self.declared)):
+            if self.column_of[i] >= 0:
+                self.ring.signals(answer.tick)[self.column_of[i]] = answer.signals[i]
         row.flags |= Flag.ANSWERED | Flag.CONSUMED
         if answer.tick + self.delay < self.tick:
             row.flags |= Flag.LATE
@@ -185,8 +191,19 @@ cdef class Flight:
         self.last_answered = self.tick - 1
         self.attended = True
 
-    def open_session(self, int64_t session):
+    def name_signals(self, tuple signals):
+        """Those of the session that is about to open. The first session's become the record's columns."""
+        if self.signals is None:
+            self.signals, self.columns = signals, len(signals)
+            if signals:
+                self.ring.widen(len(signals))
+        self.declared = len(signals)
+        for i, name in enumerate(signals):
+            self.column_of[i] = self.signals.index(name) if name in self.signals else -1
+
+    def open_session(self, int64_t session, signals):
         """A new controller takes over with the frame that is ready."""
+        self.name_signals(signals)
         self.frame.session = session
         self.begin_session()
 

@@ -6,7 +6,7 @@ import math
 from plant_server.flight.flight import Flight
 from plant_server.record import rows, run_folder
 from plant_server.record.events import Event, Gap
-from plant_server.record.rows import Rows
+from plant_server.record.rows import Rows, RowType
 from plant_server.record.sinks import Sink
 from plant_server.record.summary import Recording
 from plant_server.record.telemetry import Publisher
@@ -26,9 +26,13 @@ class Recorder:
         self._flight = flight
         self._sink = sink
         self._publisher = publisher
-        self._kind = run_folder.row_type(plan)
+        self._plan = plan
         self._every = plan.scenario.record.every
         self._dropping = False
+
+    @property
+    def _kind(self) -> RowType:
+        return run_folder.row_type(self._plan, self._flight.signals or ())
 
     @property
     def error(self) -> str | None:
@@ -54,7 +58,7 @@ class Recorder:
         for _ in range(BATCHES_AT_A_TIME):
             if self.error:
                 self._flight.stop()  # flying on would leave a record with its end missing
-            batch = rows.next_batch(self._flight.ring)
+            batch = rows.next_batch(self._flight.ring, self._flight.signals)
             if not len(batch):
                 return False
             self.digest.update(rows.state_bytes(batch))

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
+from fcs.link.handshake import Signals
 from fcs.tables import snake_case
 
 
@@ -24,6 +25,8 @@ class Session(Event, kw_only=True):
     law: str
     settings: dict[str, Any] | None  # of a built-in law
     settings_sha256: str | None = None  # of another's
+    code_sha256: str | None = None
+    signals: Signals = ()
     release: str | None = None  # of the controller, if it said
 
 
@@ -60,7 +63,7 @@ class Gap(Event):
 
 
 class LawFailed(Event):
-    """The text is its traceback."""
+    """The text says how."""
 
 
 class Open(Notice, kw_only=True):

@@ -36,12 +36,15 @@ cdef struct Row:  # fcs/signals.py names the columns of each field
     double measured[N_STATES]
 
 cdef class Ring:
-    cdef Row* rows
+    cdef char* rows
+    cdef size_t stride  # a Row, then the law's own signals
     cdef int64_t mask
     cdef int64_t taken, lent
     cdef char apart[64]  # each thread writes its own cache line
     cdef int64_t published
 
     cdef Row* row(self, int64_t tick) noexcept nogil
+    cdef double* signals(self, int64_t tick) noexcept nogil
+    cdef widen(self, int signal_count)
     cdef bint has_room(self, int64_t tick) noexcept nogil
     cdef void publish(self, int64_t end) noexcept nogil

@@ -10,8 +10,6 @@ class Flag(IntEnum):
     REJECTED = 64
     WAITING = 128
 
-ROW_BYTES: int
-
 def row_fields() -> dict[str, tuple[str, int, int]]: ...
 
 class Ring:

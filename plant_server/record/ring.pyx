@@ -5,13 +5,11 @@ from cpython.buffer cimport PyBUF_READ
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport int64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 
 cdef enum:
     BATCH = 2048  # rows taken at once: few enough to stay in cache
-
-ROW_BYTES = sizeof(Row)
 
 
 cdef tuple span(const Row* row, str kind, const void* field, size_t size):
@@ -42,16 +40,28 @@ def row_fields():
 cdef class Ring:
     def __cinit__(self, at_least):
         self.mask = (1 << int(at_least).bit_length()) - 1
-        self.rows = <Row*>PyMem_Malloc((self.mask + 1) * sizeof(Row))
-        if not self.rows:
+        self.widen(0)
+
+    cdef widen(self, int signal_count):
+        """Before any row is published. The first is kept."""
+        cdef size_t stride = sizeof(Row) + signal_count * sizeof(double)
+        cdef char* rows = <char*>PyMem_Malloc((self.mask + 1) * stride)
+        if not rows:
             raise MemoryError
-        memset(self.rows, 0xFF, (self.mask + 1) * sizeof(Row))  # no page fault is left for the tick path
+        memset(rows, 0xFF, (self.mask + 1) * stride)  # all NaN, and no page fault is left for the tick path
+        if self.rows:
+            memcpy(rows, self.rows, sizeof(Row))
+        PyMem_Free(self.rows)
+        self.rows, self.stride = rows, stride
 
     def __dealloc__(self):
         PyMem_Free(self.rows)
 
     cdef Row* row(self, int64_t tick) noexcept nogil:
-        return &self.rows[tick & self.mask]
+        return <Row*>(self.rows + (tick & self.mask) * self.stride)
+
+    cdef double* signals(self, int64_t tick) noexcept nogil:
+        return <double*>(self.row(tick) + 1)
 
     cdef bint has_room(self, int64_t tick) noexcept nogil:
         return tick - __atomic_load_n(&self.taken, __ATOMIC_ACQUIRE) <= self.mask
@@ -66,4 +76,4 @@ cdef class Ring:
         __atomic_store_n(&self.taken, first, __ATOMIC_RELEASE)
         cdef int64_t ready = __atomic_load_n(&self.published, __ATOMIC_ACQUIRE) - first
         self.lent = min(ready, <int64_t>BATCH, self.mask + 1 - (first & self.mask))
-        return PyMemoryView_FromMemory(<char*>self.row(first), self.lent * sizeof(Row), PyBUF_READ)
+        return PyMemoryView_FromMemory(<char*>self.row(first), self.lent * self.stride, PyBUF_READ)

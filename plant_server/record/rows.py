@@ -1,6 +1,7 @@
 """Recorded rows: their layout, and their signals by name."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -37,17 +38,18 @@ def _columns() -> Iterator[tuple[str, str]]:
 
 
 ROW: RowType = np.dtype(list(_columns()))
-_UNMEASURED: RowType = np.dtype(ROW.descr[: -len(signals.MEASURED)])
 
 
-def row_type(*, measured: bool) -> RowType:
-    """As stored. Without sensor faults the measurements are the states, and are left off."""
-    return ROW if measured else _UNMEASURED
+@cache
+def row_type(law_signals: tuple[str, ...], *, measured: bool = True) -> RowType:
+    """Without sensor faults the measurements are the states, and a stored row leaves them off."""
+    fixed = ROW.descr if measured else ROW.descr[: -len(signals.MEASURED)]
+    return np.dtype([*fixed, *((signals.LAW_PREFIX + name, "f8") for name in law_signals)])
 
 
-def next_batch(source: Ring) -> Rows:
-    """Valid until the next call."""
-    return np.frombuffer(source.next_batch(), ROW)
+def next_batch(source: Ring, law_signals: tuple[str, ...] | None) -> Rows:
+    """Valid until the next call. There is none before a session has named the `law_signals`."""
+    return np.frombuffer(b"" if law_signals is None else source.next_batch(), row_type(law_signals or ()))
 
 
 def state_bytes(rows: Rows) -> bytes:
@@ -56,7 +58,12 @@ def state_bytes(rows: Rows) -> bytes:
 
 
 def packed(rows: Rows, kind: RowType, kept: NDArray[np.bool_] | slice) -> bytes:
-    return _part(rows, 0, kind.itemsize)[kept].tobytes()
+    """The rows `kept`, as a `row_type` that may leave off the measurements."""
+    own = rows.itemsize - ROW.itemsize
+    if not own or kind.itemsize == rows.itemsize:
+        return _part(rows, 0, kind.itemsize)[kept].tobytes()
+    parts = _part(rows, 0, kind.itemsize - own)[kept], _part(rows, ROW.itemsize, own)[kept]
+    return np.rec.fromarrays(parts).tobytes()
 
 
 def irregular(rows: Rows) -> NDArray[np.bool_]:

@@ -6,7 +6,7 @@ import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 import tomli_w
@@ -45,12 +45,12 @@ class Header(msgspec.Struct):
     trim: Start
 
 
-def row_type(plan: Plan) -> RowType:
-    return rows.row_type(measured=bool(plan.events.sensors))
+def row_type(plan: Plan, law_signals: tuple[str, ...] = ()) -> RowType:
+    return rows.row_type(law_signals, measured=bool(plan.events.sensors))
 
 
 def record_bytes(plan: Plan) -> int:
-    return -(-plan.scenario.ticks // plan.scenario.record.every) * row_type(plan).itemsize
+    return -(-plan.scenario.ticks // plan.scenario.record.every) * row_type(plan, plan.law_signals).itemsize
 
 
 def check_fits(plan: Plan, room: int, where: str) -> None:
@@ -126,11 +126,7 @@ def write_plan(scenario: Scenario, vehicle: Vehicle, folder: Path) -> Path:
 def begin(plan: Plan, folder: Path, summary: Verdict) -> None:
     """Write all but the ticks, with a `summary` that stands if the process dies."""
     write_plan(plan.scenario, plan.vehicle, folder)
-    start = Start(plan.trim.state.tolist(), plan.trim.input.tolist())
-    columns = [(name, str(kind)) for name, kind, *_ in row_type(plan).descr]
-    (folder / HEADER).write_bytes(
-        stored.line(Header(VERSION, build(), plan.scenario.rate_hz, columns, start))
-    )
+    (folder / HEADER).write_text(_header(plan, ()))
     (folder / TICKS).touch()
     (folder / EVENTS).touch()
     (folder / SUMMARY).write_text(stored.text(summary))
@@ -138,18 +134,36 @@ def begin(plan: Plan, folder: Path, summary: Verdict) -> None:
     _reserve(folder).write_bytes(b" " * (SUMMARY_RESERVE + 1024 * entries))
 
 
-def confirm_controller(plan: Plan, session: Session, folder: Path) -> None:
-    """Make the stored scenario's `[controller]` the one that flies, whatever the scenario asked for."""
+def confirm(plan: Plan, session: Session, folder: Path) -> None:
+    """Before any row is written: store what the first session says is flying."""
+    if session.signals:
+        _replace(folder / HEADER, _header(plan, session.signals))
+    if (flown := _controller(plan, session)) != plan.scenario.controller:
+        _replace(
+            folder / SCENARIO, plan_texts(replace(plan.scenario, controller=flown), plan.vehicle)[SCENARIO]
+        )
+
+
+def _controller(plan: Plan, session: Session) -> dict[str, Any]:
     asked = dict(plan.scenario.controller)
     if session.settings is not None and re.fullmatch(r"[\w-]+", session.law):
-        flown = {"law": session.law} | session.settings
-    elif (asked.pop("law", None), settings_sha256(asked)) == (session.law, session.settings_sha256):
-        return
-    else:
-        flown = {"law": EXTERNAL}  # replay imports the scenario's law, so a peer must not be able to name it
-    draft = folder / f".{SCENARIO}"
-    draft.write_text(plan_texts(replace(plan.scenario, controller=flown), plan.vehicle)[SCENARIO], "utf-8")
-    draft.replace(folder / SCENARIO)
+        return {"law": session.law} | session.settings
+    name = Path(str(asked.pop("law", ""))).name  # a file has another path on a target
+    if (name, settings_sha256(asked)) == (session.law, session.settings_sha256):
+        return plan.scenario.controller
+    return {"law": EXTERNAL}  # replay loads the scenario's law, so a peer must not be able to name it
+
+
+def _header(plan: Plan, law_signals: tuple[str, ...]) -> str:
+    start = Start(plan.trim.state.tolist(), plan.trim.input.tolist())
+    columns = [(name, str(kind)) for name, kind, *_ in row_type(plan, law_signals).descr]
+    return stored.line(Header(VERSION, build(), plan.scenario.rate_hz, columns, start)).decode()
+
+
+def _replace(path: Path, text: str) -> None:
+    draft = path.with_name(f".{path.name}")
+    draft.write_text(text, encoding="utf-8")
+    draft.replace(path)
 
 
 def finish(folder: Path, summary: Summary) -> None:

@@ -95,7 +95,7 @@ class DiskSink(Sink):
                     while self._events:  # first, so that no row on disk lacks its session
                         event = self._events.popleft()
                         if self._unconfirmed and isinstance(event, Session):
-                            run_folder.confirm_controller(self._unconfirmed, event, folder)
+                            run_folder.confirm(self._unconfirmed, event, folder)
                             self._unconfirmed = None
                         _put(events, stored.line(event))
                     try:

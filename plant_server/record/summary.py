@@ -98,6 +98,7 @@ class Verdict(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 class Summary(Verdict, kw_only=True, omit_defaults=True):
     law: str | None
+    law_sha256: str | None = None  # of a user's law
     ticks: int
     trajectory_sha256: str
     tracking: Tracking

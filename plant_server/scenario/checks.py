@@ -4,12 +4,12 @@ import math
 
 from fcs.errors import InputError
 from fcs.link.handshake import Mode
-from fcs.signals import MEASURED, SIGNALS, TIMINGS
+from fcs.signals import MEASURED, TIMINGS, lookup
 from plant_server.scenario.requirements import Requirement
 from plant_server.scenario.spec import Scenario
 from plant_server.vehicle.spec import COEFFICIENTS, Vehicle
 from plant_server.world import faults
-from plant_server.world.excitation import Multisine
+from plant_server.world.excitation import MAX_PERIOD_TICKS, Broadband, Multisine
 from plant_server.world.faults import Fault, Timed, tick_at
 
 # These do nothing on their first tick.
@@ -88,7 +88,9 @@ def _fault(fault: Fault, scenario: Scenario, vehicle: Vehicle) -> str | None:
             return "per_s: the flight starts at the vehicle's lowest fuel level, so there is none to burn"
         case faults.CoefficientStep() if fault.factor != 1:
             return _scaling(fault, scenario, vehicle)
-        case Multisine() if 4 * fault.high_hz > rate_hz:
+        case Broadband() if not 4 <= fault.period_ticks(rate_hz) <= MAX_PERIOD_TICKS:
+            return f"period_s: expected 4 to {MAX_PERIOD_TICKS:,} ticks"
+        case Multisine() | Broadband() if 4 * fault.high_hz > rate_hz:
             return "high_hz: must be at most a quarter of rate_hz"
     return None
 
@@ -105,7 +107,7 @@ def _scaling(step: faults.CoefficientStep, scenario: Scenario, vehicle: Vehicle)
 
 
 def _requirement(requirement: Requirement, scenario: Scenario) -> str | None:
-    ticks, signal = _ticks_flown(requirement, scenario), SIGNALS[requirement.signal]
+    ticks, signal = _ticks_flown(requirement, scenario), lookup(requirement.signal)
     if not ticks:
         return _too_late("start_s", requirement.start_s, scenario.duration_s)
     if requirement.duration_s and requirement.window(scenario.rate_hz).stop > scenario.ticks:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from fcs.errors import InputError
 from fcs.link import endpoints
 from fcs.link.handshake import PROTOCOL, Mode, Welcome
-from fcs.tables import convert, read_toml, to_plain
+from fcs.tables import anchor_law, convert, read_toml, to_plain
 from plant_server.scenario import checks
 from plant_server.scenario.overrides import assign
 from plant_server.scenario.spec import Scenario
@@ -34,6 +34,7 @@ class Plan:
     trim: Trim
     events: Events
     source: str  # for messages
+    law_signals: tuple[str, ...] = ()  # where the law is known before it says hello
 
     def welcome(self, session: int, mode: Mode, tick: int, actuators: tuple[float, float]) -> Welcome:
         low, high = self.vehicle.actuators.limits()
@@ -63,6 +64,8 @@ def load_scenario(
     for table, key in ((document, "vehicle"), (document.get("link"), "keys")):
         if path and isinstance(table, dict) and isinstance(table.get(key), str):
             table[key] = str(path.parent / table[key])
+    if path:
+        anchor_law(document.get("controller"), path.parent)
     document.setdefault("commands", to_plain(Scenario())["commands"])
     if amend:
         amend(document)

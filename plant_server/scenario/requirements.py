@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from fcs.signals import SIGNALS
+from fcs.signals import SIGNALS, is_laws, lookup
 from fcs.tables import Finite, NonNegative, suggestion
 from plant_server.world.faults import Timed
 
@@ -18,7 +18,7 @@ class Requirement(Timed, frozen=True, kw_only=True):
     settle_s: NonNegative | None = None  # the time allowed to come between min and max for good
 
     def __post_init__(self) -> None:
-        if self.signal not in SIGNALS:
+        if self.signal not in SIGNALS and not is_laws(self.signal):
             raise ValueError(f"signal: there is no {self.signal!r}{suggestion(self.signal, SIGNALS)}")
         banded = self.min is not None or self.max is not None
         if self.rms_max is not None and (banded or self.settle_s is not None):
@@ -39,10 +39,10 @@ class Requirement(Timed, frozen=True, kw_only=True):
     @property
     def unit(self) -> str:
         """Of its worst value and its margin."""
-        return "s" if self.measure == "settling" else SIGNALS[self.signal].unit
+        return "s" if self.measure == "settling" else lookup(self.signal).unit
 
     def limit_text(self) -> str:
-        unit = f" {SIGNALS[self.signal].unit}".rstrip()
+        unit = f" {lookup(self.signal).unit}".rstrip()
         if self.rms_max is not None:
             return f"RMS at most {self.rms_max:.10g}{unit}"
         if self.min is None or self.max is None:

@@ -14,14 +14,20 @@ LAYOUT = "[2, session, tick, previous, [phi, elevator_rad]]"
 
 
 def explain(
-    data: bytes, size: int, unread: bool, last_sent: int, open_session: int, sessions: Sequence[int]
+    data: bytes,
+    size: int,
+    unread: bool,
+    last_sent: int,
+    open_session: int,
+    sessions: Sequence[int],
+    signals: int,
 ) -> str | None:
     """None for a sound answer that only came after its session had closed."""
     if size > MAX_MESSAGE_BYTES:
         return f"it has {size:,} bytes, and the limit is {MAX_MESSAGE_BYTES:,}"
     if unread:
         return "it has several parts; send one, from a DEALER socket"
-    frame = frames.unpack(data)
+    frame = frames.unpack(data, signals)
     if frame and "command" in frame:
         session, tick = frame["session"], frame["tick"]
         if session not in sessions:
@@ -36,10 +42,10 @@ def explain(
         return f"it is not one msgpack value ({error}), and starts with {data[:24]!r}"
     if not isinstance(value, list) or not 5 <= len(value) <= 10:
         return f"expected the array {LAYOUT}, got {_shown(value)}"
-    return _wrong_slot(value)
+    return _wrong_slot(value, signals)
 
 
-def _wrong_slot(slots: list[Any]) -> str:
+def _wrong_slot(slots: list[Any], signals: int) -> str:
     """The first slot that the real decoder refuses, tried in a frame that is otherwise sound."""
     expected = {
         "kind": (2, "2"),
@@ -48,7 +54,7 @@ def _wrong_slot(slots: list[Any]) -> str:
         "previous": (-1, "a whole number from -1 to tick - 1"),
         "command": ([0] * len(INPUTS), "[phi, elevator_rad]"),
         "execution_ns": (0, "a number"),
-        "telemetry": ([0] * len(TELEMETRY), f"exactly {len(TELEMETRY)} numbers"),
+        "telemetry": ([0] * signals, f"exactly {signals or len(TELEMETRY)} numbers"),
         "rejected": (0, "0 or 1"),
         "missing": (0, "a whole number from 0 to 2047"),
         "skipped": ([], "up to 32 pairs of earlier ticks, in one flat array"),
@@ -56,7 +62,7 @@ def _wrong_slot(slots: list[Any]) -> str:
     trial: list[Any] = [sound for sound, _ in expected.values()]
     for index, (value, (name, (_, wanted))) in enumerate(zip(slots, expected.items(), strict=False)):
         trial[index] = value
-        if not frames.unpack(msgspec.msgpack.encode(trial)):
+        if not frames.unpack(msgspec.msgpack.encode(trial), signals):
             return f"slot {index}, {name}: expected {wanted}, got {_shown(value)}"
     return f"expected the array {LAYOUT}, got {_shown(slots)}"
 

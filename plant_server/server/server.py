@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from fcs.link import handshake
-from fcs.link.handshake import PROTOCOL, Bye, End, Hello, Malformed, Mode, OtherProtocol, Refused
+from fcs.link.handshake import PROTOCOL, Bye, End, Failed, Hello, Malformed, Mode, OtherProtocol, Refused
 from fcs.link.wire import Wire
 from fcs.realtime.clock import Clock, read_ns
 from fcs.realtime.scheduling import Scheduler
@@ -31,7 +31,7 @@ class Server(Driver):
         self._owner, self._first_tick = b"", 0
         self._sessions: list[int] = []
         self._complaints: list[str] = []
-        self._stalls_told = 0
+        self._stalls_told = self._declared = 0
         self._freezes = 0
         self._frozen_s = 0.0
         self._frozen_since_ns: int | None = None
@@ -66,8 +66,11 @@ class Server(Driver):
                 self._owner, self._first_tick = sender, self.flight.tick
                 welcome = self.plan.welcome(session, self.mode, self.flight.tick, self.flight.actuators)
                 self._wire.post(handshake.encode(welcome), sender)
-                self._loop.admit(session)
-                self.announce_session(hello, f"{hello.law} is flying from {self.when()}")
+                self._loop.admit(session, hello.signals)
+                self._declared = len(hello.signals)
+                self.announce_session(
+                    hello, f"{hello.law} is flying from {self.when()}" + self._unrecorded(hello)
+                )
             case OtherProtocol(protocol=theirs):
                 self._wire.post(handshake.encode(Refused("protocol")), sender)
                 if not self._mismatch:
@@ -78,11 +81,19 @@ class Server(Driver):
                 if isinstance(other, Malformed):
                     self._complain(f"expected a hello: {other.cause[:200]!a}")
 
+    def _unrecorded(self, hello: Hello) -> str:
+        extra = [name for name in hello.signals if name not in (self.flight.signals or ())]
+        return f"; the record has no columns for its signals {', '.join(extra)}" if extra else ""
+
     def look_around(self) -> None:
         super().look_around()
         loop = self._loop
-        if (message := loop.take_bad_message()) and (cause := diagnosis.explain(*message, self._sessions)):
+        if (message := loop.take_bad_message()) and (
+            cause := diagnosis.explain(*message, self._sessions, self._declared)
+        ):
             self._complain(cause)
+        if (message := loop.take_farewell()) and isinstance(failed := handshake.decode(message[0]), Failed):
+            self.announce_failure(failed.cause, f"the law failed: {failed.cause}")
         if loop.stalls > self._stalls_told:
             self._stalls_told = loop.stalls
             text = f"the plant stalled for {loop.stall_ns / 1e9:.3g} s at {self.when(loop.stall_tick)}"

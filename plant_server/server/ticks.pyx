@@ -31,7 +31,7 @@ cdef enum:
     PING_EVERY_NS = 250_000_000
     OVERTIME_MESSAGES = 64  # read after a release is due, so that a flood cannot stall the plant
 
-cdef struct BadMessage:  # kept for the main thread, which puts what was wrong with it into words
+cdef struct KeptMessage:  # for the main thread, which decodes it and puts it into words
     int64_t pending
     bint unread  # it had several parts, or was too large
     int64_t last_sent
@@ -52,6 +52,15 @@ cdef Notice notice(message):
     return copy
 
 
+cdef take(KeptMessage* kept):
+    if not __atomic_load_n(&kept.pending, __ATOMIC_ACQUIRE):
+        return None
+    data = kept.data[:min(kept.size, <int>MAX_MESSAGE)]
+    message = data, kept.size, kept.unread, kept.last_sent, kept.session
+    __atomic_store_n(&kept.pending, 0, __ATOMIC_RELEASE)
+    return message
+
+
 cdef inline int64_t later(int64_t now, double wait_s) noexcept nogil:
     return now + <int64_t>(wait_s * 1e9) if wait_s < 1e9 else INT64_MAX
 
@@ -70,7 +79,7 @@ cdef class PlantLoop:
     cdef int64_t* released  # when each recent frame was due to leave
     cdef Peer owner
     cdef Notice busy, ping
-    cdef BadMessage bad
+    cdef KeptMessage bad, farewell
 
     def __init__(self, Flight flight not None, Wire wire not None, Clock clock not None, scenario, realtime):
         self.flight = flight
@@ -92,10 +101,10 @@ cdef class PlantLoop:
     def __dealloc__(self):
         PyMem_Free(self.released)
 
-    def admit(self, int64_t session):
+    def admit(self, int64_t session, signals):
         """Open a session with the sender of the last message."""
         self.owner = self.wire.sender
-        self.flight.open_session(session)
+        self.flight.open_session(session, signals)
         self.first_tick = self.flight.tick
         self.last_sent = self.flight.tick - 1
 
@@ -140,19 +149,18 @@ cdef class PlantLoop:
 
     def take_bad_message(self):
         """From any thread: the first since the last call, as `diagnosis.explain` takes it, or None."""
-        if not __atomic_load_n(&self.bad.pending, __ATOMIC_ACQUIRE):
-            return None
-        data = self.bad.data[:min(self.bad.size, <int>MAX_MESSAGE)]
-        message = data, self.bad.size, self.bad.unread, self.bad.last_sent, self.bad.session
-        __atomic_store_n(&self.bad.pending, 0, __ATOMIC_RELEASE)
-        return message
+        return take(&self.bad)
 
-    cdef void keep_bad_message(self, bint unread) noexcept nogil:
-        if not __atomic_load_n(&self.bad.pending, __ATOMIC_ACQUIRE):
-            self.bad.unread, self.bad.last_sent, self.bad.size = unread, self.last_sent, self.wire.size
-            self.bad.session = self.flight.frame.session if self.flight.attended else -1
-            memcpy(self.bad.data, self.wire.data, min(self.wire.size, <int>MAX_MESSAGE))
-            __atomic_store_n(&self.bad.pending, 1, __ATOMIC_RELEASE)
+    def take_farewell(self):
+        """Likewise, a `failed` message."""
+        return take(&self.farewell)
+
+    cdef void keep(self, KeptMessage* kept, bint unread) noexcept nogil:
+        if not __atomic_load_n(&kept.pending, __ATOMIC_ACQUIRE):
+            kept.unread, kept.last_sent, kept.size = unread, self.last_sent, self.wire.size
+            kept.session = self.flight.frame.session if self.flight.attended else -1
+            memcpy(kept.data, self.wire.data, min(self.wire.size, <int>MAX_MESSAGE))
+            __atomic_store_n(&kept.pending, 1, __ATOMIC_RELEASE)
 
     cdef Outcome listen(self) noexcept nogil:
         cdef Received received
@@ -283,20 +291,22 @@ cdef class PlantLoop:
             wrong = not self.take_answer(from_owner)
         elif not self.flight.attended or (from_owner and self.parting):
             return MAP
+        elif from_owner and memmem(self.wire.data, self.wire.size, b"\xa4type\xa6failed", 12):
+            self.keep(&self.farewell, False)
         elif not memmem(self.wire.data, self.wire.size, b"protocol", 8):
             self.wire.drops.malformed += 1  # decoding needs the GIL, but every hello holds that key
             wrong = True
         elif not from_owner:
             self.wire.send(sender, self.busy.data, self.busy.size)
         if wrong and (from_owner or not self.flight.attended):
-            self.keep_bad_message(received == DROPPED)
+            self.keep(&self.bad, received == DROPPED)
         return FRAME
 
     cdef bint take_answer(self, bint from_owner) noexcept nogil:
         """False if the message had to be dropped."""
         cdef CommandFrame answer
         cdef int64_t tick, due = UNTIMED, now = self.clock.now()
-        if not decode_command(self.wire.data, self.wire.size, &answer):
+        if not decode_command(self.wire.data, self.wire.size, self.flight.declared, &answer):
             self.wire.drops.malformed += 1
         elif not from_owner or answer.session != self.flight.frame.session:
             self.wire.drops.stale_session += 1

@@ -6,7 +6,7 @@ from collections import deque
 
 from plant_server.record.rows import Rows
 from plant_server.scenario.spec import Scenario
-from plant_server.world.excitation import Multisine
+from plant_server.world.excitation import Broadband, Multisine
 from plant_server.world.faults import SensorQuantise, SensorRate, tick_at
 
 IN_STEP = 0.25  # cycles by which a forced train may drift from what forces it
@@ -48,7 +48,7 @@ class Forcing:
         for fault in scenario.faults + scenario.excitation:
             window = fault.window(rate_hz)
             starts.add(window.start)
-            if isinstance(fault, Multisine):
+            if isinstance(fault, Multisine | Broadband):
                 self._periodic.append((window, 1 / (fault.period_s * rate_hz), fault.harmonics()[-1]))
             elif isinstance(fault, SensorRate):
                 self._periodic.append((window, fault.rate_hz / rate_hz, 1))

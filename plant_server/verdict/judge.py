@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fcs.signals import is_laws
 from plant_server.record.rows import Columns, Rows
 from plant_server.record.summary import Checked, Oscillation
 from plant_server.scenario.plan import Plan
@@ -29,7 +30,12 @@ class Judge:
 
         def signal(name: str) -> Values:
             if name not in values:
-                values[name] = np.ascontiguousarray(columns[name], np.float64)
+                undeclared = is_laws(name) and name not in (rows.dtype.fields or ())
+                values[name] = (
+                    np.full(len(rows), np.nan)
+                    if undeclared
+                    else np.ascontiguousarray(columns[name], np.float64)
+                )
             return values[name]
 
         first, self._ticks = self._ticks, self._ticks + len(rows)

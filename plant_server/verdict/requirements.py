@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from fcs.signals import ANSWERS, SIGNALS, TELEMETRY, TIMINGS
+from fcs.signals import ANSWERS, TELEMETRY, TIMINGS, is_laws, lookup
 from plant_server.record.ring import Flag
 from plant_server.record.rows import Rows
 from plant_server.record.summary import Checked
@@ -56,9 +56,9 @@ class Monitor:
 
     def _without_gaps(self, rows: Rows, values: Values) -> tuple[Values, NDArray[np.int64]]:
         """NaN is a gap where no value was due. Anywhere else it breaks the requirement."""
-        signal, missing = SIGNALS[self.requirement.signal], np.isnan(values)
+        signal, missing = lookup(self.requirement.signal), np.isnan(values)
         undefined = missing & (not signal.rate and signal.name not in TIMINGS)
-        if signal.source in ANSWERS + TELEMETRY:
+        if signal.source in ANSWERS + TELEMETRY or is_laws(signal.name):
             undefined &= rows["flags"] & (Flag.ANSWERED | Flag.WAITING) == Flag.ANSWERED
         if self._undefined_at is None and undefined.any():
             self._undefined_at = int(rows["tick"][undefined.argmax()])

@@ -35,6 +35,8 @@ def describe(summary: Verdict) -> dict[str, str]:
         "speed error": _error(tracking.velocity_peak_ft_s, "ft/s", tracking.velocity_final_ft_s),
         "altitude error": _error(tracking.altitude_peak_ft, "ft", tracking.altitude_final_ft),
     }
+    if summary.law_sha256:
+        lines["law's hash"] = summary.law_sha256[:16]
     if summary.effort:
         lines["elevator rate"] = f"RMS {summary.effort.elevator_rate_rms_deg_s:.3g} deg/s"
     for name in TIMINGS:

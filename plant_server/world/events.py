@@ -19,6 +19,7 @@ class Event(NamedTuple):
     end: int = FOREVER
     stream: int = 0
     memory: float = 0.0
+    table: bytes = b""
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,22 @@
 """The `[[excitation]]` of a scenario: signals added to both commands while the loop is closed."""
 
+import cmath
 import math
+import random
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
+from numpy.typing import NDArray
 
 from fcs.tables import NonNegative, Positive
 from plant_server.world.events import Event
-from plant_server.world.faults import Fault, Parts, whole_ticks
+from plant_server.world.faults import ActuatorFault, Fault, Parts, whole_ticks
 from plant_server.world.schedule import Effect
 
 MAX_HARMONICS = 200
+MAX_PERIOD_TICKS = 2_000_000
+FIRST_GAP, GAP_EVERY = 5, 13
 
 Seconds = Annotated[float, Meta(gt=0, le=1e4)]
 
@@ -67,4 +72,37 @@ class RandomSteps(Excitation, frozen=True):
             yield "vehicle", Event(Effect.STEPS, channel, peak, 1 / whole_ticks(self.hold_s, rate_hz))
 
 
-AnyExcitation = Multisine | RandomSteps
+class Broadband(ActuatorFault, frozen=True):
+    """A multisine on one actuator, of nearly every harmonic of its period. `hil margins` flies two."""
+
+    peak: NonNegative  # of phi, or in radians
+    period_s: Seconds = 40.0
+    high_hz: Annotated[float, Meta(gt=0, le=1000)] = 25.0
+
+    def period_ticks(self, rate_hz: float) -> int:
+        return whole_ticks(self.period_s, rate_hz)
+
+    def harmonics(self) -> range:
+        return range(1, max(1, int(self.high_hz * self.period_s)) + 1)
+
+    def excited(self) -> NDArray[np.int64]:
+        """A few harmonics are left out: whatever comes back at those is distortion."""
+        every = np.array(self.harmonics())
+        return np.asarray(every[every % GAP_EVERY != FIRST_GAP])
+
+    def one_period(self, rate_hz: float) -> NDArray[np.float64]:
+        """Equal power in each octave, with phases that are random but always the same."""
+        ticks, excited, draw = self.period_ticks(rate_hz), self.excited(), random.Random(0).random
+        spectrum = np.zeros(ticks // 2 + 1, complex)
+        spectrum[excited] = [cmath.rect(max(k, 10) ** -0.5, math.tau * draw()) for k in excited.tolist()]
+        values = np.fft.irfft(spectrum, ticks)
+        # Rounded, so that last bits which may depend on the CPU do not reach the trajectory.
+        return np.asarray(self.peak * (values / abs(values).max()).round(8))
+
+    def parts(self, rate_hz: float) -> Parts:
+        table = self.one_period(rate_hz)
+        for part, event in self.on_actuator(Effect.TABLE, len(table)):
+            yield part, event._replace(table=table.tobytes())
+
+
+AnyExcitation = Multisine | RandomSteps | Broadband

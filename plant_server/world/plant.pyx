@@ -48,6 +48,7 @@ cdef class Plant:
         """Apply what the scenario schedules for `tick`; it holds until the next one."""
         cdef double wind[2]
         cdef double decay
+        cdef int64_t place
         cdef Event* event
         cdef int i
         if self.events.move_to(tick):
@@ -73,6 +74,9 @@ cdef class Plant:
                 if uniform(event.stream, 2 * tick) < event.b:
                     event.memory = event.a * (2.0 * uniform(event.stream, 2 * tick + 1) - 1.0)
                 self.excitation[event.channel] += event.memory
+            elif event.effect == Effect.TABLE:  # one period of a ticks
+                place = (tick - event.start) % <int64_t>event.a
+                self.excitation[event.channel] += (<const double*>event.table)[place]
         self.dynamics.wind = Wind(wind[0], wind[1])
 
     cdef void reconfigure(self) noexcept nogil:

@@ -28,6 +28,7 @@ cpdef enum Effect:
     NETWORK
     SINE
     STEPS
+    TABLE
 
 cdef struct Event:
     Effect effect
@@ -38,8 +39,10 @@ cdef struct Event:
     double a
     double b
     double memory
+    const char* table  # of doubles
 
 cdef class Schedule:
+    cdef list described  # owns the tables
     cdef Event* events
     cdef int count
     cdef Event** active

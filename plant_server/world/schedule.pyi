@@ -24,3 +24,4 @@ class Effect(IntEnum):
     NETWORK = 20
     SINE = 21
     STEPS = 22
+    TABLE = 23

@@ -12,6 +12,7 @@ cdef class Schedule:
         self.active = <Event**>PyMem_Malloc(len(events) * sizeof(Event*))
         if not self.events or not self.active:
             raise MemoryError
+        self.described = list(events)
         for event in events:
             self.events[self.count] = event._asdict()
             self.count += 1

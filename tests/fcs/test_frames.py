@@ -49,7 +49,7 @@ def fields(frame):
     names = ("session", "tick", "previous", "command", "execution_ns", "telemetry")
     rejected, missing, ends = frame[7:] or (0, 0, [])
     runs = [ends[first : first + 2] for first in range(0, len(ends), 2)]
-    trouble = {"rejected": bool(rejected), "missing": missing, "skipped": runs}
+    trouble = {"signals": [], "rejected": bool(rejected), "missing": missing, "skipped": runs}
     return dict(zip(names, frame[1:7], strict=True)) | trouble
 
 
@@ -119,7 +119,7 @@ def test_a_command_may_leave_off_its_last_slots(length):
         ([*COMMAND, 0, 0, []], 7, [2, True]),
         ([*COMMAND, 0, 0, []], 8, [-1, 2048]),
         ([*COMMAND, 0, 0, []], 9, [0, [1], [1, 5], [-1, 2], [1, 2] * 33]),
-        (COMMAND, 6, [[], [0] * 14]),
+        (COMMAND, 6, [[0] * 12, [0] * 14]),
     ],
 )
 def test_a_wrong_slot_rejects_the_frame(frame, slot, values):

@@ -16,8 +16,8 @@ from pyarrow import parquet
 from scipy import stats
 
 import hil
+from hil.campaign import monte_carlo
 from hil.campaign.dispersion import disperse
-from hil.campaign.monte_carlo import nominal_plan
 from hil.flying.prepare import prepare
 from hil.reports.folders import report
 from tests.support.peers import read_until, wait_until
@@ -46,7 +46,7 @@ def test_dispersion_is_independent_and_uniform_within_its_bounds():
         return np.array([*terms, vehicle.fuel.inertia_slug_ft2[0]])
 
     cases = [disperse(plan.scenario, plan.vehicle, case) for case in range(1000)]
-    factors = np.array([numbers(vehicle) / numbers(plan.vehicle) for _, vehicle, _ in cases])
+    factors = np.array([numbers(vehicle) / numbers(plan.vehicle) for _, vehicle, *_ in cases])
     assert np.abs(factors - 1).max(0) == pytest.approx(0.1975, abs=0.0025)
     assert factors.std(0) == pytest.approx(0.2 / np.sqrt(3), rel=0.08)
     assert np.abs(np.corrcoef(factors.T) - np.eye(factors.shape[1])).max() < 0.15
@@ -165,7 +165,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_results(start):
 )
 def test_a_fuel_level_that_was_asked_for_is_flown(text, overrides, levels):
     Path("s.toml").write_text(text)
-    plan = nominal_plan(Path("s.toml"), overrides, None)
+    plan = monte_carlo.nominal(Path("s.toml"), overrides, None).plan
     assert {disperse(plan.scenario, plan.vehicle, case).scenario.fuel for case in range(40)} == levels
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import hil
 from tests.conftest import ROOT
+from tests.support.own_laws import c_law, fmu_files, pack
 
 pytestmark = pytest.mark.slow
 
@@ -62,3 +63,24 @@ def test_arm_flies_the_manoeuvre_bit_for_bit(unpacked, bundles, start):
     native = hil.run(mode="inprocess", overrides={"controller.k_velocity": 3.125, "record.every": 1000})
     assert hil.open_run("run").summary["ticks"] == 300_000
     assert hil.open_run("run").summary["trajectory_sha256"] == native.summary["trajectory_sha256"]
+
+
+@pytest.mark.parametrize("kind", ["c", "fmu"])
+def test_a_law_is_cross_compiled_and_flies_bit_for_bit(command, start, kind):
+    law = c_law("mine") if kind == "c" else pack("law.fmu", fmu_files(".", 3))
+    before, setting = Path(law).read_bytes(), "--set=controller.k_altitude=0.25"
+    cache = os.environ | {"XDG_CACHE_HOME": str(Path("cache").absolute())}
+    made = command("hil", "bundle", "--python=3.11", f"--law={law}", setting, "--out=b.tar.gz", env=cache)
+    assert made.returncode == 0, made.stderr
+    assert Path(law).read_bytes() == before
+    with tarfile.open("b.tar.gz") as archive:
+        archive.extractall("bundle", filter="tar")
+    patient = ["--set=link.answer_timeout_s=60", "--duration=20", "--keys=keys"]
+    plant = start("plant-server", "--bind=ipc://link", "--mode=lockstep", "--out=run", *patient)
+    emulated = os.environ | {"FCS_PYTHON": f"qemu-aarch64 -L {ARM} {ARM}/usr/bin/python3"}
+    options = ["--connect=ipc://link", "--config=bundle/fcs.toml", "--keys=bundle/keys"]
+    subprocess.run(["bundle/fcs", *options], env=emulated, check=True, timeout=300)
+    assert plant.wait(10) == 0
+    native = hil.run(mode="inprocess", duration_s=20, law=law, overrides={"controller.k_altitude": 0.25})
+    assert hil.open_run("run").summary["trajectory_sha256"] == native.summary["trajectory_sha256"]
+    assert hil.open_run("run")["law_climb_cmd_ft_s"].tolist() == native["law_climb_cmd_ft_s"].tolist()

@@ -6,5 +6,9 @@ from fcs.link.handshake import Welcome
 
 class PythonLaw(Law):
     def __init__(
-        self, session: Welcome, factory: Callable[..., object], settings: dict[str, Any]
+        self,
+        session: Welcome,
+        factory: Callable[..., object],
+        settings: dict[str, Any],
+        signals: tuple[str, ...] = (),
     ) -> None: ...

@@ -5,9 +5,11 @@ from libc.math cimport NAN
 from libc.stdint cimport int64_t
 
 from fcs.laws.law cimport Law
+from fcs.laws.own.holding cimport Held, hold
 from fcs.types cimport N_STATES, N_TELEMETRY, Sample
 
 import reprlib
+from collections.abc import Mapping
 
 from fcs.laws.interface import Measurement, Reference
 
@@ -15,24 +17,20 @@ from fcs.laws.interface import Measurement, Reference
 @cython.final
 cdef class PythonLaw(Law):
     cdef object law
-    cdef unsigned int seen
-    cdef double last_valid[N_STATES]
+    cdef dict columns
+    cdef Held held
 
-    def __init__(self, session, factory, settings):
+    def __init__(self, session, factory, settings, signals=()):
         Law.__init__(self, session)
-        self.last_valid = [NAN for _ in range(N_STATES)]
+        self.declare(len(signals))
+        self.columns = {name: index for index, name in enumerate(signals)}
         try:
             self.law = factory(session, **settings)
         except BaseException as error:
             self.fail(error)
 
     cdef void step(self, int64_t tick, const Sample* sample, double* command) noexcept nogil:
-        cdef int i
-        for i in range(N_STATES):
-            if sample.valid >> i & 1:
-                self.last_valid[i] = sample.state[i]
-        self.seen |= sample.valid
-        if self.seen and not self.failed:
+        if hold(&self.held, sample, self.needed) and not self.failed:
             with gil:
                 try:
                     self.call(tick, sample, command)
@@ -43,16 +41,35 @@ cdef class PythonLaw(Law):
         cdef int i
         cdef double phi, elevator
         valid = tuple([<bint>(sample.valid >> i & 1) for i in range(N_STATES)])
-        measurement = Measurement(tick, tick * self.dt, tuple(<list>self.last_valid), valid)
+        measurement = Measurement(tick, tick * self.dt, tuple(<list>self.held.state), valid)
         answer = self.law.step(measurement, Reference._make((<Sample*>sample).reference))
         try:
             phi, elevator = answer
         except (TypeError, ValueError):
             raise TypeError(f"step must return (phi, elevator_rad), not {reprlib.repr(answer)}") from None
         command[0], command[1] = phi, elevator
-        for i, value in zip(range(N_TELEMETRY), getattr(self.law, "telemetry", ())):
-            self.telemetry[i] = value
+        telemetry = getattr(self.law, "telemetry", None)
+        if telemetry is None:
+            return
+        if isinstance(telemetry, dict) or isinstance(telemetry, Mapping):
+            self.take_signals(telemetry)
+        else:
+            self.take_estimates(telemetry)
 
-    cdef fail(self, error):
-        self.error = error
-        self.failed = True
+    cdef take_signals(self, telemetry):
+        cdef int i
+        for i in range(self.signal_count):
+            self.signals[i] = NAN
+        for name, value in telemetry.items():
+            i = self.columns.get(name, -1)
+            if i < 0:
+                raise ValueError(f"telemetry: {name!r} has no column; list all in the class's `signals`")
+            self.signals[i] = value
+
+    cdef take_estimates(self, telemetry):
+        cdef int i = 0
+        for value in telemetry:
+            if i == N_TELEMETRY:
+                raise ValueError(f"telemetry: a sequence holds up to {N_TELEMETRY} estimates; use a mapping")
+            self.telemetry[i] = value
+            i += 1

@@ -1,0 +1,139 @@
+"""Steps a co-simulation FMU as a law: set its inputs, step it by one tick, and read its outputs."""
+
+cimport cython
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+
+from fcs.laws.own.holding cimport hold
+from fcs.laws.own.native cimport NativeLaw
+from fcs.types cimport MAX_SIGNALS, N_INPUTS, N_REFERENCES, N_STATES, Sample
+
+
+cdef extern from "fmi.h" nogil:
+    enum:
+        FMI_EXIT
+        FMI_SET
+        FMI_GET
+        FMI_TERMINATE
+        FMI_FUNCTIONS
+    ctypedef struct Fmi:
+        int version
+        void* function[FMI_FUNCTIONS]
+        void* instance
+        char message[256]
+    bint fmi_instantiate(Fmi* fmi, const char* token, const char* resources)
+    bint fmi_transfer(Fmi* fmi, void* function, const unsigned int* references, size_t count, void* values)
+    bint fmi_plain(Fmi* fmi, int which)
+    bint fmi_enter(Fmi* fmi)
+    bint fmi_step(Fmi* fmi, double time, double step)
+    void fmi_free(Fmi* fmi)
+
+cdef enum:
+    N_OFFERED = N_STATES + N_REFERENCES + N_INPUTS  # in the order of fmu_model.INPUTS
+
+
+@cython.final
+cdef class FmuLaw(NativeLaw):
+    cdef Fmi fmi
+    cdef bint initialised
+    cdef int64_t steps
+    cdef const char* token
+    cdef const char* resources
+    cdef int input_count
+    cdef unsigned int input_references[N_OFFERED]
+    cdef int input_sources[N_OFFERED]
+    cdef double inputs[N_OFFERED]
+    cdef unsigned int output_references[N_INPUTS + MAX_SIGNALS]
+    cdef double outputs[N_INPUTS + MAX_SIGNALS]
+    # The parameter that is being set:
+    cdef void* setter
+    cdef unsigned int parameter
+    cdef void* value
+
+    def __init__(self, session, library, int version, functions, token, resources, inputs, outputs):
+        """`inputs` are pairs of a value reference and an index among those offered."""
+        NativeLaw.__init__(self, session, library, len(outputs) - N_INPUTS)
+        self.fmi.version = version
+        for i, address in enumerate(functions):
+            self.fmi.function[i] = <void*><size_t>address
+        self.input_count = len(inputs)
+        for i, (reference, source) in enumerate(inputs):
+            self.input_references[i], self.input_sources[i] = reference, source
+        for i, reference in enumerate(outputs):
+            self.output_references[i] = reference
+        self.token, self.resources = token, resources
+        self.call(instantiate)
+
+    def set_parameter(self, size_t setter, unsigned int reference, size_t address):
+        """`address` is that of a value of the setter's type."""
+        self.setter, self.parameter, self.value = <void*>setter, reference, <void*>address
+        if not self.failed:
+            self.call(set_parameter)
+
+    cdef void step(self, int64_t tick, const Sample* sample, double* command) noexcept nogil:
+        cdef double offered[N_OFFERED]
+        cdef int i
+        if not hold(&self.held, sample, self.needed) or self.failed:
+            return
+        memcpy(offered, self.held.state, sizeof(self.held.state))
+        memcpy(offered + N_STATES, sample.reference, sizeof(sample.reference))
+        memcpy(offered + N_STATES + N_REFERENCES, self.engaged, sizeof(self.engaged))
+        for i in range(self.input_count):
+            self.inputs[i] = offered[self.input_sources[i]]
+        if self.call(step):
+            memcpy(command, self.outputs, N_INPUTS * sizeof(double))
+            memcpy(self.signals, self.outputs + N_INPUTS, self.signal_count * sizeof(double))
+
+    cdef void coast(self, const double* command) noexcept nogil:
+        """Its own clock must not fall behind, so it steps on the inputs that it has."""
+        if self.initialised and not self.failed:
+            self.call(step)
+
+    cdef const char* advance_fmu(self) noexcept nogil:
+        """NULL, or what failed."""
+        cdef Fmi* fmi = &self.fmi
+        if not self.initialised and not fmi_enter(fmi):
+            return "entering initialisation failed"
+        if not fmi_transfer(fmi, fmi.function[FMI_SET], self.input_references, self.input_count, self.inputs):
+            return "setting its inputs failed"
+        if not self.initialised and not fmi_plain(fmi, FMI_EXIT):
+            return "its initialisation failed"
+        self.initialised = True
+        if not fmi_step(fmi, self.steps * self.dt, self.dt):
+            return "its step failed, or it asked to end"
+        self.steps += 1
+        cdef int count = N_INPUTS + self.signal_count
+        if not fmi_transfer(fmi, fmi.function[FMI_GET], self.output_references, count, self.outputs):
+            return "reading its outputs failed"
+        return NULL
+
+    cdef describe_failure(self):
+        logged = self.fmi.message.decode("utf-8", "replace").strip()
+        return NativeLaw.describe_failure(self) + (f": {logged}" if logged else "")
+
+    def close(self):
+        if self.library and self.fmi.instance and not self.crashed:
+            self.call(release)
+        NativeLaw.close(self)
+
+
+cdef void instantiate(void* law) noexcept nogil:
+    if not fmi_instantiate(&(<FmuLaw>law).fmi, (<FmuLaw>law).token, (<FmuLaw>law).resources):
+        (<FmuLaw>law).complaint = "it could not be instantiated"
+
+
+cdef void set_parameter(void* law) noexcept nogil:
+    if not fmi_transfer(
+        &(<FmuLaw>law).fmi, (<FmuLaw>law).setter, &(<FmuLaw>law).parameter, 1, (<FmuLaw>law).value
+    ):
+        (<FmuLaw>law).complaint = "it refused a parameter"
+
+
+cdef void step(void* law) noexcept nogil:
+    (<FmuLaw>law).complaint = (<FmuLaw>law).advance_fmu()
+
+
+cdef void release(void* law) noexcept nogil:
+    if (<FmuLaw>law).initialised and not (<FmuLaw>law).failed:
+        fmi_plain(&(<FmuLaw>law).fmi, FMI_TERMINATE)
+    fmi_free(&(<FmuLaw>law).fmi)

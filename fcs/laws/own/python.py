@@ -1,0 +1,105 @@
+"""A user's Python class, named as `package.module:Class` or given itself. See docs/own-controller.md."""
+
+import copy
+import inspect
+import io
+import sys
+from collections.abc import Mapping
+from contextlib import redirect_stdout, suppress
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from fcs.errors import InputError
+from fcs.laws.interface import REHEARSAL, Measurement, Reference
+from fcs.laws.own import identity, modules
+from fcs.laws.own.python_law import PythonLaw
+from fcs.laws.spec import LawSpec, NotHereError, Settings, checked_needs, checked_signals
+from fcs.link.handshake import Welcome
+
+NONE = {"none": True}  # how a file holds None, which TOML lacks
+CRUISE = (7820.0, 0.0, 85000.0, 0.03, 0.0, 0.5, 0.0, 0.0, 0.0, 0.0, 0.0)
+
+
+def files(law: str) -> dict[str, Path]:
+    module = law.partition(":")[0]
+    return modules.own([module], module.partition(".")[0])
+
+
+def load(law: str) -> LawSpec:
+    module, _, name = law.partition(":")
+    sources = files(law)
+    if module not in sources and module not in sys.stdlib_module_names and module not in sys.modules:
+        raise NotHereError(f"cannot import {law}: there is no module {module}")
+    sha256 = identity.of_files(sources)
+    try:
+        factory = reduce(getattr, name.split("."), modules.import_fresh(module, sources, sha256))
+    except Exception as error:
+        raise InputError(f"cannot import {law}: {error!r}") from None
+    return _spec(law, factory, sha256) if module in sources else of_class(factory, law)
+
+
+def of_class(factory: Any, law: str | None = None) -> LawSpec:
+    """As it stands in this process, with or without a file."""
+    digest = identity.ClassDigest(factory)
+    used = {name: path.read_bytes() for name, path in modules.own(digest.modules).items()}
+    sha256 = identity.of_contents(used | {"": digest.contents})
+    return _spec(law or f"{factory.__module__}:{factory.__qualname__}", factory, sha256)
+
+
+def _spec(law: str, factory: Any, sha256: str) -> LawSpec:
+    if not hasattr(factory, "step"):
+        raise InputError(f"{law} has no step(measurement, reference) method")
+    declared: dict[str, tuple[str, ...]] = {}  # by settings
+
+    def settle(settings: Settings, source: object) -> Settings:
+        try:
+            inspect.signature(factory).bind(None, **settings)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{source}: controller: {law}(session, **settings): {error}") from None
+        return {key: _replaced(value, None, NONE) for key, value in settings.items()}
+
+    def signals(settings: Settings) -> tuple[str, ...]:
+        if repr(settings) not in declared:
+            declared[repr(settings)] = checked_signals(law, _signals(factory, _arguments(settings)))
+        return declared[repr(settings)]
+
+    def start(session: Welcome, settings: Settings) -> PythonLaw:
+        return PythonLaw(session, factory, _arguments(settings), signals(settings))
+
+    needs = checked_needs(law, getattr(factory, "needs", ()))
+    return LawSpec(
+        law, settle, start, lambda settings: needs, estimates=True, signals=signals, code_sha256=sha256
+    )
+
+
+def _arguments(settings: Settings) -> Settings:
+    """A fresh copy for each session, with lists where the API gave tuples, as after a file."""
+    return {key: _replaced(value, NONE, None) for key, value in settings.items()}
+
+
+def _replaced(value: Any, old: Any, new: Any) -> Any:
+    if type(value) is type(old) and value == old:
+        return copy.copy(new)
+    if isinstance(value, dict):
+        return {key: _replaced(item, old, new) for key, item in value.items()}
+    return [_replaced(item, old, new) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _signals(factory: Any, arguments: Settings) -> list[object]:
+    """Columns are fixed before the flight, so a law that does not list them is rehearsed for one step."""
+    if isinstance(listed := getattr(factory, "signals", None), list | tuple):
+        return list(listed)
+    methods = (method for kind in getattr(factory, "__mro__", ()) for method in vars(kind).values())
+    names = (
+        name for method in methods for name in getattr(getattr(method, "__code__", None), "co_names", ())
+    )
+    if "telemetry" not in names and not hasattr(factory, "telemetry"):
+        return []
+    law = None
+    with suppress(Exception, SystemExit), redirect_stdout(io.StringIO()):  # the flight will show any fault
+        law = factory(REHEARSAL, **arguments)
+        level = Reference(CRUISE[0], 0.0, 0.0, CRUISE[2], 0.0, 0.0)
+        law.step(Measurement(0, 0.0, CRUISE, (True,) * len(CRUISE)), level)
+    telemetry = getattr(law, "telemetry", None)
+    return list(telemetry) if isinstance(telemetry, Mapping) else []

@@ -13,6 +13,7 @@ import pytest
 
 import hil
 from hil.target import cross
+from tests.support.own_laws import c_law
 from tests.target.conftest import UID, WORKSTATION
 
 pytestmark = pytest.mark.slow
@@ -153,3 +154,19 @@ def test_doctor_and_bench_measure_the_pair(deployed):
         deployed.hil("bench", "--target", deployed.address, "--rate", 100, "--duration", 1, "--json")
     )
     assert (bench["cases"][0]["case"]["transport"], bench["cases"][0]["ticks"]) == ("target", 100)
+
+
+def test_a_deployed_c_law_flies_replays_and_has_its_margins_measured(lab, command):
+    law = c_law("mine")
+    command("hil", "bundle", "--arch", os.uname().machine, "--python=3.11", "--law", law, "--out=c.tar.gz")
+    lab.hil("deploy", lab.address, "c.tar.gz")
+    flight = ["run", "--target", lab.address, "--mode=lockstep", "--duration=1"]
+    lab.hil(*flight, "--set=controller.k_altitude=0.3", "--out=run")
+    here = hil.run(mode="inprocess", duration_s=1, law=law, overrides={"controller.k_altitude": 0.3})
+    for key in ("trajectory_sha256", "law_sha256"):
+        assert hil.open_run("run").summary[key] == here.summary[key]
+    replay = hil.replay("run", law=law)
+    assert replay.matches and replay.law_rerun
+    assert "flies the file that was deployed" in lab.hil(*flight, "--law", law, status=2)
+    measured = lab.hil("margins", "--target", lab.address, "--rate=100", "--json")
+    assert json.loads(measured) == hil.margins(law=law, rate_hz=100).document()

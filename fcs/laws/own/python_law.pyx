@@ -6,12 +6,15 @@ from libc.stdint cimport int64_t
 
 from fcs.laws.law cimport Law
 from fcs.laws.own.holding cimport Held, hold
-from fcs.types cimport N_STATES, N_TELEMETRY, Sample
+from fcs.types cimport ALL_VALID, N_STATES, N_TELEMETRY, Sample
 
 import reprlib
 from collections.abc import Mapping
 
 from fcs.laws.interface import Measurement, Reference
+
+cdef object new_tuple = tuple.__new__  # a named tuple's own constructor is Python, and takes twice as long
+cdef tuple ALL_NEW = (True,) * <int>N_STATES
 
 
 @cython.final
@@ -40,9 +43,11 @@ cdef class PythonLaw(Law):
     cdef call(self, int64_t tick, const Sample* sample, double* command):
         cdef int i
         cdef double phi, elevator
-        valid = tuple([<bint>(sample.valid >> i & 1) for i in range(N_STATES)])
-        measurement = Measurement(tick, tick * self.dt, tuple(<list>self.held.state), valid)
-        answer = self.law.step(measurement, Reference._make((<Sample*>sample).reference))
+        valid = ALL_NEW
+        if sample.valid != ALL_VALID:
+            valid = tuple([<bint>(sample.valid >> i & 1) for i in range(N_STATES)])
+        measurement = new_tuple(Measurement, (tick, tick * self.dt, tuple(<list>self.held.state), valid))
+        answer = self.law.step(measurement, new_tuple(Reference, <list>(<Sample*>sample).reference))
         try:
             phi, elevator = answer
         except (TypeError, ValueError):

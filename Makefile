@@ -8,12 +8,14 @@ PXD := $(shell find fcs plant_server hil -name '*.pxd')
 COMPILED := $(PYX) $(PXD) $(wildcard fcs/laws/own/*.h) setup.py pyproject.toml fcs/compiler.toml
 
 .PHONY: run test test-fuzz test-install test-soak test-target test-identify test-fmu test-tune bench lint build clean
+.PHONY: lint-python lint-cython dev-requirements extensions
 
 run: build
 	$(BIN)/hil run --duration 20
 
+# One worker more than there are cores, since many tests wait for another process.
 test: lint
-	$(BIN)/pytest -n auto --dist loadgroup
+	$(BIN)/pytest -n $$(($$(nproc) + 1)) --dist loadgroup
 
 # Python itself has no sanitizer, so the runtime is preloaded, and its leaks at exit are not ours.
 test-fuzz: .venv/dev
@@ -49,10 +51,15 @@ bench: .venv/dev
 	$(BIN)/python tools/peers/compare.py
 
 lint: .venv/dev
+	$(MAKE) -j2 --output-sync lint-python lint-cython
+
+lint-python:
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(PYX) $(PXD)
 	$(BIN)/mypy
+
+lint-cython:
+	$(BIN)/cython-lint $(PYX) $(PXD)
 	$(BIN)/lint-imports
 
 build: .venv/built
@@ -67,9 +74,18 @@ build: .venv/built
 	$(BIN)/pip install -q --no-build-isolation -e .
 	touch $@
 
+# The requirements are installed while the extensions compile.
 .venv/dev: $(COMPILED) .venv/tools
-	$(BIN)/pip install -q --no-compile --no-build-isolation -e '.[dev]'
+	$(MAKE) -j2 dev-requirements extensions
 	touch $@ .venv/built
+
+dev-requirements:
+	$(BIN)/python -c 'import tomllib; project = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
+		print(*project["dependencies"], *project["optional-dependencies"]["dev"], sep="\n")' > .venv/requirements.txt
+	$(BIN)/pip install -q --no-compile -r .venv/requirements.txt
+
+extensions:
+	$(BIN)/pip install -q --no-deps --no-build-isolation -e .
 
 clean:
 	rm -rf .venv build dist *.egg-info

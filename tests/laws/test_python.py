@@ -1,6 +1,7 @@
 """What is particular to a Python law: classes, imports, settings and signals."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -133,3 +134,11 @@ def test_a_stand_alone_controller_names_its_signals_in_hello():
     assert (run["law_count"].tolist(), set(run["law_half"])) == (list(range(20)), {0.5})
     assert run.summary["requirements"][0]["margin"] == -1
     assert hil.replay("fake").matches
+
+
+def test_a_law_of_the_same_name_in_an_earlier_working_directory_is_not_flown(package, monkeypatch):
+    fly(package)
+    shutil.copytree("mine", "other/mine")
+    monkeypatch.chdir("other")
+    Path("mine/gains.py").write_text("GAIN = 3")
+    assert fly(package)["law_gain"][0] == 3

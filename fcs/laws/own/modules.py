@@ -14,6 +14,7 @@ from types import CodeType, ModuleType
 BENCH = ("fcs", "plant_server", "hil", "__main__")
 INSTALLED = ("site-packages", "dist-packages")
 
+_added = ["?"]  # our entry of sys.path
 _imported: dict[
     str, tuple[str, ModuleType]
 ] = {}  # by a law's module: the hash and files that it was imported from
@@ -21,9 +22,7 @@ _imported: dict[
 
 def own(roots: Iterable[str], package: str = "") -> dict[str, Path]:
     """`roots` and all that they import, but for the bench, and what is installed other than `package`."""
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    importlib.invalidate_caches()
+    _search_working_directory()
     found: dict[str, Path] = {}
     waiting, tried = list(roots), set()
     while waiting:
@@ -59,6 +58,14 @@ def import_fresh(name: str, files: Mapping[str, Path], sha256: str) -> ModuleTyp
     finally:
         sys.meta_path.remove(finder)
     return _imported[name][1]
+
+
+def _search_working_directory() -> None:
+    """Last of all, and no longer an earlier one, whose law of the same name would win."""
+    sys.path[:] = [place for place in sys.path if place is not _added[0]]
+    _added[0] = str(Path.cwd())
+    sys.path.append(_added[0])
+    importlib.invalidate_caches()
 
 
 class _Uncached(SourceFileLoader):

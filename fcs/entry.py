@@ -1,5 +1,6 @@
 """Where all three commands start, so that Ctrl-C gives no traceback, even during their imports."""
 
+import io
 import signal
 import sys
 from importlib import import_module
@@ -23,6 +24,8 @@ def run(module: str) -> None:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, interrupt)
     sys.unraisablehook = report_unraisable
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a user's text may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         import_module(module).main()
     except BaseException:

@@ -38,7 +38,7 @@ class Met(msgspec.Struct, array_like=True):
 
 
 class Outcome(msgspec.Struct, omit_defaults=True):
-    """A vehicle that could not be trimmed has no figures."""
+    """A case that could not be trimmed, or that killed its worker, has no figures."""
 
     case: int
     passed: bool
@@ -56,12 +56,18 @@ class Outcome(msgspec.Struct, omit_defaults=True):
     requirements: dict[str, Met] = {}
 
 
+def unflown(number: int, case: Case, reason: str) -> Outcome:
+    return Outcome(
+        number, False, reason, case.scenario.fuel, case.scenario.seed, 0, inputs=list(case.inputs.values())
+    )
+
+
 def fly_case(number: int, case: Case) -> Outcome:
     scenario, inputs = case.scenario, list(case.inputs.values())
     try:
         plan = make_plan(scenario, case.vehicle, f"case {number}")
     except TrimError as error:
-        return Outcome(number, False, str(error), scenario.fuel, scenario.seed, 0, inputs=inputs)
+        return unflown(number, case, str(error))
     if case.law_class:
         setup = with_controller(plan, Asked(scenario.controller["law"], case.law_class).find)
     else:

@@ -3,12 +3,14 @@
 import logging
 import math
 import os
+import re
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 from fcs.errors import InputError
@@ -30,16 +32,20 @@ class Crew(NamedTuple):
     say: Callable[[str], None] = lambda text: None
 
 
+class WorkerDiedError(Exception):
+    """Of the cases that were under way, none is to be had. The pool can take more."""
+
+
 class Pool:
-    def __init__(self, executor: Executor, window: int) -> None:
+    def __init__(self, start: Callable[[], Executor], window: int) -> None:
         self.window = window  # how many cases to keep under way
-        self._executor = executor
+        self._start, self.executor = start, start()
 
     def submit(self, number: int, case: Case) -> Future[Outcome]:
         # A worker that starts now inherits the mask, so Ctrl-C cannot reach it before it ignores that.
         before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
-            return self._executor.submit(fly_case, number, case)
+            return self.executor.submit(fly_case, number, case)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
@@ -48,16 +54,19 @@ class Pool:
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
-        """Turns the executor's own errors into one line."""
+        """Turns the executor's own errors into ours."""
         try:
             yield
-        except BrokenExecutor:
-            raise ChildProcessError(f"a worker died; {RESUME}") from None
+        except BrokenExecutor as error:
+            self.executor.shutdown()
+            self.executor = self._start()
+            codes = re.search(r"exit codes of the workers are \{(.*?)\}", str(error))
+            raise WorkerDiedError(codes[1] if codes else "an unknown cause") from None
 
 
 class Cluster(Pool):
     def __init__(self, client: Any, address: str, say: Callable[[str], None]) -> None:
-        super().__init__(client.get_executor(pure=False), 64)
+        super().__init__(lambda: client.get_executor(pure=False), 64)
         self._client, self._address, self._say = client, address, say
         self._empty_since: float | None = None
 
@@ -85,6 +94,8 @@ class Cluster(Pool):
         except (InputError, KeyboardInterrupt):
             raise
         except BaseException as error:  # a lost scheduler cancels its futures, which is no Exception
+            if type(error).__name__ == "KilledWorker":
+                raise WorkerDiedError("a cause that the cluster's log has") from None
             what = "a worker failed" if self._client.status == "running" else "the scheduler was lost"
             raise ChildProcessError(
                 f"--scheduler {self._address}: {what} ({error!r:.300}); {RESUME}"
@@ -111,12 +122,12 @@ def pool(crew: Crew, cases: int) -> Iterator[Pool]:
 def _local(workers: int) -> Iterator[Pool]:
     import loky  # unlike the standard pool, it does not run the user's script again in each worker
 
-    executor = loky.ProcessPoolExecutor(
-        workers, initializer=_follow, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
-    )
+    options = {"initializer": _follow, "initargs": (os.getpid(),), "env": {"OPENBLAS_NUM_THREADS": "1"}}
+    local = Pool(partial(loky.ProcessPoolExecutor, workers, **options), 2 * workers)
     try:
-        yield Pool(executor, 2 * workers)
+        yield local
     finally:
+        executor: Any = local.executor
         executor.shutdown(kill_workers=True)  # a case can take minutes
 
 

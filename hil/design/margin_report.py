@@ -57,6 +57,8 @@ def _plots(name: str, response: Response, measured: Measurement) -> list[charts.
     (w, loop), label, colour = refined(response), SIGNALS[name].label, page.COLOURS[0]
     gain, phase = 20 * np.log10(np.abs(loop)), np.degrees(np.unwrap(np.angle(loop)))
     phase -= 360 * np.round((phase[abs(gain).argmin()] + 180) / 360)  # so that the crossover is near -180
+    shown = np.unique(np.geomspace(1, len(w), 4000).astype(int)) - 1
+    w, gain, phase = w[shown], gain[shown], phase[shown]
     found = measured.margins.get(name, ())
     marked = [
         (title, one.frequency_rad_s)

@@ -10,12 +10,12 @@ import numpy as np
 
 from fcs.errors import InputError
 from fcs.link.handshake import Mode
-from fcs.signals import COMMANDS, INPUTS
+from fcs.signals import COMMANDS, INPUTS, SIGNALS, TRACKING_ERRORS
 from fcs.tables import to_plain
 from hil.design import margins
 from hil.design.level import is_steady, level_flight
 from hil.design.loop import Complex
-from hil.design.margins import Disk, Margins
+from hil.design.margins import Disk, Margin, Margins
 from hil.flying import modes
 from hil.flying.laws import AnyLaw
 from hil.flying.starters import Starter
@@ -29,10 +29,12 @@ from plant_server.world.excitation import Broadband
 
 PEAKS = {"phi": 0.02, "elevator": math.radians(0.3)}
 PERIODS = 3  # for each actuator; the first lets the start die away
-PERIOD_S, HIGH_HZ = 40.0, 25.0
+PERIOD_S, HIGH_HZ = 40.0, 250.0
+SHORTEST_PERIOD_S = 20  # the harmonics of a shorter one are too far apart to trace a bending mode
 FINER = 8  # points between two harmonics
 LEAST_COHERENCE = 0.99  # an error of a tenth in the response
 JUDGED_GAINS = (0.1, 10)  # a wider margin rests on a signal too small to judge, and does not matter
+LEAST_DRIFT, LEAST_GROWTH = 1e-8, 1e-3  # ft or ft/s in a period; and of that, in a third of a period
 UNUSED = dict.fromkeys(
     ("duration_s", "commands", "reference", "excitation", "requirements", "limits", "record", "seed"),
     "the margins are measured in a flight of their own",
@@ -82,8 +84,8 @@ class Test(NamedTuple):
     period_s: float = PERIOD_S
 
     def signals(self, scenario: Scenario) -> tuple[Broadband, Broadband]:
-        if not (0 < self.amplitude <= 100 and 4 <= self.period_s <= 1000):
-            raise InputError("expected an amplitude above 0 and up to 100, and a period of 4 to 1,000 s")
+        if not (0 < self.amplitude <= 100 and SHORTEST_PERIOD_S <= self.period_s <= 1000):
+            raise InputError("expected an amplitude above 0 and up to 100, and a period of 20 to 1,000 s")
         period_s = round(self.period_s * scenario.rate_hz) / scenario.rate_hz
         shared = {"period_s": period_s, "high_hz": min(HIGH_HZ, scenario.rate_hz / 4)}
         each_s = PERIODS * period_s
@@ -134,9 +136,12 @@ def _analyse(record: Record, signals: tuple[Broadband, Broadband], notes: list[s
         what = "the loop is unstable" if lost else "the test flight failed"
         return Measurement(law, [f"{what}: {(summary.reasons or ['its record is incomplete'])[0]}"], notes)
     result, rate_hz = Measurement(law, [], notes), summary.rate_hz
+    if drifting := [name for name in TRACKING_ERRORS if _diverges(record, name, signals)]:
+        return Measurement(
+            law, [f"the loop is unstable: the {SIGNALS[drifting[0]].label} drifts ever faster"], notes
+        )
     for name, column, signal in zip(INPUTS, COMMANDS, signals, strict=True):
-        ticks, first = signal.period_ticks(rate_hz), signal.window(rate_hz).start
-        periods = record.columns[column][first : first + PERIODS * ticks].reshape(PERIODS, ticks)
+        periods = _periods(record, column, signal)
         if _grows(periods):
             result.reasons.append(
                 f"the loop is unstable: the response to {name} grows from one period to the next"
@@ -145,6 +150,15 @@ def _analyse(record: Record, signals: tuple[Broadband, Broadband], notes: list[s
         result.responses[name] = response = _response(periods[1:], signal, rate_hz)
         w, loop = refined(response)
         result.margins[name], result.disks[name] = margins.of_loop(w, loop), margins.disk(w, loop)
+        # Beyond the band the gain is taken to fall, so a limit there lies above the inverse of the last gain.
+        least = 1 / float(np.abs(loop[-len(loop) // 20 :]).max())
+        if least <= 1:
+            result.reasons.append(
+                f"the {name} loop is too nonlinear or fast to measure: its gain does not fall off"
+            )
+        elif least < min(result.margins[name].gain_up.value, margins.WIDEST_GAIN):
+            result.margins[name] = result.margins[name]._replace(gain_up=Margin(least, float(w[-1])))
+            notes.append(f"{name}: the highest gain is at least {least:.3g}; its limit lies beyond the band")
         result.reasons.extend(_doubts(name, response, result.margins[name], result.disks[name]))
     if result.reasons:
         result.margins.clear()
@@ -154,8 +168,24 @@ def _analyse(record: Record, signals: tuple[Broadband, Broadband], notes: list[s
 
 def _grows(periods: Array) -> bool:
     """In a stable loop, what does not repeat dies away."""
-    early, late = np.array_split(periods[-1] - periods[-2], 2)
-    return bool(late.std() > max(1.3 * early.std(), 1e-3 * periods[-1].std()))
+    sizes = np.array([part.std() for part in np.array_split(periods[-1] - periods[-2], 4)])
+    return bool((sizes[1:] > 1.14 * sizes[:-1]).all() and sizes[-1] > 1e-3 * periods[-1].std())
+
+
+def _diverges(record: Record, error: str, signals: tuple[Broadband, Broadband]) -> bool:
+    """Whether a tracking error gains ever more from one period to the next, as under a slow unstable pole."""
+    repeats = (_periods(record, error, signal) for signal in signals)
+    gains = np.array([[part.mean() for part in np.array_split(one[-1] - one[-2], 3)] for one in repeats])
+    if abs(gains).min() < LEAST_DRIFT:
+        return False
+    growth = gains[:, 1:] / gains[:, :-1] - 1  # a pole grows alike throughout, and noise does not
+    return bool(growth.min() > max(LEAST_GROWTH, growth.max() / 2))
+
+
+def _periods(record: Record, column: str, signal: Broadband) -> Array:
+    rate_hz = record.summary.rate_hz
+    ticks, first = signal.period_ticks(rate_hz), signal.window(rate_hz).start
+    return record.columns[column][first : first + PERIODS * ticks].reshape(PERIODS, ticks)
 
 
 def _response(periods: Array, signal: Broadband, rate_hz: float) -> Response:

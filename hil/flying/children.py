@@ -1,6 +1,7 @@
 """Child processes that cannot outlive us: each stops when its standard input closes."""
 
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -39,3 +40,9 @@ def supervised(command: Sequence[str], stdout: int | None = None) -> Iterator[Ch
 def ask_to_stop(child: Child) -> None:
     if child.stdin:
         child.stdin.close()
+
+
+def ending(status: int) -> str:
+    return (
+        signal.Signals(-status).name if -status in signal.Signals.__members__.values() else f"status {status}"
+    )

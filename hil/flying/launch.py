@@ -69,8 +69,8 @@ def fly(
                     stack.close()  # once the plant has ended, nothing writes to the folder
                     run_folder.discard(folder, existing)
                     raise InputError("the controller could not start")
-                text = f"the controller ended with status {controller.returncode}; to fly on, run: {by_hand}"
-                observer(ControllerDied(text))
+                ending = children.ending(controller.returncode)
+                observer(ControllerDied(f"the controller ended with {ending}; to fly on, run: {by_hand}"))
                 if not flown:
                     children.ask_to_stop(plant)
         if plant.wait() == BAD_INPUT or folder is None:

@@ -1,5 +1,6 @@
 """The law that a user asks the bench for: a name, a file or a class."""
 
+import subprocess
 import sys
 from collections.abc import Callable
 from functools import reduce
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 from fcs.errors import InputError
 from fcs.laws import catalogue
 from fcs.laws.spec import LawSpec
+from hil.flying.children import ending
 
 AnyLaw = str | PathLike[str] | type
 Finder = Callable[[str, object], LawSpec]
@@ -28,7 +30,7 @@ class Asked(NamedTuple):
 
 
 def asked(law: AnyLaw | None) -> Asked:
-    """A class that lies in a module is known by its name, and so is flown as its file now stands."""
+    """A class that lies in a module is known by its name, so that other processes can fly it too."""
     if law is None or isinstance(law, str | PathLike):
         return Asked(None if law is None else fspath(law))
     if not isinstance(law, type):
@@ -36,7 +38,16 @@ def asked(law: AnyLaw | None) -> Asked:
     name = f"{law.__module__}:{law.__qualname__}"
     module: Any = sys.modules.get(law.__module__)
     found = reduce(lambda owner, part: getattr(owner, part, None), law.__qualname__.split("."), module)
-    return Asked(name, None if found and law.__module__ in catalogue.files(name) else law)
+    if not found or law.__module__ not in catalogue.files(name):
+        return Asked(name, law)
+    from fcs.laws.own import python
+
+    if not python.is_as_filed(law, name):
+        raise InputError(
+            f"law: the class {name} differs from its file, since one of them has been changed; "
+            f"to fly the file, import the class again or give law={name!r}"
+        )
+    return Asked(name)
 
 
 def find(name: str, source: object) -> LawSpec:
@@ -44,4 +55,16 @@ def find(name: str, source: object) -> LawSpec:
         from hil.flying import fmus
 
         fmus.make_ready(Path(name))
+    elif name.lower().endswith(".so"):
+        _try_loading(Path(name))
     return catalogue.find(name, source)
+
+
+def _try_loading(library: Path) -> None:
+    """In another process first, since a crash in a static initialiser cannot be caught."""
+    script = "import ctypes, sys; ctypes.CDLL(sys.argv[1])"
+    tried = subprocess.run(
+        [sys.executable, "-I", "-S", "-c", script, library.absolute()], capture_output=True
+    )
+    if tried.returncode < 0:
+        raise InputError(f"{library}: it crashed with {ending(tried.returncode)} as it was loaded")

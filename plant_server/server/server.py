@@ -45,7 +45,7 @@ class Server(Driver):
         while (outcome := loop.run()) not in (Outcome.ENDED, Outcome.TIMED_OUT):
             if outcome == Outcome.MESSAGE:
                 self._greet()
-            else:
+            elif not self._law_has_failed():
                 self._lose_controller()
         self._thaw()
         if outcome == Outcome.TIMED_OUT:
@@ -92,12 +92,17 @@ class Server(Driver):
             cause := diagnosis.explain(*message, self._sessions, self._declared)
         ):
             self._complain(cause)
-        if (message := loop.take_farewell()) and isinstance(failed := handshake.decode(message[0]), Failed):
-            self.announce_failure(failed.cause, f"the law failed: {failed.cause}")
+        self._law_has_failed()
         if loop.stalls > self._stalls_told:
             self._stalls_told = loop.stalls
             text = f"the plant stalled for {loop.stall_ns / 1e9:.3g} s at {self.when(loop.stall_tick)}"
             self.events.append(events.Stall(tick=loop.stall_tick, text=text))
+
+    def _law_has_failed(self) -> bool:
+        message = self._loop.take_farewell()
+        if message and isinstance(failed := handshake.decode(message[0]), Failed):
+            self.announce_failure(failed.cause, f"the law failed: {failed.cause}")
+        return self.law_failure is not None
 
     def _complain(self, cause: str) -> None:
         if cause not in self._complaints and len(self._complaints) < MOST_COMPLAINTS:

@@ -178,6 +178,7 @@ cdef class PlantLoop:
         cdef int64_t now = self.clock.now()
         cdef int64_t until = later(now, self.answer_timeout_s)
         cdef int64_t ping_at = now + PING_EVERY_NS
+        cdef bint gone
         self.send(UNTIMED if self.flight.tick == self.first_tick else now, now)
         while True:
             if self.receive() == NOTHING:
@@ -187,11 +188,11 @@ cdef class PlantLoop:
             now = self.clock.now()
             if self.flight.stopped:
                 return Outcome.ENDED
+            gone = False
             if now >= ping_at:
                 ping_at = now + PING_EVERY_NS
-                if not self.wire.send(&self.owner, self.ping.data, self.ping.size):
-                    return Outcome.SILENT
-            if now >= until:
+                gone = not self.wire.send(&self.owner, self.ping.data, self.ping.size)
+            if gone or now >= until:
                 # This process may have been the one that stalled, with the answer behind other messages.
                 for _ in range(OVERTIME_MESSAGES):
                     self.receive()

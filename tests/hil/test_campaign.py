@@ -219,7 +219,7 @@ def test_what_it_prints_works_when_pasted(capsys, start):
 def test_a_cluster_without_workers_and_a_lost_scheduler_are_named(start):
     from distributed import LocalCluster
 
-    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
         bench = start("hil", "campaign", "--runs=2", "--out=c", "--scheduler", cluster.scheduler_address)
         read_until(bench.stderr, "has no workers")
     printed = bench.communicate(timeout=60)[1]

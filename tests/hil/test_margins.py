@@ -1,6 +1,7 @@
 """Margins measured in flight, against python-control's on the linear loop."""
 
 import json
+import math
 import shlex
 import shutil
 from pathlib import Path
@@ -12,9 +13,9 @@ import pytest
 import hil
 from fcs.laws.built_in.dnn import DnnSettings
 from fcs.signals import INPUTS
-from hil.design import loop
+from hil.design import loop, measuring
 from hil.flying.prepare import prepare
-from tests.support.own_laws import TEMPLATES
+from tests.support.own_laws import TEMPLATES, c_law
 from tests.support.peers import PATIENCE_S, read_until
 from tests.support.terminal import hil_command
 
@@ -82,6 +83,21 @@ def test_a_loop_that_cannot_be_measured_gives_no_margins(changes, reason):
     assert not measured.margins and reason in measured.reasons[0]
 
 
+@pytest.mark.parametrize("k_altitude", [-0.01, -0.0005, 0.0005, 0.01])
+def test_a_slow_pole_is_unstable_only_if_it_grows(k_altitude):
+    measured = hil.margins(law=c_law("c"), rate_hz=250, overrides={"controller.k_altitude": k_altitude})
+    unstable = ["the loop is unstable: the altitude error drifts ever faster"]
+    assert measured.reasons == (unstable if k_altitude < 0 else [])
+
+
+def test_a_limit_beyond_the_band_is_given_as_a_bound_and_not_as_none(monkeypatch):
+    true = hil.margins(law="lqr", rate_hz=200).margins["elevator_rad"].gain_up
+    monkeypatch.setattr(measuring, "HIGH_HZ", 0.8 * true.frequency_rad_s / math.tau)
+    narrow = hil.margins(law="lqr", rate_hz=200)
+    assert 1 < narrow.margins["elevator_rad"].gain_up.value < true.value
+    assert "lies beyond the band" in narrow.notes[0]
+
+
 def test_the_command_says_which_faults_it_left_out(capsys):
     Path("s.toml").write_text('faults = [{kind = "standard_noise"}]')
     done = hil_command(capsys, "margins", "s.toml", "--rate=200", "--json", "--out=m")
@@ -94,9 +110,9 @@ def test_the_command_says_which_faults_it_left_out(capsys):
 
 
 def test_an_external_controller_is_a_black_box_with_the_same_margins(start):
-    bench = start("hil", "margins", "--external", "--rate=100", "--period=10", "--json")
+    bench = start("hil", "margins", "--external", "--rate=100", "--period=20", "--json")
     words = shlex.split(read_until(bench.stderr, "start a controller").partition("example:")[2])
     start(*words)
     printed = json.loads(bench.communicate(timeout=PATIENCE_S)[0])
-    assert printed == hil.margins(rate_hz=100, period_s=10).document()
+    assert printed == hil.margins(rate_hz=100, period_s=20).document()
     assert printed["phi"]["phase_deg"]["value"] > 30

@@ -64,6 +64,7 @@ fmi3Status fmi3Terminate(fmi3Instance c) { return 0; }
 void fmi3FreeInstance(fmi3Instance c) {}
 fmi3Status fmi3SetFloat64(fmi3Instance c, const fmi3ValueReference r[], size_t n, const fmi3Float64 v[], size_t m) { return n == m ? set(r, n, v) : 3; }
 fmi3Status fmi3GetFloat64(fmi3Instance c, const fmi3ValueReference r[], size_t n, fmi3Float64 v[], size_t m) { return n == m ? get(r, n, v) : 3; }
+fmi3Status fmi3GetFloat32(fmi3Instance c, const fmi3ValueReference r[], size_t n, fmi3Float32 v[], size_t m) { while (n--) v[n] = x[r[n]]; return 0; }
 fmi3Status fmi3SetInt32(fmi3Instance c, const fmi3ValueReference r[], size_t n, const fmi3Int32 v[], size_t m) { fails_at = *v; return 0; }
 fmi3Status fmi3SetBoolean(fmi3Instance c, const fmi3ValueReference r[], size_t n, const fmi3Boolean v[], size_t m) { crashes = *v; return 0; }
 fmi3Status fmi3DoStep(fmi3Instance c, fmi3Float64 time, fmi3Float64 dt, fmi3Boolean final, fmi3Boolean *event, fmi3Boolean *end,

@@ -1,6 +1,7 @@
 """What is particular to a law in C."""
 
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -17,6 +18,7 @@ HEADERS = (
     "#include <stdlib.h>\n"
     "static int deep(int n) { volatile char a[999]; a[0] = n; return deep(n + 1) + a[0]; }",
 )
+EARLY_CRASH = "__attribute__((constructor)) static void early(void) { __builtin_abort(); }"
 MISHAPS = """
     volatile int zero = 0;
     if (in->tick == 7) switch ((int)k_alpha) {
@@ -25,6 +27,8 @@ MISHAPS = """
         case 3: exit(0);
         case 4: out->phi = deep(zero); break;
         case 5: return "the gyro is gone";
+        case 6: { void *volatile p = malloc(5000), *volatile q = malloc(5000); free(p); free(p); free(q); }
+        case 7: _Exit(0);
     }
 """
 
@@ -51,6 +55,14 @@ def test_a_crash_fails_the_flight_by_name_and_the_record_is_kept(command, frail,
     assert run.summary["reasons"] == [f"the law failed at tick 7: {cause}"]
 
 
+def test_a_crash_that_locks_the_heap_ends_the_process_and_never_passes(command, frail):
+    done = command(
+        "hil", "run", "--mode=inprocess", f"--law={frail}", "--set=controller.k_alpha=6", "--out=r"
+    )
+    assert done.returncode == -signal.SIGABRT and "inside malloc or free" in done.stderr
+    assert not hil.open_run("r").passed
+
+
 def test_a_sweep_goes_on_past_each_crash(frail):
     vary = {"controller.k_alpha": [1, 2, 3, 4, 5, 3, 8.5]}
     flown = hil.run_sweep(vary=vary, law=frail, duration_s=0.1, workers=1, out="s")
@@ -59,10 +71,21 @@ def test_a_sweep_goes_on_past_each_crash(frail):
     assert flown["passed"].tolist() == [False] * 6 + [True]
 
 
+def test_a_sweep_goes_on_past_cases_that_kill_their_worker(frail):
+    vary = {"controller.k_alpha": [8.5, 6, 7, 9]}
+    flown = hil.run_sweep(vary=vary, law=frail, duration_s=0.1, workers=1, out="s")
+    assert flown["passed"].tolist() == [True, False, False, True]
+    assert "SIGABRT" in flown["reasons"][1] and "its worker died" in flown["reasons"][2]
+
+
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
         (("= FAHV_LAW_VERSION", "= 2"), "its fahv_law.h is version 2"),
+        (
+            ("static int engaged;", f"static int engaged; {EARLY_CRASH}"),
+            "it crashed with SIGABRT as it was loaded",
+        ),
         ((" fahv_law = {", " other = {"), "it does not define fahv_law"),
         (('"phi_integral"', '"phi integral"'), "signal 'phi integral'"),
         (('{"k_alpha", 8.5}', '{"k_altitude", 8.5}'), "a name of its own"),

@@ -41,6 +41,12 @@ def test_sources_are_compiled_where_there_is_no_binary(fmus, version):
     assert trajectory(sources) == trajectory(pack("law.fmu", fmus[version]))
 
 
+def test_an_output_in_single_precision_is_a_signal(fmus):
+    single = pack("single.fmu", fmus[3], ('<Float64 name="climb', '<Float32 name="climb'))
+    exact = fly(pack("law.fmu", fmus[3]))["law_climb_cmd_ft_s"]
+    assert fly(single)["law_climb_cmd_ft_s"].tolist() == exact.astype("f4").tolist()
+
+
 def test_other_names_can_be_mapped(fmus):
     law = pack("other.fmu", fmus[2], ('"alpha_rad"', '"bus.AoA"'), ('"phi_cmd"', '"throttle"'))
     mapped = trajectory(law, names={"alpha_rad": "bus.AoA", "phi_cmd": "throttle"})

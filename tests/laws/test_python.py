@@ -50,6 +50,14 @@ def fly(law, mode="inprocess", **options):
     return hil.run(mode=mode, duration_s=0.02, law=law, **options)
 
 
+def test_a_class_that_is_not_as_in_its_file_is_refused(package):
+    fly(package)
+    patched = sys.modules["mine.law"].Law
+    patched.step = lambda *_: (0, 0)
+    with pytest.raises(hil.InputError, match="differs from its file"):
+        fly(patched)
+
+
 def test_an_edit_to_any_of_its_modules_is_flown_and_changes_its_hash(package, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", False)
     first, stamp = fly(package, out="run"), Path("mine/gains.py").stat()

@@ -11,7 +11,7 @@ from fcs.errors import InputError
 from fcs.laws.own import identity
 from fcs.laws.own.fmu_archive import Archive
 from fcs.laws.own.fmu_law import FmuLaw
-from fcs.laws.own.fmu_model import DOUBLE, INPUTS, Model
+from fcs.laws.own.fmu_model import DOUBLE, INPUTS, SINGLE, Model
 from fcs.laws.own.library import Library
 from fcs.laws.spec import LawSpec, NotHereError, Settings
 from fcs.link.handshake import Welcome
@@ -89,6 +89,8 @@ def load(law: str) -> LawSpec:
             [(variable.reference, list(INPUTS).index(name)) for name, variable in binding.inputs.items()],
             [variable.reference for variable in (*binding.commands, *binding.signals.values())],
         )
+        if singles := sum(variable.type == SINGLE for variable in binding.signals.values()):
+            built.read_singles(unpacked.function(f"Get{SINGLE}"), singles)
         for variable, value in model.parameter_values(settings, law).items():
             built.set_parameter(
                 unpacked.function(f"Set{variable.type}"), variable.reference, ctypes.addressof(value)

@@ -45,6 +45,8 @@ cdef class FmuLaw(NativeLaw):
     cdef double inputs[N_OFFERED]
     cdef unsigned int output_references[N_INPUTS + MAX_SIGNALS]
     cdef double outputs[N_INPUTS + MAX_SIGNALS]
+    cdef int single_count  # of the outputs, at their end
+    cdef void* single_getter
     # The parameter that is being set:
     cdef void* setter
     cdef unsigned int parameter
@@ -63,6 +65,10 @@ cdef class FmuLaw(NativeLaw):
             self.output_references[i] = reference
         self.token, self.resources = token, resources
         self.call(instantiate)
+
+    def read_singles(self, size_t getter, int count):
+        """The last `count` outputs are in single precision."""
+        self.single_getter, self.single_count = <void*>getter, count
 
     def set_parameter(self, size_t setter, unsigned int reference, size_t address):
         """`address` is that of a value of the setter's type."""
@@ -102,10 +108,19 @@ cdef class FmuLaw(NativeLaw):
         if not fmi_step(fmi, self.steps * self.dt, self.dt):
             return "its step failed, or it asked to end"
         self.steps += 1
-        cdef int count = N_INPUTS + self.signal_count
-        if not fmi_transfer(fmi, fmi.function[FMI_GET], self.output_references, count, self.outputs):
+        if not self.read_outputs():
             return "reading its outputs failed"
         return NULL
+
+    cdef bint read_outputs(self) noexcept nogil:
+        cdef float singles[MAX_SIGNALS]
+        cdef int i, doubles = N_INPUTS + self.signal_count - self.single_count
+        cdef const unsigned int* references = self.output_references
+        if not fmi_transfer(&self.fmi, self.single_getter, references + doubles, self.single_count, singles):
+            return False
+        for i in range(self.single_count):
+            self.outputs[doubles + i] = singles[i]
+        return fmi_transfer(&self.fmi, self.fmi.function[FMI_GET], references, doubles, self.outputs)
 
     cdef describe_failure(self):
         logged = self.fmi.message.decode("utf-8", "replace").strip()

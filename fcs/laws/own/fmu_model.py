@@ -29,6 +29,7 @@ SPELLINGS = {
     "rad/s": ("rad.s-1", "1/s", "s-1"),
     "ft/s": ("ft.s-1", "fps"),
 }
+SINGLE = "Float32"
 DOUBLE = {2: "Real", 3: "Float64"}
 # By the type's name, which is also that of its setter.
 C_TYPES: dict[str, Any] = {
@@ -122,7 +123,12 @@ class Model:
                     f"{self._law}: nothing feeds its input {one.name}{suggestion(one.name, INPUTS)}; "
                     f"rename it, or map it in [controller.{NAMES}]"
                 )
-        own = [one for one in rest if one.type == DOUBLE[self.version] and not one.is_array]
+        own = [
+            one
+            for kind in (DOUBLE[self.version], SINGLE)
+            for one in rest
+            if one.type == kind and not one.is_array
+        ]
         columns = checked_signals(
             str(self._law), (re.sub(r"\W+", "_", one.name, flags=re.A).strip("_") for one in own)
         )

@@ -1,7 +1,9 @@
 /* Calls a user's compiled code so that a crash, or a call of exit(), comes back as a result. */
+#include <malloc.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define GUARD_EXITED (-1)
 
@@ -49,4 +51,29 @@ static int guard_call(void (*function)(void *), void *argument) {
     }
     guard_way_back = NULL;
     return ending;
+}
+
+static volatile sig_atomic_t guard_crash;
+
+static void guard_give_up(int number) {
+    static const char text[] = "the law crashed inside malloc or free, so its process cannot go on\n";
+    (void)!write(STDERR_FILENO, text, sizeof text - 1);
+    signal(guard_crash, SIG_DFL);
+    raise(guard_crash);
+}
+
+/* A crash inside malloc or free leaves a heap locked for good, and any thread may hang on it.
+ * So take each heap's lock, and if that needs over a second, die of the crash after all. */
+static void guard_check_heap(int crash) {
+    guard_crash = crash;
+    void (*before)(int) = signal(SIGALRM, guard_give_up);
+    alarm(1);
+#ifdef __GLIBC__
+    malloc_trim(0);
+#else
+    void *volatile block = malloc(4096);
+    free(block);
+#endif
+    alarm(0);
+    signal(SIGALRM, before);
 }

@@ -40,10 +40,10 @@ def own(roots: Iterable[str], package: str = "") -> dict[str, Path]:
     return found
 
 
-def import_fresh(name: str, files: Mapping[str, Path], sha256: str) -> ModuleType:
+def import_fresh(name: str, files: Mapping[str, Path], sha256: str, *, again: bool) -> ModuleType:
     """From the sources as they are now, whatever was imported or cached before."""
     before, version = _imported.get(name), f"{sha256} {sorted(files.items())}"
-    if before and before[0] == version and sys.modules.get(name) is before[1]:
+    if not again and before and before[0] == version and sys.modules.get(name) is before[1]:
         return before[1]
     for stale, path in files.items():
         if path.suffix == ".py":  # an extension cannot be loaded twice

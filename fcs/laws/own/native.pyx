@@ -16,6 +16,7 @@ from fcs.laws.spec import LawError
 cdef extern from "guard.h" nogil:
     enum: GUARD_EXITED
     void guard_install()
+    void guard_check_heap(int crash)
     int guard_call(Guarded function, void* argument)
 
 cdef extern from "fahv_law.h" nogil:
@@ -72,6 +73,8 @@ cdef class NativeLaw(Law):
     cdef bint call(self, Guarded function) noexcept nogil:
         """`function` is given this law. False if it has failed."""
         cdef int ending = guard_call(function, <void*>self)
+        if ending > 0:
+            guard_check_heap(ending)
         if ending or self.complaint:
             with gil:
                 self.crashed = ending != 0

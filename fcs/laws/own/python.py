@@ -27,16 +27,27 @@ def files(law: str) -> dict[str, Path]:
 
 
 def load(law: str) -> LawSpec:
+    factory, sha256 = _imported(law)
+    return _spec(law, factory, sha256) if sha256 else of_class(factory, law)
+
+
+def is_as_filed(factory: type, law: str) -> bool:
+    filed = _imported(law, again=True)[0]
+    return identity.ClassDigest(factory).contents == identity.ClassDigest(filed).contents
+
+
+def _imported(law: str, *, again: bool = False) -> tuple[Any, str | None]:
+    """The class, and the hash of its files if it has any."""
     module, _, name = law.partition(":")
     sources = files(law)
     if module not in sources and module not in sys.stdlib_module_names and module not in sys.modules:
         raise NotHereError(f"cannot import {law}: there is no module {module}")
     sha256 = identity.of_files(sources)
     try:
-        factory = reduce(getattr, name.split("."), modules.import_fresh(module, sources, sha256))
+        factory = reduce(getattr, name.split("."), modules.import_fresh(module, sources, sha256, again=again))
     except Exception as error:
         raise InputError(f"cannot import {law}: {error!r}") from None
-    return _spec(law, factory, sha256) if module in sources else of_class(factory, law)
+    return factory, sha256 if module in sources else None
 
 
 def of_class(factory: Any, law: str | None = None) -> LawSpec:

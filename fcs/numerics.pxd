@@ -68,3 +68,7 @@ cdef inline void sine_cosine(double x, double* sine, double* cosine) noexcept no
         (-0.5 + s * (1.0 / 24))
         + s2 * ((-1.0 / 720 + s * (1.0 / 40320)) + s2 * (-1.0 / 3628800 + s * (1.0 / 479001600)))
     )
+
+
+cdef inline double square(double x) noexcept nogil:
+    return x * x

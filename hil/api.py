@@ -22,6 +22,7 @@ from hil.flying import modes, rerun
 from hil.flying.laws import AnyLaw, asked
 from hil.flying.prepare import prepare
 from hil.flying.rerun import Replay
+from hil.flying.saving import check_out
 from hil.results.run import Run, open_run
 from hil.target.choice import choose_starter
 from plant_server.record.events import Notice
@@ -167,12 +168,17 @@ def margins(
 
 
 def tune(
-    scenario: File | None = None, *, overrides: Overrides = None, out: File | None = None, force: bool = False
+    scenario: File | None = None,
+    *,
+    law: str | None = None,
+    overrides: Overrides = None,
+    out: File | None = None,
+    force: bool = False,
 ) -> Tuning:
-    """Find the settings of `dnn` for the scenario's vehicle, and check them in flight."""
-    plan = prepare(_path(scenario), _changes(overrides)).plan
+    """Find the settings of `dnn` or `dnn-kalman` for the scenario's vehicle, and check them in flight."""
+    plan = prepare(_path(scenario), _changes(overrides), law).plan
     if out is not None:
-        tuning.check_out(Path(out), plan.scenario, force=force)
+        check_out(Path(out), plan.scenario, force=force)
     tuned = tuning.tune(plan)
     if out is not None:
         tuned.write(out, force=force)

@@ -1,28 +1,52 @@
-"""Prints the tables of docs/comparison.md, using one core.
+"""Prints the tables of docs/comparison.md and docs/dnn-kalman.md.
 
-python tools/compare_laws.py [flights] [dispersed] [delayed] [ablation] [prediction] [--runs N] [--seed N]
+python tools/compare_laws.py [TABLE ...] [--runs N] [--seed N]
 """
 
 import argparse
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 import hil
+from fcs.laws.built_in.dnn_kalman import SLOPES
 from fcs.signals import STATES
 from hil.campaign.cases import PEAKS, Case, Outcome, fly_case
 from hil.campaign.dispersion import disperse
-from hil.flying.prepare import prepare
+from hil.flying import inprocess
+from hil.flying.prepare import prepare, with_controller
+from hil.reports import truth
+from plant_server.scenario.plan import make_plan
 
 Overrides = dict[str, Any]
 Rows = Iterator[list[str]]
 
-LAWS = ("dnn", "lqr", "backstepping")
+RATE = "elevator_rate_rms_deg_s"
+KALMAN = {"law": "dnn-kalman"}
+# The gains and starting values of the frozen law were tuned for it, as those of the others were.
+FROZEN = KALMAN | {"learning": False}
+LAWS: dict[str, Overrides] = {
+    **{f"`{law}`": {"law": law} for law in ("dnn", "lqr", "backstepping", "dnn-kalman")},
+    "Weights frozen": FROZEN,
+}
 NOISE = {"kind": "standard_noise"}
 DELAY = {"kind": "link_delay", "direction": "commands", "delay_s": 0.04}
 WEAKENED = {"kind": "actuator_effectiveness", "actuator": "elevator", "loss": 0.4, "start_s": 50}
 TURBULENCE = {"kind": "turbulence", "sigma_ft_s": 2}
+LONG_DELAY = DELAY | {"delay_s": 0.08}
+GYRO = {"kind": "sensor_coupling", "signal": "pitch_rate_rad_s"}
+GYRO_LAG = {"kind": "sensor_lag", "signal": "pitch_rate_rad_s", "time_constant_s": 0.003}
+
+
+def gyro(*slopes: float) -> list[Overrides]:
+    return [GYRO | {"source": f"eta{mode}_rate", "gain": one} for mode, one in enumerate(slopes, 1) if one]
+
+
+BENDING_GYRO = [*gyro(-0.002, 0.005, -0.005), GYRO_LAG]  # that of docs/faults.md
+DRAG_STEP = {"kind": "coefficient_step", "coefficient": "drag", "scale": 1.2, "start_s": 50}
 FLIGHTS: dict[str, Overrides] = {
     "Nominal": {},
     "Noise": {"faults": [NOISE]},
@@ -30,7 +54,14 @@ FLIGHTS: dict[str, Overrides] = {
     "Delay, empty": {"faults": [DELAY], "fuel": 0},
     "Delay and noise": {"faults": [DELAY, NOISE]},
     "Weakened elevator": {"faults": [WEAKENED]},
+    "Turbulence": {"faults": [TURBULENCE]},
+    "Strong turbulence": {"faults": [TURBULENCE | {"sigma_ft_s": 10}]},
+    "Drag step and noise": {"faults": [NOISE, DRAG_STEP]},
+    "Biased flight-path angle": {"faults": [{"kind": "sensor_bias", "signal": "gamma_rad", "bias": 0.001}]},
+    "Bending gyro": {"faults": BENDING_GYRO},
+    "Noise at 100 Hz": {"faults": [NOISE], "rate_hz": 100},
 }
+SEEDS = 5  # for a flight in which chance has a part
 ABLATIONS: dict[str, Overrides] = {
     "No learning of W": {"weight_learning": 0},
     **{
@@ -50,9 +81,11 @@ def fly(controller: Overrides, overrides: Overrides, seed: int) -> Outcome:
     return fly_case(0, Case(plan.scenario, plan.vehicle, {}))
 
 
-def fly_dispersed(law: str, faults: Sequence[Overrides], runs: int, seed: int) -> list[Outcome]:
+def fly_dispersed(controller: Overrides, faults: Sequence[Overrides], runs: int, seed: int) -> list[Outcome]:
     """The cases that `hil campaign` would fly."""
-    plan = prepare(None, {"faults": list(faults), "seed": seed, "duration_s": DISPERSED_S}, law).plan
+    plan = prepare(
+        None, {"controller": controller, "faults": list(faults), "seed": seed, "duration_s": DISPERSED_S}
+    ).plan
     return [fly_case(case, disperse(plan.scenario, plan.vehicle, case)) for case in range(runs)]
 
 
@@ -60,14 +93,16 @@ def percentiles(outcomes: Sequence[Outcome], percent: float) -> list[float]:
     return [float(np.percentile([getattr(outcome, key) for outcome in outcomes], percent)) for key in PEAKS]
 
 
-def prediction_errors(faults: Sequence[Overrides], seed: int) -> dict[str, list[float]]:
-    """For each rigid state, the RMS error of three predictors at the end of a spell with no measurements."""
+def prediction_errors(
+    controller: Overrides, faults: Sequence[Overrides], seed: int
+) -> dict[str, list[float]]:
+    """For each rigid state, the RMS errors of the network and of the last rate after a spell with no readings."""
     blind = [
         {"kind": "sensor_dropout", "signal": state, "start_s": start_s, "duration_s": HORIZON_TICKS / 1000}
         for start_s in BLIND_AT_S
         for state in STATES
     ]
-    changes = {"faults": [*faults, *blind], "seed": seed}
+    changes = {"controller": controller, "faults": [*faults, *blind], "seed": seed}
     run = hil.run(mode="inprocess", duration_s=BLIND_AT_S.stop, overrides=changes)
     last_seen = 1000 * np.array(BLIND_AT_S) - 1
     end = last_seen + HORIZON_TICKS
@@ -75,7 +110,7 @@ def prediction_errors(faults: Sequence[Overrides], seed: int) -> dict[str, list[
     for state in STATES[:5]:
         true = run[state]
         extrapolated = true[last_seen] + HORIZON_TICKS * (true[last_seen] - true[last_seen - 1])
-        guesses = (run[f"estimated_{state}"][end], true[last_seen], extrapolated)
+        guesses = (run[f"estimated_{state}"][end], extrapolated)
         errors[state] = [float(np.sqrt(np.mean((guess - true[end]) ** 2))) for guess in guesses]
     return errors
 
@@ -84,39 +119,108 @@ def figures(*values: float) -> str:
     return ", ".join(f"{value:#.3g}".rstrip(".") for value in values)
 
 
-def result(outcome: Outcome) -> str:
-    if "left the envelope" in outcome.reasons:
-        return f"lost at {outcome.ticks / 1000:.0f} s"
-    peaks = figures(*(getattr(outcome, key) for key in PEAKS))
-    return peaks if outcome.passed else f"fails: {peaks}"
+def fly_seeds(controller: Overrides, flight: str, seed: int) -> list[Outcome]:
+    overrides = FLIGHTS[flight]
+    random = any(
+        fault["kind"] in (NOISE["kind"], TURBULENCE["kind"]) for fault in overrides.get("faults", ())
+    )
+    return [fly(controller, overrides, seed + more) for more in range(SEEDS if random else 1)]
+
+
+def mean(outcomes: Sequence[Outcome], *keys: str) -> list[float]:
+    return [float(np.mean([getattr(outcome, key) for outcome in outcomes])) for key in keys]
+
+
+def result(*outcomes: Outcome) -> str:
+    if any("left the envelope" in outcome.reasons for outcome in outcomes):
+        return "lost"
+    peaks = figures(*mean(outcomes, *PEAKS))
+    return peaks if all(outcome.passed for outcome in outcomes) else f"fails: {peaks}"
 
 
 def flights(runs: int, seed: int) -> Rows:
-    yield ["Flight", *(f"`{law}`" for law in LAWS)]
-    for name, overrides in FLIGHTS.items():
-        outcomes = [fly({"law": law}, overrides, seed) for law in LAWS]
-        yield [name, *map(result, outcomes)]
-        if name in ("Noise", "Delay"):
-            rates = (figures(outcome.elevator_rate_rms_deg_s) for outcome in outcomes)
-            yield [f"{name}: RMS elevator rate, °/s", *rates]
+    yield ["Flight", *LAWS]
+    for name in FLIGHTS:
+        flown = [fly_seeds(controller, name, seed) for controller in LAWS.values()]
+        yield [name, *(result(*outcomes) for outcomes in flown)]
+        if name in ("Noise", "Turbulence"):
+            yield [f"{name}: RMS elevator rate, °/s", *(figures(*mean(outcomes, RATE)) for outcomes in flown)]
 
 
 def dispersed(runs: int, seed: int) -> Rows:
-    yield ["Dispersed", *(f"`{law}`" for law in LAWS)]
-    campaigns = [fly_dispersed(law, [], runs, seed) for law in LAWS]
-    yield passes(campaigns)
+    yield ["Dispersed", *LAWS]
+    campaigns = [fly_dispersed(controller, [], runs, seed) for controller in LAWS.values()]
+    yield [f"Passed, of {runs}", *map(passes, campaigns)]
     for name, percent in (("Median", 50), ("95th percentile", 95), ("Worst", 100)):
         yield [name, *(figures(*percentiles(outcomes, percent)) for outcomes in campaigns)]
 
 
 def delayed(runs: int, seed: int) -> Rows:
-    yield ["Dispersed, with delay", *(f"`{law}`" for law in LAWS)]
-    yield passes([fly_dispersed(law, [DELAY], runs, seed) for law in LAWS])
+    yield [f"Dispersed: passed, of {runs}", *LAWS]
+    for name, faults in (("40 ms of delay", [DELAY]), ("80 ms of delay, and noise", [LONG_DELAY, NOISE])):
+        yield [name, *(passes(fly_dispersed(controller, faults, runs, seed)) for controller in LAWS.values())]
 
 
-def passes(campaigns: Sequence[Sequence[Outcome]]) -> list[str]:
-    counts = (sum(outcome.passed for outcome in outcomes) for outcomes in campaigns)
-    return [f"Passed, of {len(campaigns[0])}", *map(str, counts)]
+def gyros(runs: int, seed: int) -> Rows:
+    """Every other vehicle has standard noise."""
+    half = max(1, runs // 10)
+    yield ["Slopes on the three modes", f"Passed, of {2 * half}", "Worst RMS elevator rate, °/s"]
+    singles = [
+        tuple(sign * 0.002 * (i == mode) or 0 for i in range(3)) for mode in range(3) for sign in (-1, 1)
+    ]
+    for slopes in (*singles, *product((-0.005, 0.005), repeat=3)):
+        calm, noisy = (
+            fly_dispersed(KALMAN, gyro(*slopes) + more, half, seed + len(more)) for more in ([], [NOISE])
+        )
+        worst = max(getattr(outcome, RATE) for outcome in calm + noisy)
+        yield [", ".join(map(str, slopes)), passes(calm + noisy), figures(worst)]
+
+
+def slope_errors(overrides: Overrides, seed: int) -> list[float]:
+    """Of the two main pitch slopes at the end of the flight, as shares of the true ones."""
+    run = hil.run(
+        mode="inprocess", overrides={"controller": KALMAN, "seed": seed, "record.every": 100} | overrides
+    )
+    true = truth.curves(run.record.plan(), run.record.columns)
+    return [run[f"law_{name}"][-1] / true[name].y[-1] - 1 for name in SLOPES[:2]]
+
+
+def slopes(runs: int, seed: int) -> Rows:
+    yield ["Worst error of the learnt slope", *(f"`{name}`" for name in SLOPES[:2])]
+    for name, faults, duration_s in (
+        ("Calm, after 300 s", [], 300),
+        ("Noise, after 300 s", [NOISE], 300),
+        ("2 s after the elevator weakens", [WEAKENED], 52),
+        ("The same, with noise", [WEAKENED, NOISE], 52),
+        ("Turbulence, after 10,000 s", [TURBULENCE], 10_000),
+        ("Strong turbulence, after 10,000 s", FLIGHTS["Strong turbulence"]["faults"], 10_000),
+    ):
+        seeds = range(seed, seed + (SEEDS if NOISE in faults else 1))
+        errors = [slope_errors({"faults": faults, "duration_s": duration_s}, one) for one in seeds]
+        yield [name, *(f"{error:.1%}" for error in np.abs(errors).max(axis=0))]
+
+
+def warm_peaks(runs: int, seed: int) -> list[list[float]]:
+    """For each dispersed vehicle: the peak altitude errors of a first flight, and of one on its weights."""
+    plan = prepare(None, {"controller": KALMAN, "seed": seed, "duration_s": DISPERSED_S}).plan
+    peaks = []
+    for number in range(runs):
+        scenario, vehicle, *_ = disperse(plan.scenario, plan.vehicle, number)
+        setup = with_controller(make_plan(scenario, vehicle, "first flight"))
+        first = hil.Run(inprocess.fly(setup, None, lambda event: None, keep=False)[0])
+        second = fly_case(number, Case(replace(scenario, controller=first.weights()), vehicle, {}))
+        peaks.append([first.summary["tracking"]["altitude_peak_ft"], second.altitude_peak_ft])
+    return peaks
+
+
+def warm(runs: int, seed: int) -> Rows:
+    count = max(1, runs // 5)
+    yield [f"{count} dispersed vehicles", "First flight", "On its weights"]
+    yield ["Median peak altitude error, ft", *map(figures, np.median(warm_peaks(count, seed), axis=0))]
+
+
+def passes(outcomes: Sequence[Outcome]) -> str:
+    return str(sum(outcome.passed for outcome in outcomes))
 
 
 def ablation(runs: int, seed: int) -> Rows:
@@ -127,14 +231,16 @@ def ablation(runs: int, seed: int) -> Rows:
 
 
 def prediction(runs: int, seed: int) -> Rows:
-    yield ["Prediction", "State", "Network", "Last value", "Last rate"]
-    for name, faults in (("Calm", []), ("Turbulence", [TURBULENCE])):
-        for state, errors in prediction_errors(faults, seed).items():
-            yield [name, f"`{state}`", *(f"{error:.1e}" for error in errors)]
+    networks = {name: LAWS[name] for name in ("`dnn`", "`dnn-kalman`", "Weights frozen")}
+    yield ["Error over that of the last rate", *networks]
+    errors = [prediction_errors(controller, [TURBULENCE], seed) for controller in networks.values()]
+    for state in STATES[:5]:
+        yield [f"`{state}`", *(f"{each[state][0] / each[state][1]:.2f}" for each in errors)]
 
 
 TABLES: dict[str, Callable[[int, int], Rows]] = {
-    table.__name__: table for table in (flights, dispersed, delayed, ablation, prediction)
+    table.__name__: table
+    for table in (flights, dispersed, delayed, ablation, prediction, gyros, slopes, warm)
 }
 
 
@@ -145,7 +251,7 @@ def markdown(table: str, runs: int = 500, seed: int = 0) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Compare dnn with lqr and backstepping.")
+    parser = argparse.ArgumentParser(description="Compare the built-in laws.")
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; all by default")
     parser.add_argument("--runs", type=int, default=500, help="dispersed vehicles for each law")
     parser.add_argument("--seed", type=int, default=0)

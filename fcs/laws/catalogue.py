@@ -8,7 +8,7 @@ from typing import Any
 
 from fcs import __version__
 from fcs.errors import InputError
-from fcs.laws.built_in import backstepping, dnn, dnn_paper, lqr
+from fcs.laws.built_in import backstepping, dnn, dnn_kalman, dnn_paper, lqr
 from fcs.laws.law import Law
 from fcs.laws.spec import LawSpec, Settings
 from fcs.link.handshake import EXTERNAL, PROTOCOL, Hello, Welcome, printable, settings_sha256
@@ -16,7 +16,7 @@ from fcs.signals import STATES
 from fcs.tables import convert, is_law_file, suggestion
 
 BUILT_IN: dict[str, LawSpec] = {
-    module.SPEC.name: module.SPEC for module in (dnn, dnn_paper, backstepping, lqr)
+    module.SPEC.name: module.SPEC for module in (dnn, dnn_kalman, dnn_paper, backstepping, lqr)
 }
 DEFAULT = dnn.SPEC.name
 KINDS = f"{', '.join(BUILT_IN)}, package.module:Class, or a file that ends in .so or .fmu"
@@ -41,7 +41,7 @@ class Controller:
     def hello(self) -> Hello:
         """What the plant is told, for its record. A user's settings may be large, or private."""
         if self.spec.built_in:
-            return Hello(PROTOCOL, self.law, self.settings, release=__version__)
+            return Hello(PROTOCOL, self.law, self.settings, signals=self.signals, release=__version__)
         hashes = settings_sha256(self.settings), self.spec.code_sha256
         return Hello(PROTOCOL, printable(Path(self.law).name), None, *hashes, self.signals, __version__)
 

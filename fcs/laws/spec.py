@@ -35,12 +35,13 @@ class LawSpec:
     estimates: bool = False  # whether it may fill the columns of the estimates and weights
     designed: bool = False  # whether `hil` computes settings for it from the vehicle
     built_in: bool = False
-    # Of a user's law:
     signals: Callable[[Settings], tuple[str, ...]] = lambda settings: ()
-    code_sha256: str | None = None
+    code_sha256: str | None = None  # of a user's law
 
 
-def built_in(name: str, kind: Any, *, needs: tuple[str, ...], estimates: bool = False) -> LawSpec:
+def built_in(
+    name: str, kind: Any, *, needs: tuple[str, ...], estimates: bool = False, signals: tuple[str, ...] = ()
+) -> LawSpec:
     """`kind` is the table of its settings, with a method `build(session)`."""
     designed = any(field.required for field in msgspec.structs.fields(kind))
 
@@ -55,7 +56,16 @@ def built_in(name: str, kind: Any, *, needs: tuple[str, ...], estimates: bool = 
         law: Law = msgspec.convert(settings, kind).build(session)
         return law
 
-    return LawSpec(name, settle, start, lambda settings: needs, estimates, designed, built_in=True)
+    return LawSpec(
+        name,
+        settle,
+        start,
+        lambda settings: needs,
+        estimates,
+        designed,
+        built_in=True,
+        signals=lambda settings: signals,
+    )
 
 
 def checked_signals(law: str, names: Iterable[object]) -> tuple[str, ...]:

@@ -120,9 +120,12 @@ cdef class Pilot:
         self.answer(&frame, &out)
         return command_fields(&out)
 
-    def repeat(self, SensorFrame frame, int64_t count):
-        """Answer `frame` on each of the next `count` ticks, to time the step without Python."""
+    def repeat(self, frames, int64_t count):
+        """Answer 16 `frames` in turn on the next `count` ticks, to time the step without Python."""
+        cdef SensorFrame[16] cycle = frames
+        cdef SensorFrame* frame
         cdef CommandFrame out
         for _ in range(count):
+            frame = &cycle[self.next_tick % 16]
             frame.tick = frame.sample_tick = self.next_tick
-            self.answer(&frame, &out)
+            self.answer(frame, &out)

@@ -1,4 +1,4 @@
-"""hil run, replay and export."""
+"""hil run, replay, export and weights."""
 
 from contextlib import ExitStack
 from enum import StrEnum
@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, secho
 
-from fcs.errors import FAILED
+from fcs.errors import FAILED, InputError
 from hil.commands import options
 
 
@@ -92,3 +92,24 @@ def export(
     print(
         f"{file}: {len(flown.rows):,} rows{'' if flown.record.summary.complete else ' of an incomplete run'}"
     )
+
+
+def weights(
+    folder: options.RunFolder,
+    out: Annotated[Path, Option(metavar="FILE", help="The run's scenario, starting from those weights.")],
+    at: Annotated[float | None, Option(metavar="SECONDS", help="Default: the end.")] = None,
+    force: options.Force = False,
+) -> None:
+    """Save what dnn-kalman learnt in a run, to start the next flight from it."""
+    from msgspec.structs import replace
+
+    from hil.flying.saving import write_scenario
+    from hil.results.run import open_run
+    from plant_server.record.run_folder import SCENARIO, VEHICLE
+
+    flown = open_run(folder)
+    if out.exists() and out.samefile(folder / SCENARIO):
+        raise InputError(f"{out}: it is part of the run's record; choose another name")
+    changes = {"controller": flown.weights(at), "vehicle": str(folder / VEHICLE)}
+    write_scenario(out, replace(flown.record.plan().scenario, **changes), force=force)
+    print(f"wrote {out}")

@@ -17,7 +17,7 @@ Law = Annotated[
     Option(
         "--law",
         metavar="LAW",
-        help="dnn, dnn-paper, backstepping, lqr, package.module:Class, FILE.so or FILE.fmu.",
+        help="dnn, dnn-kalman, dnn-paper, backstepping, lqr, package.module:Class, FILE.so or FILE.fmu.",
     ),
 ]
 Duration = Annotated[float | None, Option(metavar="S", help="Seconds of flight.")]

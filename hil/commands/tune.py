@@ -17,21 +17,25 @@ if TYPE_CHECKING:
 def tune(
     out: Annotated[Path, Option(metavar="FILE", help="The tuned scenario.")],
     scenario: options.Scenario = None,
+    law: Annotated[str | None, Option("--law", metavar="LAW", help="dnn or dnn-kalman.")] = None,
     assignments: options.Assignments = None,
     force: options.Force = False,
 ) -> None:
-    """Find the settings of dnn for a scenario's vehicle, report its margins, and fly it."""
+    """Find the settings of dnn or dnn-kalman for a scenario's vehicle, and check them in flight."""
     from hil.commands.display import counting
     from hil.design import tuning
     from hil.flying.prepare import prepare
+    from hil.flying.saving import check_out
     from plant_server.scenario import overrides
 
-    plan = prepare(scenario, overrides.parse(assignments or [])).plan
-    tuning.check_out(out, plan.scenario, force=force)
-    with counting("stages", tuning.STAGES) as on_progress:
+    plan = prepare(scenario, overrides.parse(assignments or []), law).plan
+    check_out(out, plan.scenario, force=force)
+    with counting("stages", tuning.stages(plan)) as on_progress:
         tuned = tuning.tune(plan, on_progress)
     tuned.write(out, force=force)
-    _show(tuned)
+    (_show_linear if tuned.damping else _show_trials)(tuned)
+    peaks = "flight: peak errors {velocity_peak_ft_s:.3g} ft/s and {altitude_peak_ft:.3g} ft"
+    print(peaks.format(**tuned.summary["tracking"]))
     print(f"wrote {out}; to try it on dispersed vehicles: {pasteable('campaign', out)}")
     secho(
         "PASS" if tuned.passed else f"FAIL: {'; '.join(tuned.reasons)}", fg="green" if tuned.passed else "red"
@@ -39,7 +43,17 @@ def tune(
     raise Exit(PASSED if tuned.passed else FAILED)
 
 
-def _show(tuned: "Tuning") -> None:
+def _show_trials(tuned: "Tuning") -> None:
+    from hil.reports.tables import Table
+
+    Table(
+        "Settings", ("name", "value"), [(name, str(value)) for name, value in tuned.controller.items()]
+    ).show()
+    cases = "{failed} of {flown} short flights of further dispersed vehicles failed".format(**tuned.cases)
+    secho(cases, fg="yellow" if tuned.cases["failed"] else None)
+
+
+def _show_linear(tuned: "Tuning") -> None:
     from hil.design import loop, search
     from hil.design.margin_report import TITLES
     from hil.reports.tables import Table
@@ -55,7 +69,7 @@ def _show(tuned: "Tuning") -> None:
             "Margins", header, [_margin(tuned, name, kind) for name in tuned.margins for kind in TITLES]
         ).show()
 
-    cases, tracking = tuned.cases, tuned.summary["tracking"]
+    cases = tuned.cases
     print(f"{cases['linearised']} linearised cases; {cases['skipped']} could not be trimmed and were skipped")
     if cases["stand_ins"]:
         print(f"too few could be trimmed, so {cases['stand_ins']} cases disperse the nominal linear model")
@@ -63,9 +77,6 @@ def _show(tuned: "Tuning") -> None:
         secho(f"warning: {cases['unstable']} cases are unstable; the margins leave them out", fg="yellow")
     print(
         "least damping, bending aside: {nominal:.2f} nominal, {worst:.2f} worst case".format(**tuned.damping)
-    )
-    print(
-        "flight: peak errors {velocity_peak_ft_s:.3g} ft/s and {altitude_peak_ft:.3g} ft".format(**tracking)
     )
 
 

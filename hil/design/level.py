@@ -12,6 +12,8 @@ from plant_server.world.faults import AnyFault
 # These change the loop itself, and are kept if they last from the start to the end.
 STEADY = (
     faults.LinkDelay,
+    faults.SensorCoupling,
+    faults.SensorLag,
     faults.SensorRate,
     faults.SensorQuantise,
     faults.SensorStuck,

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fcs.errors import InputError
+from fcs.laws.built_in import dnn_kalman
 from fcs.link.handshake import Mode
 from fcs.signals import COMMANDS, INPUTS, SIGNALS, TRACKING_ERRORS
 from fcs.tables import to_plain
@@ -19,7 +20,7 @@ from hil.design.margins import Disk, Margin, Margins
 from hil.flying import modes
 from hil.flying.laws import AnyLaw
 from hil.flying.starters import Starter
-from plant_server.record.events import Observer
+from plant_server.record.events import Observer, Session
 from plant_server.record.reading import Record
 from plant_server.scenario import checks, usage
 from plant_server.scenario.plan import make_plan
@@ -30,11 +31,16 @@ from plant_server.world.excitation import Broadband
 PEAKS = {"phi": 0.02, "elevator": math.radians(0.3)}
 PERIODS = 3  # for each actuator; the first lets the start die away
 PERIOD_S, HIGH_HZ = 40.0, 250.0
+SURE_HZ, WORST_ERROR = 25.0, 0.01  # above the first, the band ends where the loop's error exceeds the second
 SHORTEST_PERIOD_S = 20  # the harmonics of a shorter one are too far apart to trace a bending mode
 FINER = 8  # points between two harmonics
 LEAST_COHERENCE = 0.99  # an error of a tenth in the response
 JUDGED_GAINS = (0.1, 10)  # a wider margin rests on a signal too small to judge, and does not matter
 LEAST_DRIFT, LEAST_GROWTH = 1e-8, 1e-3  # ft or ft/s in a period; and of that, in a third of a period
+LEARNS = (
+    "the loop is too nonlinear to measure: this law learns from the test signal; save its weights with "
+    "hil weights, then give --set controller.learning=false --amplitude 0.001"
+)
 UNUSED = dict.fromkeys(
     ("duration_s", "commands", "reference", "excitation", "requirements", "limits", "record", "seed"),
     "the margins are measured in a flight of their own",
@@ -128,6 +134,8 @@ def measure(
 
 def _analyse(record: Record, signals: tuple[Broadband, Broadband], notes: list[str]) -> Measurement:
     summary, law = record.figures, str(record.figures.law)
+    if any(_learns(event) for event in record.events if isinstance(event, Session)):
+        return Measurement(law, [LEARNS], notes)
     if not summary.passed or not summary.complete:
         lost = any(
             reason.startswith(("left the envelope", "a growing", "a limit cycle"))
@@ -166,6 +174,10 @@ def _analyse(record: Record, signals: tuple[Broadband, Broadband], notes: list[s
     return result
 
 
+def _learns(session: Session) -> bool:
+    return session.law == dnn_kalman.SPEC.name and bool((session.settings or {}).get("learning", True))
+
+
 def _grows(periods: Array) -> bool:
     """In a stable loop, what does not repeat dies away."""
     sizes = np.array([part.std() for part in np.array_split(periods[-1] - periods[-2], 4)])
@@ -200,7 +212,11 @@ def _response(periods: Array, signal: Broadband, rate_hz: float) -> Response:
     stray = spectra.var(0, ddof=1)[excited] / len(periods) + distortion
     loop = 1 / sensitivity - 1
     explained = abs(injected * sensitivity * (1 - sensitivity)) ** 2
-    return Response(math.tau * excited / signal.period_s, loop, explained / (explained + stray + 1e-300))
+    w = math.tau * excited / signal.period_s
+    # A law that runs slower than the ticks leaves images of its commands around its own rate.
+    spoilt = (w > math.tau * SURE_HZ) & (stray > (WORST_ERROR * abs(injected)) ** 2)
+    kept = slice(spoilt.argmax() if spoilt.any() else None)
+    return Response(w[kept], loop[kept], (explained / (explained + stray + 1e-300))[kept])
 
 
 def refined(response: Response) -> tuple[Array, Complex]:

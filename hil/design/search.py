@@ -14,7 +14,7 @@ from hil.design.cases import Case, route
 from hil.flying.baselines import ALPHA, ELEVATOR, GAMMA, PHI, H, Q, V
 from plant_server.scenario.plan import Plan
 from plant_server.scenario.spec import Scenario
-from plant_server.vehicle.trim import Array
+from plant_server.vehicle.trim import Array, Linear
 from plant_server.world.faults import STANDARD_NOISE
 from plant_server.world.schedule import Effect
 
@@ -127,8 +127,7 @@ def rough_numbers(plan: Plan, cases: list[Case]) -> dict[str, float]:
     """What the law knows of the vehicle: the median slopes, and the engine's lag."""
     a, b = (np.median(matrices, axis=0) for matrices in zip(*(case.linear for case in cases), strict=True))
     engine = plan.vehicle.actuators.phi
-    if a[GAMMA, ALPHA] < 1e-6:
-        raise InputError(f"{plan.source}: vehicle: dnn needs lift that rises with alpha")
+    check_controllable(plan, Linear(a, b), "dnn")
     numbers = {
         "thrust_gain": b[V, PHI],
         "pitch_gain": b[Q, ELEVATOR],
@@ -136,13 +135,17 @@ def rough_numbers(plan: Plan, cases: list[Case]) -> dict[str, float]:
         "drag_slope": b[V, ELEVATOR],
         "lag_s": 2 * engine.damping / engine.frequency_rad_s,
     }
-    for name, what in (
-        ("thrust_gain", "phi to change the speed"),
-        ("pitch_gain", "the elevator to pitch it"),
+    return {name: rounded(value) for name, value in numbers.items()}
+
+
+def check_controllable(plan: Plan, linear: Linear, law: str) -> None:
+    for size, what in (
+        (linear.A[GAMMA, ALPHA], "lift that rises with alpha"),
+        (abs(linear.B[V, PHI]), "phi to change the speed"),
+        (abs(linear.B[Q, ELEVATOR]), "the elevator to pitch it"),
     ):
-        if abs(numbers[name]) < 1e-9:
-            raise InputError(f"{plan.source}: vehicle: dnn needs {what}")
-    return {name: _rounded(value) for name, value in numbers.items()}
+        if size < 1e-5:
+            raise InputError(f"{plan.source}: vehicle: {law} needs {what}")
 
 
 def search(plan: Plan, given: DnnSettings, cases: list[Case], on_stage: Callable[[], None]) -> DnnSettings:
@@ -182,7 +185,7 @@ def search(plan: Plan, given: DnnSettings, cases: list[Case], on_stage: Callable
         best = min(found, key=lambda x: cost(x, everyone))
         chosen = sorted({*chosen, *everyone.shortfalls(_settings(base, best)).argmax(axis=0).tolist()})
         found.append(improve(best, Judge(plan, [cases[index] for index in chosen]), free))
-    return _settings(base, min(found, key=lambda x: cost(x, everyone)), _rounded)
+    return _settings(base, min(found, key=lambda x: cost(x, everyone)), rounded)
 
 
 def _extremes(cases: list[Case]) -> list[int]:
@@ -232,5 +235,5 @@ def _damping(poles: loop.Complex) -> Array:
     return ratios
 
 
-def _rounded(value: float) -> float:
+def rounded(value: float) -> float:
     return float(f"{value:.3g}")

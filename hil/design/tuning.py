@@ -1,8 +1,7 @@
-"""Tunes `dnn` for a scenario's vehicle, then checks the result. See docs/tuning.md."""
+"""Tunes `dnn` or `dnn-kalman` for a scenario's vehicle, then checks the result. See docs/tuning.md."""
 
 import dataclasses
 import itertools
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from os import PathLike
@@ -10,25 +9,26 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import tomli_w
 from msgspec.structs import replace
 
 from fcs.errors import InputError
-from fcs.laws.built_in.dnn import DnnSettings
+from fcs.laws.built_in import dnn, dnn_kalman
 from fcs.signals import INPUTS
-from fcs.tables import convert, to_plain
-from hil.design import loop, margins, probes, search
+from fcs.tables import Table, convert, to_plain
+from hil.design import loop, margins, probes, search, trials
 from hil.design.cases import gather
 from hil.design.margins import Margins
 from hil.design.probes import Probe
-from hil.files import write_settings
 from hil.flying.inprocess import fly_unrecorded
-from hil.flying.prepare import with_controller
+from hil.flying.prepare import Setup, with_controller
+from hil.flying.saving import write_scenario
 from plant_server.scenario.plan import Plan
 from plant_server.scenario.spec import Scenario
 
-LAW = "dnn"
-STAGES = search.STAGES + len(INPUTS) * len(probes.KINDS) + 1
+STAGES = {
+    dnn.SPEC.name: search.STAGES + len(INPUTS) * len(probes.KINDS) + 1,
+    dnn_kalman.SPEC.name: trials.STAGES + 1,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +36,14 @@ class Tuning:
     """Described in docs/api.md."""
 
     scenario: Scenario = field(repr=False)
-    cases: dict[str, int]
-    damping: dict[str, float]
-    margins: dict[str, Margins]
-    worst_margins: dict[str, Margins]
-    probes: list[Probe]
     summary: dict[str, Any] = field(repr=False)
     reasons: list[str]
+    cases: dict[str, int]
+    # From the linear model, which `dnn` alone has:
+    damping: dict[str, float] = field(default_factory=dict)
+    margins: dict[str, Margins] = field(default_factory=dict)
+    worst_margins: dict[str, Margins] = field(default_factory=dict)
+    probes: list[Probe] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
@@ -54,38 +55,46 @@ class Tuning:
 
     def write(self, file: str | PathLike[str], *, force: bool = False) -> None:
         """The whole scenario, naming its vehicle relative to `file`."""
-        path, scenario = Path(file), self.scenario
-        check_out(path, scenario, force=force)
-        if scenario.vehicle:
-            scenario = replace(scenario, vehicle=os.path.relpath(scenario.vehicle, path.parent.resolve()))
-        write_settings(path, tomli_w.dumps(to_plain(scenario)), force=force)
+        write_scenario(Path(file), self.scenario, force=force)
 
 
-def check_out(path: Path, scenario: Scenario, *, force: bool) -> None:
-    """What would make the writing fail, or cost the user a file, is known before any work."""
-    if scenario.vehicle and path.exists() and path.samefile(scenario.vehicle):
-        raise InputError(f"{path}: this is the vehicle's file; choose another name")
-    if path.exists() and not (force and path.is_file()):
-        write_settings(path, "", force=False)  # refuses, and says why
+def stages(plan: Plan) -> int:
+    if (law := plan.scenario.controller["law"]) not in STAGES:
+        raise InputError(f"{plan.source}: controller.law: only {' and '.join(STAGES)} are tuned, not {law}")
+    return STAGES[law]
 
 
 def tune(plan: Plan, on_progress: Callable[[int], None] = lambda done: None) -> Tuning:
     """`plan` has its controller filled in. Settings that are not tuned stay as it has them."""
-    table = dict(plan.scenario.controller)
-    if (law_name := table.pop("law")) != LAW:
-        raise InputError(f"{plan.source}: controller.law: only {LAW} is tuned, not {law_name}")
-    stages, rate_hz = itertools.count(1), plan.scenario.rate_hz
+    table, total, done = dict(plan.scenario.controller), stages(plan), itertools.count(1)
+    method = _by_linear_model if table.pop("law") == dnn.SPEC.name else _by_trials
+    tuned = method(plan, table, lambda: on_progress(min(next(done), total)))
+    on_progress(total)
+    return tuned
 
-    def on_stage() -> None:
-        on_progress(next(stages))
 
-    cases = gather(plan)
-    settings = search.search(
-        plan, convert(table, DnnSettings, plan.source, "controller"), cases.all, on_stage
-    )
+def _with_settings(plan: Plan, settings: Table) -> Setup:
     vehicle = plan.scenario.vehicle and str(Path(plan.scenario.vehicle).resolve())
-    scenario = replace(plan.scenario, vehicle=vehicle, controller={"law": LAW} | to_plain(settings))
-    setup = with_controller(dataclasses.replace(plan, scenario=scenario))
+    scenario = replace(
+        plan.scenario, vehicle=vehicle, controller=plan.scenario.controller | to_plain(settings)
+    )
+    return with_controller(dataclasses.replace(plan, scenario=scenario))
+
+
+def _by_trials(plan: Plan, table: dict[str, Any], on_stage: Callable[[], None]) -> Tuning:
+    given = convert(table, dnn_kalman.DnnKalmanSettings, plan.source, "controller")
+    tried = trials.tune(plan, given, on_stage)
+    setup = _with_settings(plan, tried.settings)
+    summary = fly_unrecorded(setup)
+    cases = {"flown": tried.flown, "failed": tried.failed}
+    return Tuning(setup.plan.scenario, msgspec.to_builtins(summary), list(summary.reasons), cases)
+
+
+def _by_linear_model(plan: Plan, table: dict[str, Any], on_stage: Callable[[], None]) -> Tuning:
+    cases, rate_hz = gather(plan), plan.scenario.rate_hz
+    given = convert(table, dnn.DnnSettings, plan.source, "controller")
+    settings = search.search(plan, given, cases.all, on_stage)
+    setup = _with_settings(plan, settings)
 
     law = loop.law(settings, rate_hz)
     decay, damping, _ = search.Judge(plan, cases.all).damping(law)
@@ -100,7 +109,6 @@ def tune(plan: Plan, on_progress: Callable[[int], None] = lambda done: None) -> 
         flown.append(probes.probe(setup, index, of_input, kind))
         on_stage()
     summary = fly_unrecorded(setup)
-    on_progress(STAGES)
 
     reasons = list(summary.reasons)
     if not stable[0]:

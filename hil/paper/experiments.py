@@ -19,7 +19,7 @@ from hil.reports.digest import Digest, digest
 from hil.results.run import Run
 from plant_server.record.rows import Columns
 
-LAWS, BASELINE = ("dnn-paper", "dnn"), "backstepping"
+LAWS, BASELINE = ("dnn-paper", "dnn", "dnn-kalman"), "backstepping"
 # Not the paper's: it shows what its identifier lacks.
 INJECTED, INJECTION = "dnn-paper with injection", {"controller.p": 2e6, "controller.injection": 280.0}
 EXAMPLE_INPUT = (0.013, math.radians(6.303))

@@ -56,7 +56,7 @@ def tracking(results: Results) -> Iterator[page.Section]:
 
 
 def comparison(results: Results) -> Iterator[page.Section]:
-    flights = [results.tracking[law] for law in ("dnn", BASELINE, "dnn-paper")]
+    flights = [results.tracking[law] for law in ("dnn", BASELINE, "dnn-kalman", "dnn-paper")]
     for flown in flights:
         if not flown.measures.finished:
             yield f"{flown.whole.name} lasts {flown.measures.flown_s:g} s, so Figure 14 alone has it."

@@ -32,12 +32,12 @@ def lines(findings: Findings) -> Iterator[str]:
     """For the terminal."""
     for index, claim in enumerate(CLAIMS):
         yield f"{claim.section} {claim.text}"
-        yield from (f"    {law:<11}{found[index]}" for law, found in findings.items())
+        yield from (f"    {law:<12}{found[index]}" for law, found in findings.items())
 
 
 def tally(findings: Findings) -> str:
     held = (f"{sum(f.holds is True for f in found)} for {law}" for law, found in findings.items())
-    return f"Claims that hold on this vehicle, of {len(CLAIMS)}: {' and '.join(held)}."
+    return f"Claims that hold on this vehicle, of {len(CLAIMS)}: {', '.join(held)}."
 
 
 def write(folder: Path, results: Results, findings: Findings) -> None:
@@ -57,9 +57,10 @@ def write(folder: Path, results: Results, findings: Findings) -> None:
     with replacing(folder / FIGURES) as draft:
         draft.write_bytes(msgspec.json.format(msgspec.json.encode(document)) + b"\n")
     method = (
-        "dnn-paper is the law as printed, and dnn is our version. The paper gives no vehicle "
+        "dnn-paper is the law as printed, dnn is our version, and dnn-kalman trains the network with Kalman "
+        "filters. The paper gives no vehicle "
         "coefficients, P, K, initial weights or back-stepping design, so those are ours, as are the "
-        "tests below. Both identifiers start {:g} ft/s and {:g} ft off; back-stepping has none to disturb. "
+        "tests below. The identifiers start {:g} ft/s and {:g} ft off; back-stepping has none to disturb. "
     ).format(*INITIAL_ERRORS.values()) + f"Seed {results.seed}."
     rows = [[claim.section, claim.text, claim.test, *found] for claim, found in by_claim]
     sections: list[page.Section] = [

@@ -6,11 +6,12 @@ from itertools import chain
 from pathlib import Path
 
 from fcs.signals import is_laws
-from hil.reports import charts, page, panels, signals, timeline
+from hil.reports import charts, learning, page, panels, signals, timeline
 from hil.reports.charts import Panel
 from hil.reports.digest import Digest, digest
 from hil.reports.tables import Table
 from plant_server.record.reading import Record
+from plant_server.record.rows import Columns
 from plant_server.record.summary import Summary
 from plant_server.scenario.plan import Plan
 from plant_server.verdict import wording
@@ -37,7 +38,7 @@ def _sections(runs: dict[str, Record]) -> Iterator[page.Section]:
             yield f"{name}: {notes}"
     yield from timeline.chart(flights, marked)
     spans = timeline.shading(chain(*marked), max(flight.end_s for flight in flights))
-    for title, columns, shown in _groups(flights, plans):
+    for title, columns, shown in _groups(flights, plans, [run.columns for run in runs.values()]):
         if shown:
             yield charts.grid(title, [replace(panel, spans=spans) for panel in shown], panels.TIME, columns)
     if latencies := panels.histograms(flights):
@@ -45,9 +46,12 @@ def _sections(runs: dict[str, Record]) -> Iterator[page.Section]:
     yield from timeline.table(flights, marked)
 
 
-def _groups(flights: Sequence[Digest], plans: list[Plan]) -> Iterator[tuple[str, int, list[Panel]]]:
+def _groups(
+    flights: Sequence[Digest], plans: list[Plan], records: list[Columns]
+) -> Iterator[tuple[str, int, list[Panel]]]:
     alone = len(flights) == 1
     yield "Tracking", 2, panels.over_time(flights, signals.TRACKED + signals.TRACKING_ERRORS)
+    yield "What the network learnt", 3, learning.panels(flights, plans, records)
     yield "States", 3, panels.over_time(flights, signals.ATTITUDE, estimates=alone)
     yield "Flexible modes", 2, panels.over_time(flights, signals.FLEXIBLE, estimates=alone)
     actuators = panels.over_time(flights, signals.ACTUATORS + signals.ACTUATOR_RATES + signals.COMMANDS)
@@ -55,7 +59,8 @@ def _groups(flights: Sequence[Digest], plans: list[Plan]) -> Iterator[tuple[str,
     yield "Actuators and their limits", 2, [replace(p, levels=limits.get(p.title, ())) for p in actuators]
     yield "Identification error", 3, panels.over_time(flights, signals.IDENTIFICATION)
     yield "Inverted weights", 2, panels.over_time(flights, signals.WEIGHTS)
-    own = dict.fromkeys(signal for flight in flights for signal in flight.curves if is_laws(signal.name))
+    others = [flight for flight in flights if not learning.has_learnt(flight)]
+    own = dict.fromkeys(signal for flight in others for signal in flight.curves if is_laws(signal.name))
     yield "The law's own signals", 3, panels.over_time(flights, list(own))
     timings = panels.over_time(flights, signals.TIMINGS)
     yield "Latency", 3, [replace(panel, y_axis=charts.LOG_AXIS) for panel in timings]

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from fcs.errors import InputError
 from fcs.signals import ESTIMATES, INPUTS, STATES
+from hil.results import weights
 from plant_server.record.reading import Record, open_record
 from plant_server.record.rows import Rows
 from plant_server.record.summary import Summary
@@ -85,6 +86,10 @@ class Run:
         from hil.results.export import data_frame
 
         return data_frame(self.record)
+
+    def weights(self, at_s: float | None = None) -> dict[str, Any]:
+        """The `[controller]` table that starts `dnn-kalman` from what it had learnt, by default at the end."""
+        return weights.controller(self.record, at_s)
 
     def report(self, path: str | PathLike[str] | None = None) -> Path:
         """Write the run's HTML page, by default into its folder, and return the page's path."""

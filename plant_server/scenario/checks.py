@@ -13,7 +13,7 @@ from plant_server.world.excitation import MAX_PERIOD_TICKS, Broadband, Multisine
 from plant_server.world.faults import Fault, Timed, tick_at
 
 # These do nothing on their first tick.
-SLOW_STARTERS = (faults.Gust, faults.SensorDrift, faults.SensorRate, faults.SensorStuck)
+SLOW_STARTERS = (faults.Gust, faults.SensorDrift, faults.SensorLag, faults.SensorRate, faults.SensorStuck)
 UNMEASURED = {"realtime": (), "lockstep": ("release_lateness_us",), "inprocess": TIMINGS}
 
 

@@ -93,15 +93,19 @@ class StandardNoise(Fault, frozen=True):
             yield "sensors", Event(Effect.NOISE, channel, self.scale * sigma)
 
 
+def _check_state(key: str, name: str) -> None:
+    if name not in STATES:
+        raise ValueError(f"{key}: {name!r} is not a state{suggestion(name, STATES)}")
+
+
 class SensorFault(Fault, frozen=True):
     signal: str
 
     def __post_init__(self) -> None:
-        if self.signal not in STATES:
-            raise ValueError(f"signal: {self.signal!r} is not a state{suggestion(self.signal, STATES)}")
+        _check_state("signal", self.signal)
 
-    def on_sensor(self, effect: Effect, a: float) -> Parts:
-        yield "sensors", Event(effect, STATES.index(self.signal), a)
+    def on_sensor(self, effect: Effect, a: float, b: float = 0.0) -> Parts:
+        yield "sensors", Event(effect, STATES.index(self.signal), a, b)
 
 
 class SensorNoise(SensorFault, frozen=True):
@@ -123,6 +127,25 @@ class SensorDrift(SensorFault, frozen=True):
 
     def parts(self, rate_hz: float) -> Parts:
         return self.on_sensor(Effect.DRIFT, self.per_s / rate_hz)
+
+
+class SensorCoupling(SensorFault, frozen=True):
+    source: str
+    gain: Finite
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_state("source", self.source)
+
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_sensor(Effect.COUPLE, self.gain, STATES.index(self.source))
+
+
+class SensorLag(SensorFault, frozen=True):
+    time_constant_s: Annotated[float, Meta(ge=1e-6, le=1000)]
+
+    def parts(self, rate_hz: float) -> Parts:
+        return self.on_sensor(Effect.LAG, self.time_constant_s * rate_hz)
 
 
 class SensorQuantise(SensorFault, frozen=True):
@@ -266,7 +289,7 @@ class FuelBurn(Fault, frozen=True):
 AnyFault = (
     LinkDrop | LinkLoss | LinkDelay | LinkJitter | LinkDuplicate | LinkReorder
     | StandardNoise | SensorNoise | SensorBias | SensorDrift | SensorQuantise | SensorRate
-    | SensorStuck | SensorDropout | SensorNonfinite
+    | SensorCoupling | SensorLag | SensorStuck | SensorDropout | SensorNonfinite
     | ActuatorStuck | ActuatorHardover | ActuatorEffectiveness | ActuatorRateLimit
     | Gust | Turbulence | CoefficientStep | FuelBurn
 )  # fmt: skip

@@ -16,6 +16,7 @@ cdef class Plant:
     cdef Dynamics dynamics
     cdef Schedule events
     cdef double z[N_INTEGRATED]
+    cdef int64_t skimmed  # ticks
     cdef double dt, fuel
     cdef int substeps
     cdef double lowest[N_BOUNDED]

@@ -79,6 +79,14 @@ cdef class Plant:
                 self.excitation[event.channel] += (<const double*>event.table)[place]
         self.dynamics.wind = Wind(wind[0], wind[1])
 
+    def skim_to(self, int64_t tick):
+        """Without flying: the vehicle as the faults leave it at `tick`, in still air. Ticks must rise."""
+        while self.skimmed <= tick:
+            self.enter(self.skimmed)
+            self.skimmed += 1
+        self.dynamics.wind = Wind(0.0, 0.0)
+        return self.dynamics, self.effectiveness
+
     cdef void reconfigure(self) noexcept nogil:
         cdef double terms[N_COEFFICIENTS][N_TERMS]
         cdef double* term

@@ -16,6 +16,8 @@ cpdef enum Effect:
     SAMPLE
     DROPOUT
     REPLACE
+    COUPLE
+    LAG
     # On the vehicle
     COMMAND
     HARDOVER

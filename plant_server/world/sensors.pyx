@@ -1,12 +1,22 @@
 """Perfect sensors, then each sensor fault in the scenario's order."""
 
-from libc.math cimport floor, rint
+from libc.math cimport floor, isfinite, rint
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
+from fcs.numerics cimport exponential
 from fcs.types cimport ALL_VALID, N_STATES, Sample
 from plant_server.world.random cimport normal, uniform
 from plant_server.world.schedule cimport Effect, Event, Schedule
+
+
+cdef inline double lagged(Event* fault, double value, int64_t age) noexcept nogil:
+    """Exact for a value that moves steadily between ticks. a is the time constant, in ticks."""
+    cdef double decay = exponential(-1.0 / fault.a), behind = 0.0
+    if age and isfinite(fault.memory):
+        behind = decay * fault.memory + fault.a * (1.0 - decay) * (value - fault.b)
+    fault.memory, fault.b = behind, value
+    return value - behind
 
 
 cdef void measure(Schedule faults, int64_t tick, const double* state, Sample* sample) noexcept nogil:
@@ -33,6 +43,10 @@ cdef void measure(Schedule faults, int64_t tick, const double* state, Sample* sa
             if age == 0 or floor(age / fault.a) != floor((age - 1) / fault.a):
                 fault.memory = value[0]
             value[0] = fault.memory
+        elif fault.effect == Effect.COUPLE:  # b: the source
+            value[0] += fault.a * state[<int>fault.b]
+        elif fault.effect == Effect.LAG:
+            value[0] = lagged(fault, value[0], age)
         elif fault.effect == Effect.REPLACE:
             value[0] = fault.a
         elif fault.effect == Effect.DROPOUT and uniform(fault.stream, tick) < fault.a:

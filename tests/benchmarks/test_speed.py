@@ -1,6 +1,7 @@
 """pytest-benchmark cases. `make test` runs each once, untimed; `make bench` times them."""
 
 import msgpack
+import numpy as np
 import pytest
 
 import hil
@@ -11,12 +12,13 @@ from fcs.loop.pilot import Pilot
 from hil.flying import joined
 from hil.flying.prepare import prepare
 from plant_server.flight.flight import Flight
+from plant_server.world.faults import STANDARD_NOISE
 
 TICKS = 5000
 
 
-def engaged(law):
-    plan, controller = prepare(None, {}, law)
+def engaged(law, rate_hz=1000):
+    plan, controller = prepare(None, {"rate_hz": rate_hz}, law)
     session = plan.welcome(0, "inprocess", 0, tuple(plan.trim.input))
     sample = {"valid": 2**11 - 1, "state": plan.trim.state.tolist(), "reference": [7821, 0, 0, 85000, 0, 0]}
     return Pilot(controller.build(session), session), {
@@ -27,10 +29,19 @@ def engaged(law):
     }
 
 
-@pytest.mark.parametrize("law", BUILT_IN)
-def test_5000_law_steps(benchmark, law):
-    pilot, frame = engaged(law)
-    benchmark(pilot.repeat, frame, TICKS)
+# At 200 Hz dnn-kalman updates all its filters on every tick, so each is costlier than any at 1 kHz.
+@pytest.mark.parametrize(("law", "rate_hz"), [*((law, 1000) for law in BUILT_IN), ("dnn-kalman", 200)])
+def test_5000_law_steps(benchmark, law, rate_hz):
+    def setup():
+        nonlocal pilot
+        pilot = engaged(law, rate_hz)[0]
+
+    pilot, frame = engaged(law, rate_hz)
+    noisy = np.random.default_rng(0).normal(
+        frame["sample"]["state"], [*STANDARD_NOISE, *[1e-3] * 6], (16, 11)
+    )
+    cycle = [frame | {"sample": frame["sample"] | {"state": state}} for state in noisy.tolist()]
+    benchmark.pedantic(lambda: pilot.repeat(cycle, TICKS), setup=setup, rounds=200)
     assert pilot.step(frame | {"tick": pilot.next_tick})["previous"] >= TICKS - 1
 
 

@@ -1,0 +1,132 @@
+"""Change detection: reopens what a jump may have changed, and follows the strength of the disturbances."""
+
+cimport cython
+from libc.math cimport fabs
+
+from fcs.laws.built_in.kalman.filter cimport Row
+from fcs.laws.built_in.kalman.network cimport (ALPHA_OFFSET, GAMMA_OFFSET, GUST, HEIGHT, N_PITCH, N_SPEED,
+                                               PITCH_BIAS, PITCH_BY_ALPHA, PITCH_BY_ELEVATOR, PITCH_BY_PHI,
+                                               PITCHING, SPEED, SPEED_BIAS, SPEED_BY_ALPHA, SPEED_BY_ELEVATOR,
+                                               SPEED_BY_PHI, Network)
+from fcs.laws.built_in.kalman.uncertainty cimport GUSTY, Disturbances
+from fcs.numerics cimport clip, square
+from fcs.types cimport ALPHA, ALTITUDE, GAMMA, PITCH_RATE, VELOCITY
+
+cdef double JUMP = 7.2  # standard deviations of one span's error
+cdef double LEAST_PITCH_JUMP = 2e-4  # rad/s
+cdef double SPEED_DRIFT = 4.2  # standard deviations of the low-passed error
+cdef double ALERT_S = 0.5  # for so long after a jump it is not counted again, and learning has no cap
+cdef double CAP = 16.0  # 1/s; a weight whose variance fell faster would be sure too soon, of a wrong value
+cdef double PITCH_KNOWN = 0.025  # as a share of the slope; at twice this it is in doubt again
+cdef double SPEED_KNOWN = 0.015
+
+# What a jump may mean, as standard deviations.
+cdef double DAMAGE = 0.32  # of the elevator's moment
+cdef double DAMAGE_DRAG = 1.8  # of its drag
+cdef double PUSH = 1.8  # ft/s^2
+cdef double PUSH_AGE_S = 0.49  # for how long it may have acted before it showed
+
+# Gusts, in rad/s^2, and the wander of the lift, in rad/s over a second.
+cdef double FIRST_GUST = 0.0019
+cdef double LEAST_GUST = 1e-4
+cdef double MOST_GUST = 0.27
+cdef double LEAST_LIFT = 2.5e-6
+cdef double MOST_LIFT = 1.2e-4
+cdef double GUST_RATE = 2.1  # 1/s: how fast each variance follows its errors
+cdef double LIFT_RATE = 3.5
+cdef double LIFT_CALM = 2.1  # the wander falls while its errors are under this many times their due
+cdef double GUST_TREND_S = 0.02
+cdef double TREND_S = 0.1
+
+
+cdef inline double excess(double* trend, double surprise, double span, double memory_s) noexcept nogil:
+    """The square of the low-passed error, over what white errors of the expected size would give."""
+    cdef double share = span / max(memory_s, span)
+    trend[0] += share * (surprise - trend[0])
+    return trend[0] * trend[0] * (2.0 - share) / share
+
+
+cdef inline double grown(double level, double growth, double least, double most) noexcept nogil:
+    return clip(level * clip(1.0 + growth, 0.5, 2.0), least * least, most * most)
+
+
+@cython.final
+cdef class Changes:
+    def __init__(self, Network net not None, double span, double learning, double first_elevator):
+        self.net, self.span, self.learning, self.first_elevator = net, span, learning, first_elevator
+        self.levels = Disturbances(FIRST_GUST * FIRST_GUST, LEAST_LIFT * LEAST_LIFT)
+        net.pitch.start(GUST, 0.0, FIRST_GUST)
+
+    cdef void look_for_jump(self, int state, const double* h, double error, double noise) noexcept nogil:
+        """`error` is that of this state's sensor, which reads h x."""
+        cdef double beyond = error * error / (JUMP * JUMP) - noise
+        if beyond < 0.0:
+            return
+        if beyond < (self.net.speed.variance_of(h) if state == VELOCITY else self.net.pitch.variance_of(h)):
+            return
+        if state == PITCH_RATE:
+            self.suspect_damage(error)
+        elif state == VELOCITY:
+            self.net.speed.reopen(SPEED, error)
+            self.suspect_push()
+        elif state == ALPHA:  # no force moves these three at once, so the sensor has jumped
+            self.net.pitch.reopen(ALPHA_OFFSET, error)
+        elif state == GAMMA:
+            self.net.pitch.reopen(GAMMA_OFFSET, error)
+        elif state == ALTITUDE:
+            self.net.pitch.reopen(HEIGHT, error)
+
+    cdef void suspect_damage(self, double error) noexcept nogil:
+        """An elevator that weakens also loses that share of the moment with which it trims the vehicle."""
+        cdef double moment = DAMAGE * self.net.pitch.x[PITCH_BY_ELEVATOR], learning = self.learning
+        if self.damaged_s > 0.0 or fabs(error) < LEAST_PITCH_JUMP:
+            return
+        self.damaged_s = self.pushed_s = ALERT_S
+        self.choose_what_learns()
+        self.net.pitch.reopen_together(
+            PITCH_BY_ELEVATOR, learning * moment, PITCH_BIAS, moment * self.first_elevator
+        )
+        self.net.pitch.reopen(PITCHING, error)
+        self.net.speed.reopen(SPEED_BIAS, PUSH)
+        self.net.speed.reopen(SPEED_BY_ELEVATOR, learning * DAMAGE_DRAG * self.net.speed.x[SPEED_BY_ELEVATOR])
+
+    cdef void suspect_push(self) noexcept nogil:
+        """Thrust or drag has changed."""
+        if self.pushed_s <= 0.0:
+            self.pushed_s = ALERT_S
+            self.net.speed.reopen_together(SPEED_BIAS, PUSH, SPEED, PUSH * PUSH_AGE_S)
+
+    cdef double learning_cap(self) noexcept nogil:
+        return 2.0 if self.damaged_s > 0.0 else CAP * self.span  # no correction takes over half of 2
+
+    cdef void follow(self, const double* surprises) noexcept nogil:
+        """`surprises` are the errors of the five rigid states, in standard deviations."""
+        cdef double span = self.span
+        cdef double gust = excess(&self.gust_trend, surprises[PITCH_RATE], span, GUST_TREND_S)
+        cdef double lift = excess(&self.lift_trend, surprises[GAMMA], span, TREND_S)
+        self.levels.gust = grown(self.levels.gust, span * GUST_RATE * (gust - 1.0), LEAST_GUST, MOST_GUST)
+        lift -= LIFT_CALM
+        self.levels.lift = grown(self.levels.lift, span * LIFT_RATE * lift, LEAST_LIFT, MOST_LIFT)
+        if excess(&self.speed_trend, surprises[VELOCITY], span, TREND_S) > SPEED_DRIFT * SPEED_DRIFT:
+            self.suspect_push()
+        self.damaged_s -= span
+        self.pushed_s -= span
+        self.choose_what_learns()
+
+    cdef void choose_what_learns(self) noexcept nogil:
+        """Probe while the pitch slopes are in doubt, and hold slopes that are known.
+
+        Without the probe the actuators move only in answer to gusts and noise, and the slopes would drift.
+        """
+        cdef const Row* P = self.net.pitch.P
+        cdef const Row* S = self.net.speed.P
+        cdef double by_alpha = P[PITCH_BY_ALPHA][PITCH_BY_ALPHA] / 4  # that slope is about twice the other
+        cdef double pitch = max(P[PITCH_BY_ELEVATOR][PITCH_BY_ELEVATOR], by_alpha)
+        cdef double speed = max(S[SPEED_BY_PHI][SPEED_BY_PHI], S[SPEED_BY_ELEVATOR][SPEED_BY_ELEVATOR] / 25)
+        cdef double known = square(PITCH_KNOWN * self.net.pitch.x[PITCH_BY_ELEVATOR])
+        self.probing = pitch > (known if self.probing else 4.0 * known)
+        self.net.pitch.first_held, self.net.speed.first_held = N_PITCH, N_SPEED
+        if self.damaged_s <= 0.0 and not self.probing and self.levels.gust > square(GUSTY):
+            self.net.pitch.first_held = PITCH_BY_PHI
+        if self.damaged_s <= 0.0 and speed < square(SPEED_KNOWN * self.net.speed.x[SPEED_BY_PHI]):
+            self.net.speed.first_held = SPEED_BY_ALPHA

@@ -1,0 +1,23 @@
+from fcs.types cimport N_STATES, Sample
+
+
+cdef struct Sensor:
+    bint fresh  # on this tick
+    double value  # the last fresh one
+    double noise  # its variance
+    # Since the last update of the filter:
+    int count
+    double error_sum
+    # What the noise is estimated from:
+    double reading, jump, slope, scatter, recent, doubt, floor
+    double age, last_age  # in ticks
+    int samples
+    bint suspect
+
+cdef class Sensors:
+    cdef Sensor of[N_STATES]
+    cdef double least_share
+    cdef int first_ticks
+
+    cdef void read(self, const Sample* sample) noexcept nogil
+    cdef void take(self, Sensor* sensor, double reading) noexcept nogil

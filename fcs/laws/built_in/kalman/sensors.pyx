@@ -1,0 +1,68 @@
+"""Tells fresh readings from repeated ones, and estimates each sensor's noise."""
+
+cimport cython
+from libc.math cimport fabs
+
+from fcs.types cimport N_STATES, Sample
+
+TYPICAL_NOISE = (0.5, 1e-4, 1.0, 3e-4, 5e-4, 1e-3, 2e-2, 1e-3, 2e-2, 1e-3, 2e-2)  # of one reading at 1 kHz
+cdef double FLOOR = 0.05  # of the typical noise; no sensor is trusted more, since the network is not exact
+cdef double MEMORY_S = 1.0
+cdef double SPIKE = 1000.0  # variances
+cdef double ONSET = 6.0  # a recent scatter of so many variances is a new noise
+cdef double OUTLIER = 25.0  # one reading counts for at most this many variances
+
+
+@cython.final
+cdef class Sensors:
+    def __init__(self, double dt, int first_ticks):
+        self.least_share = dt / MEMORY_S
+        self.first_ticks = first_ticks  # in these a repeat counts, since in trim nothing moves
+        for i, typical in enumerate(TYPICAL_NOISE):
+            self.of[i].noise = self.of[i].doubt = typical * typical
+            self.of[i].floor = FLOOR * FLOOR * typical * typical * max(1.0, 0.001 / dt)
+
+    cdef void read(self, const Sample* sample) noexcept nogil:
+        """A reading that repeats the last is held, stuck or inside one step of a quantiser: it is no news."""
+        cdef Sensor* sensor
+        cdef int i
+        for i in range(N_STATES):
+            sensor = &self.of[i]
+            sensor.age += 1.0
+            sensor.fresh = sample.valid >> i & 1
+            if sensor.fresh and (sample.state[i] != sensor.reading or not sensor.samples):
+                self.take(sensor, sample.state[i])
+            elif sensor.samples > 1 or sensor.age > self.first_ticks:
+                sensor.fresh = False
+
+    cdef void take(self, Sensor* sensor, double reading) noexcept nogil:
+        """The noise shows as each reading's distance from the line through the two before it."""
+        cdef double jump = reading - sensor.reading, value = reading
+        cdef double ratio = 1.0, off, share = self.least_share
+        if sensor.age > 1.0 and fabs(fabs(jump) - sensor.jump) < 1e-8 * sensor.jump:
+            value -= 0.5 * jump  # equal jumps are a quantiser's, and the signal has just passed half way
+        if sensor.samples > 1:
+            off = value - sensor.value - sensor.slope
+            off *= off * (1.0 / 6)
+            if sensor.age != sensor.last_age:
+                ratio = sensor.age / sensor.last_age
+                off = value - sensor.value - ratio * sensor.slope
+                off *= off / (2.0 + 2.0 * ratio * (1.0 + ratio))
+            sensor.suspect = off > SPIKE * sensor.noise and not sensor.suspect
+            if sensor.suspect:  # a spike, unless the next reading bears it out
+                sensor.fresh = False
+                return
+            share = min(share * sensor.age, 0.1)
+            if sensor.samples * share < 1.0:
+                share = 1.0 / (sensor.samples - 1)
+            off = min(off, OUTLIER * sensor.noise)
+            sensor.scatter += share * (off - sensor.scatter)
+            sensor.recent += 0.1 * (off - sensor.recent)
+            if sensor.recent > ONSET * sensor.noise:
+                sensor.scatter = sensor.recent
+            sensor.doubt = 0.8 * sensor.doubt if sensor.doubt > sensor.floor else 0.0
+            sensor.noise = max(sensor.scatter + sensor.doubt, sensor.floor)
+        sensor.slope, sensor.jump = value - sensor.value, fabs(jump)
+        sensor.value, sensor.reading = value, reading
+        sensor.last_age, sensor.age = sensor.age, 0.0
+        sensor.samples += sensor.samples < 1_000_000

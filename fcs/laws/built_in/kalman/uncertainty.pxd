@@ -1,0 +1,18 @@
+from fcs.laws.built_in.kalman.network cimport Inputs, Network
+
+
+cdef struct Disturbances:  # variances
+    double gust
+    double lift  # that PATH_BIAS gains in a second
+
+cdef double GUSTY
+
+cdef class Uncertainty:
+    cdef Network net
+    cdef double span, learning, first_lift, first_moment, first_thrust
+
+    cdef void spread(self, const Disturbances* levels) noexcept nogil
+    cdef void linearise_pitch(self, const Inputs* mean) noexcept nogil
+    cdef void linearise_speed(self, const Inputs* mean) noexcept nogil
+    cdef void add_walks(self, const Inputs* mean, const Disturbances* levels) noexcept nogil
+    cdef void project(self) noexcept nogil

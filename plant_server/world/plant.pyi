@@ -1,0 +1,16 @@
+from plant_server.vehicle.dynamics import Dynamics
+from plant_server.vehicle.spec import Vehicle
+from plant_server.vehicle.trim import Trim
+from plant_server.world.events import Event
+
+class Plant:
+    def __init__(
+        self,
+        vehicle: Vehicle,
+        fuel: float,
+        trim: Trim,
+        rate_hz: float,
+        reference: object,
+        events: list[Event],
+    ) -> None: ...
+    def skim_to(self, tick: int) -> tuple[Dynamics, list[float]]: ...

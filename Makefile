@@ -7,7 +7,7 @@ PYX := $(shell find fcs plant_server hil -name '*.pyx')
 PXD := $(shell find fcs plant_server hil -name '*.pxd')
 COMPILED := $(PYX) $(PXD) $(wildcard fcs/laws/own/*.h) setup.py pyproject.toml fcs/compiler.toml
 
-.PHONY: run test test-fuzz test-install test-soak test-target test-identify test-fmu test-tune bench lint build clean
+.PHONY: run test test-fuzz test-install test-soak test-target test-identify test-fmu test-tune test-laws bench lint build clean
 .PHONY: lint-python lint-cython dev-requirements extensions
 
 run: build
@@ -40,6 +40,10 @@ test-identify: .venv/dev
 test-fmu: .venv/dev
 	test -x build/openmodelica/bin/omc || micromamba create -q -y -p build/openmodelica -c conda-forge omcompiler
 	micromamba run -p build/openmodelica $(BIN)/pytest -m slow tests/laws
+
+# Ten noisy hours of dnn-kalman, and every table of the comparison.
+test-laws: .venv/dev
+	$(BIN)/pytest -m slow -n $$(nproc) tests/hil/test_dnn_kalman.py tests/tools/test_compare_laws.py
 
 test-tune: .venv/dev
 	$(BIN)/pytest -m slow tests/hil/test_tune.py

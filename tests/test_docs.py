@@ -16,6 +16,7 @@ import hil
 from fcs.laws import catalogue
 from fcs.laws.built_in.backstepping import BacksteppingSettings
 from fcs.laws.built_in.dnn import DnnSettings
+from fcs.laws.built_in.dnn_kalman import DnnKalmanSettings
 from fcs.laws.built_in.dnn_paper import PaperSettings
 from fcs.laws.built_in.lqr import LqrSettings
 from fcs.link import frames, handshake
@@ -30,6 +31,7 @@ from plant_server.world.faults import AnyFault
 
 SETTINGS = {
     "dnn": DnnSettings,
+    "dnn-kalman": DnnKalmanSettings,
     "dnn-paper": PaperSettings,
     "lqr": LqrSettings,
     "backstepping": BacksteppingSettings,
@@ -132,8 +134,8 @@ def test_every_scenario_key_is_documented_with_its_default():
 
 @pytest.mark.parametrize("law", catalogue.BUILT_IN)
 def test_every_setting_of_a_law_is_documented_with_its_default(law):
-    documented = table("control.md", f"`{law}`")
-    if law.startswith("dnn"):
+    documented = table("dnn-kalman.md" if law == "dnn-kalman" else "control.md", f"`{law}`")
+    if law in ("dnn", "dnn-paper"):
         documented |= table("control.md", "Both laws")
     fields = msgspec.structs.fields(SETTINGS[law])
     designed = {name for name, cells in documented.items() if cells[0] == "designed"}

@@ -27,7 +27,12 @@ Rows = Iterator[list[str]]
 RATE = "elevator_rate_rms_deg_s"
 KALMAN = {"law": "dnn-kalman"}
 # The gains and starting values of the frozen law were tuned for it, as those of the others were.
-FROZEN = KALMAN | {"learning": False}
+FROZEN = KALMAN | {
+    "learning": False, "delay_s": 0.0048,
+    "pitch_by_alpha": 14, "pitch_by_elevator": -5.8, "pitch_by_phi": 0.2, "gamma_by_alpha": 0.22,
+    "speed_by_alpha": -77, "speed_by_elevator": -66, "speed_by_phi": 48,
+    "k_velocity": 17, "k_altitude": 1.1, "k_gamma": 2.7, "k_alpha": 4.3, "k_pitch_rate": 8,
+}  # fmt: skip
 LAWS: dict[str, Overrides] = {
     **{f"`{law}`": {"law": law} for law in ("dnn", "lqr", "backstepping", "dnn-kalman")},
     "Weights frozen": FROZEN,
@@ -96,7 +101,7 @@ def percentiles(outcomes: Sequence[Outcome], percent: float) -> list[float]:
 def prediction_errors(
     controller: Overrides, faults: Sequence[Overrides], seed: int
 ) -> dict[str, list[float]]:
-    """For each rigid state, the RMS errors of the network and of the last rate after a spell with no readings."""
+    """By rigid state, the RMS errors of the network and of the last rate after a spell of no readings."""
     blind = [
         {"kind": "sensor_dropout", "signal": state, "start_s": start_s, "duration_s": HORIZON_TICKS / 1000}
         for start_s in BLIND_AT_S
@@ -113,6 +118,13 @@ def prediction_errors(
         guesses = (run[f"estimated_{state}"][end], extrapolated)
         errors[state] = [float(np.sqrt(np.mean((guess - true[end]) ** 2))) for guess in guesses]
     return errors
+
+
+def prediction_ratios(controller: Overrides, seed: int) -> list[float]:
+    errors = [
+        list(prediction_errors(controller, [TURBULENCE], seed + more).values()) for more in range(SEEDS)
+    ]
+    return [network / last_rate for network, last_rate in np.linalg.norm(errors, axis=0)]
 
 
 def figures(*values: float) -> str:
@@ -233,9 +245,9 @@ def ablation(runs: int, seed: int) -> Rows:
 def prediction(runs: int, seed: int) -> Rows:
     networks = {name: LAWS[name] for name in ("`dnn`", "`dnn-kalman`", "Weights frozen")}
     yield ["Error over that of the last rate", *networks]
-    errors = [prediction_errors(controller, [TURBULENCE], seed) for controller in networks.values()]
-    for state in STATES[:5]:
-        yield [f"`{state}`", *(f"{each[state][0] / each[state][1]:.2f}" for each in errors)]
+    ratios = [prediction_ratios(controller, seed) for controller in networks.values()]
+    for state, row in zip(STATES, np.transpose(ratios), strict=False):
+        yield [f"`{state}`", *(f"{ratio:.2f}" for ratio in row)]
 
 
 TABLES: dict[str, Callable[[int, int], Rows]] = {

@@ -23,7 +23,7 @@ from plant_server.scenario.plan import Plan, make_plan
 from plant_server.scenario.spec import Command
 from plant_server.vehicle import slopes
 from plant_server.vehicle.trim import linearize
-from plant_server.world.faults import AnyFault, SensorNoise, StandardNoise, Turbulence
+from plant_server.world.faults import AnyFault, CoefficientStep, SensorNoise, StandardNoise, Turbulence
 
 VEHICLES, DURATION_S = 12, 12.0
 CHECKED = 24  # further vehicles, on which the result is tried
@@ -83,7 +83,7 @@ def starting_values(plan: Plan, given: DnnKalmanSettings) -> DnnKalmanSettings:
 
 
 def _trials(plan: Plan, numbers: range) -> list[Plan]:
-    """Dispersed vehicles set off on the first command, in turn with noise, in turbulence and with both.
+    """Dispersed vehicles set off on the first command, with noise, with gusts and more drag, or both.
 
     One that cannot be trimmed gives its place to the nominal vehicle.
     """
@@ -91,7 +91,8 @@ def _trials(plan: Plan, numbers: range) -> list[Plan]:
     lasting = tuple(one for one in scenario.faults if is_steady(one) or isinstance(one, SensorNoise))
     noise = next((one for one in scenario.faults if isinstance(one, StandardNoise)), StandardNoise())
     noise, rough = replace(noise, start_s=0.0, duration_s=None), Turbulence(sigma_ft_s=2.0)
-    conditions: list[tuple[AnyFault, ...]] = [(noise,), (rough,), (noise, rough)]
+    drag = CoefficientStep(coefficient="drag", scale=1.1, start_s=DURATION_S / 2)
+    conditions: list[tuple[AnyFault, ...]] = [(noise,), (rough, drag), (noise, rough, drag)]
     trials = []
     for number in numbers:
         short = level_flight(scenario, DURATION_S, lasting + conditions[number % len(conditions)])
@@ -112,6 +113,7 @@ def _fly(trials: list[Plan], settings: DnnKalmanSettings) -> list[Summary]:
 
 
 def _cost(summary: Summary) -> float:
+    assert summary.effort
     peaks = summary.tracking.velocity_peak_ft_s, summary.tracking.altitude_peak_ft
     sizes = [*np.divide(peaks, ERRORS), summary.effort.elevator_rate_rms_deg_s / ELEVATOR_RATE_DEG_S]
     return float(np.log1p(np.nan_to_num(sizes, nan=1e6)).sum()) + FAILURE * (not summary.passed)

@@ -88,7 +88,7 @@ class Run:
         return data_frame(self.record)
 
     def weights(self, at_s: float | None = None) -> dict[str, Any]:
-        """The `[controller]` table that starts `dnn-kalman` from what it had learnt, by default at the end."""
+        """The `[controller]` table that starts `dnn-kalman` from what it had learnt."""
         return weights.controller(self.record, at_s)
 
     def report(self, path: str | PathLike[str] | None = None) -> Path:

@@ -116,3 +116,21 @@ def test_an_external_controller_is_a_black_box_with_the_same_margins(start):
     printed = json.loads(bench.communicate(timeout=PATIENCE_S)[0])
     assert printed == hil.margins(rate_hz=100, period_s=20).document()
     assert printed["phi"]["phase_deg"]["value"] > 30
+
+
+def test_a_gyro_that_feels_the_first_mode_takes_the_gain_margin_at_its_frequency():
+    fault = {"kind": "sensor_coupling", "signal": "pitch_rate_rad_s", "source": "eta1_rate", "gain": -0.0003}
+    gain, frequency = hil.margins(overrides={"faults": [fault]}).margins["elevator_rad"].gain_up
+    assert gain < 2 and frequency == pytest.approx(abs(hil.linearize().A[6, 5]) ** 0.5, rel=0.02)
+
+
+def test_a_law_that_runs_slower_than_the_ticks_is_measured_below_its_images():
+    slow = (
+        "    const double *x = in->state;",
+        "    if (in->tick % 5) return NULL;\n    const double *x = in->state;",
+    )
+    margins = hil.margins(law=c_law("c", slow, ("/ session.rate_hz", "* 5 / session.rate_hz"))).margins
+    sampled = hil.margins(law=c_law("d"), rate_hz=1000, overrides={"delay_ticks": 3}).margins
+    assert margins["elevator_rad"].gain_up.value == pytest.approx(
+        sampled["elevator_rad"].gain_up.value, rel=0.05
+    )

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from scipy.signal import lsim
 
+import hil
 from fcs.signals import STATES
 from tests.support.equations import rates, refly, vehicle_table
 from tests.support.inprocess import NOISE, fly, scripted
@@ -266,3 +268,21 @@ def test_adjoining_windows_leave_no_gap_and_no_overlap(rate_hz, each_s):
     whole = parts[0] | {"duration_s": 12 * each_s}
     idle = {"controller": scripted(), "commands": [], "rate_hz": rate_hz, "duration_s": 3}
     assert_array_equal(noise(fly(*parts, **idle), "eta3"), noise(fly(whole, **idle), "eta3"))
+
+
+def test_a_coupling_adds_the_true_source_whatever_its_sensor_reads():
+    faults = [
+        {"kind": "sensor_bias", "signal": "eta1_rate", "bias": 5},
+        {"kind": "sensor_coupling", "signal": "eta3", "source": "eta1_rate", "gain": -0.002},
+    ]
+    run = hil.run(mode="inprocess", duration_s=1, overrides={"faults": faults})
+    assert run["eta1_rate"].any() and (run["measured_eta3"] == run["eta3"] - 0.002 * run["eta1_rate"]).all()
+
+
+@pytest.mark.parametrize("time_constant_s", [0.0002, 0.05])
+def test_a_lag_is_scipys_first_order_filter_from_rest(time_constant_s):
+    lag = {"kind": "sensor_lag", "signal": "eta1", "time_constant_s": time_constant_s, "start_s": 0.5}
+    run = hil.run(mode="inprocess", duration_s=2, overrides={"faults": [lag]})
+    true, time_s = run["eta1"][500:], run["time_s"][:-500]
+    expected = true[0] + lsim(([1], [time_constant_s, 1]), true - true[0], time_s)[1]
+    assert run["measured_eta1"][500:] == pytest.approx(expected, abs=1e-12) != true

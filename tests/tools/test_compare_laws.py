@@ -1,5 +1,6 @@
 """`dnn` keeps its lead over `lqr`, and the manual says what the tool prints."""
 
+import itertools
 import runpy
 from pathlib import Path
 from types import SimpleNamespace
@@ -21,7 +22,7 @@ def test_half_the_nominal_peaks():
 
 
 def test_half_the_dispersed_peaks():
-    dnn, lqr = (tool.fly_dispersed(law, [], 12, 0) for law in ("dnn", "lqr"))
+    dnn, lqr = (tool.fly_dispersed({"law": law}, [], 12, 0) for law in ("dnn", "lqr"))
     assert all(outcome.passed for outcome in dnn)
     assert (np.divide(tool.percentiles(dnn, 95), tool.percentiles(lqr, 95)) <= 0.5).all()
 
@@ -36,6 +37,13 @@ def test_the_empty_vehicle_survives_delay():
     assert [outcome.passed for outcome in fly_both("Delay, empty")] == [True, False]
 
 
-@pytest.mark.parametrize("table", ["flights", "prediction"])
+@pytest.mark.slow
+@pytest.mark.parametrize("table", tool.TABLES)
 def test_the_manual_holds_the_table(table):
-    assert tool.markdown(table) in (ROOT / "docs/comparison.md").read_text(encoding="utf-8")
+    pages = (ROOT / "docs" / page for page in ("comparison.md", "dnn-kalman.md"))
+    assert tool.markdown(table) in "".join(page.read_text(encoding="utf-8") for page in pages)
+
+
+def test_the_manual_holds_the_nominal_flights():
+    row = itertools.islice(tool.flights(0, 0), 1, 2)
+    assert " | ".join(*row) in (ROOT / "docs/comparison.md").read_text(encoding="utf-8")

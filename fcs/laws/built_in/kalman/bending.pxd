@@ -1,4 +1,4 @@
-from fcs.laws.built_in.kalman.filter cimport Filter
+from fcs.laws.built_in.kalman.filter cimport FEW, Filter
 from fcs.laws.built_in.kalman.network cimport Network
 from fcs.laws.built_in.kalman.sensors cimport Sensor
 
@@ -16,6 +16,7 @@ cdef class Mode:
     cdef readonly Filter filter
     cdef Network net
     cdef double span, first_stiffness, friction, first_bend
+    cdef double seen_by[2][FEW]  # the slopes of the two readings by the unknowns
     cdef bint started
 
     cdef double watch(self, Sensor* sensors, const double* initial_errors, bint due) noexcept nogil

@@ -22,6 +22,7 @@ cdef class Mode:
         self.net, self.span = net, span
         self.first_stiffness, self.friction = frequency * frequency, 2.0 * DAMPING * frequency
         self.filter = Filter(N_BEND, BEND_RATE + 1, STIFFNESS)
+        self.seen_by[BEND][BEND] = self.seen_by[BEND_RATE][BEND_RATE] = 1.0
         self.filter.start(STIFFNESS, self.first_stiffness, learning * 0.5 * self.first_stiffness)
         self.filter.start(BEND_BY_ALPHA, 0.0, learning * FORCE_SD)
         self.filter.start(BEND_BY_ELEVATOR, 0.0, learning * FORCE_SD)
@@ -32,7 +33,6 @@ cdef class Mode:
         A mode turns too far in one span for a mean error to serve, so only the latest is used.
         """
         cdef const double* x = self.filter.x
-        cdef double[2][N_BEND] h = [[1, 0, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0]]
         cdef int i
         if not self.started:
             self.start(sensors, initial_errors)
@@ -44,7 +44,7 @@ cdef class Mode:
             self.propagate()
             for i in range(2):
                 if sensors[i].count:
-                    self.filter.correct(h[i], sensors[i].error_sum, sensors[i].noise, MODE_CAP * self.span)
+                    self.filter.correct(self.seen_by[i], sensors[i].error_sum, sensors[i].noise, MODE_CAP * self.span)
                     sensors[i].count = 0
             self.filter.confine(STIFFNESS, 0.1 * self.first_stiffness, 10.0 * self.first_stiffness)
         return sensors[BEND_RATE].value if sensors[BEND_RATE].fresh else x[BEND_RATE]

@@ -6,7 +6,7 @@ cdef class Changes:
     cdef Network net
     cdef Disturbances levels
     cdef double span, learning, first_elevator
-    cdef double gust_trend, lift_trend, speed_trend  # low-passed errors, in standard deviations
+    cdef double gust_trend, lift_trend, vane_trend, speed_trend  # low-passed errors, in standard deviations
     cdef double damaged_s, pushed_s  # for how much longer the last jump counts
     cdef bint probing
 

@@ -26,15 +26,17 @@ cdef double DAMAGE_DRAG = 1.8  # of its drag
 cdef double PUSH = 1.8  # ft/s^2
 cdef double PUSH_AGE_S = 0.49  # for how long it may have acted before it showed
 
-# Gusts, in rad/s^2, and the wander of the lift, in rad/s over a second.
+# Gusts in rad/s^2, and what the lift in rad/s and the alpha sensor's bias in rad wander by in a second.
 cdef double FIRST_GUST = 0.0019
 cdef double LEAST_GUST = 1e-4
 cdef double MOST_GUST = 0.27
-cdef double LEAST_LIFT = 2.5e-6
+cdef double LEAST_LIFT = 6e-6
 cdef double MOST_LIFT = 1.2e-4
+cdef double LEAST_VANE = 8e-6
+cdef double MOST_VANE = 3e-4
 cdef double GUST_RATE = 2.1  # 1/s: how fast each variance follows its errors
-cdef double LIFT_RATE = 3.5
-cdef double LIFT_CALM = 2.1  # the wander falls while its errors are under this many times their due
+cdef double WANDER_RATE = 3.5
+cdef double CALM = 2.1  # a wander falls while its errors are under this many times their due
 cdef double GUST_TREND_S = 0.02
 cdef double TREND_S = 0.1
 
@@ -54,7 +56,7 @@ cdef inline double grown(double level, double growth, double least, double most)
 cdef class Changes:
     def __init__(self, Network net not None, double span, double learning, double first_elevator):
         self.net, self.span, self.learning, self.first_elevator = net, span, learning, first_elevator
-        self.levels = Disturbances(FIRST_GUST * FIRST_GUST, LEAST_LIFT * LEAST_LIFT)
+        self.levels = Disturbances(square(FIRST_GUST), square(LEAST_LIFT), square(LEAST_VANE))
         net.pitch.start(GUST, 0.0, FIRST_GUST)
 
     cdef void look_for_jump(self, int state, const double* h, double error, double noise) noexcept nogil:
@@ -102,11 +104,12 @@ cdef class Changes:
     cdef void follow(self, const double* surprises) noexcept nogil:
         """`surprises` are the errors of the five rigid states, in standard deviations."""
         cdef double span = self.span
-        cdef double gust = excess(&self.gust_trend, surprises[PITCH_RATE], span, GUST_TREND_S)
-        cdef double lift = excess(&self.lift_trend, surprises[GAMMA], span, TREND_S)
-        self.levels.gust = grown(self.levels.gust, span * GUST_RATE * (gust - 1.0), LEAST_GUST, MOST_GUST)
-        lift -= LIFT_CALM
-        self.levels.lift = grown(self.levels.lift, span * LIFT_RATE * lift, LEAST_LIFT, MOST_LIFT)
+        cdef double gust = excess(&self.gust_trend, surprises[PITCH_RATE], span, GUST_TREND_S) - 1.0
+        cdef double lift = excess(&self.lift_trend, surprises[GAMMA], span, TREND_S) - CALM
+        cdef double vane = excess(&self.vane_trend, surprises[ALPHA], span, TREND_S) - CALM
+        self.levels.gust = grown(self.levels.gust, span * GUST_RATE * gust, LEAST_GUST, MOST_GUST)
+        self.levels.lift = grown(self.levels.lift, span * WANDER_RATE * lift, LEAST_LIFT, MOST_LIFT)
+        self.levels.vane = grown(self.levels.vane, span * WANDER_RATE * vane, LEAST_VANE, MOST_VANE)
         if excess(&self.speed_trend, surprises[VELOCITY], span, TREND_S) > SPEED_DRIFT * SPEED_DRIFT:
             self.suspect_push()
         self.damaged_s -= span

@@ -1,5 +1,6 @@
 cdef enum:
     MOST = 22  # unknowns in one filter
+    FEW = 8  # the smaller filters are padded to this
     MOST_MOVING = 5
 
 ctypedef double Row[MOST]

@@ -13,6 +13,70 @@ cdef inline void add_scaled(double* total, double factor, const double* row, int
         total[k] += factor * row[k]
 
 
+cdef inline double dot(const double* a, const double* b, int size) noexcept nogil:
+    cdef double even = 0.0, odd = 0.0
+    cdef int k
+    for k in range(0, size, 2):
+        even += a[k] * b[k]
+        odd += a[k + 1] * b[k + 1]
+    return even + odd
+
+
+# These two take a constant size, so that their loops unroll.
+
+cdef inline void propagate(Filter f, int size) noexcept nogil:
+    """P = F P F'. Each element is computed once and mirrored, so P stays exactly symmetric."""
+    cdef Row rows[MOST_MOVING]  # of F P
+    cdef double corner[MOST_MOVING][MOST_MOVING]
+    cdef int i, j, k, moving = f.moving
+    for i in range(moving):
+        for k in range(size):
+            rows[i][k] = f.P[i][k]
+        for j in range(size):
+            if f.step[i][j]:
+                add_scaled(rows[i], f.step[i][j], f.P[j], size)
+        for j in range(i + 1):
+            corner[i][j] = rows[i][j] + dot(rows[i], f.step[j], size)
+    for i in range(moving):
+        for j in range(size):
+            f.P[i][j] = f.P[j][i] = rows[i][j]
+        for j in range(i + 1):
+            f.P[i][j] = f.P[j][i] = corner[i][j]
+    memset(f.moved, 0, size * sizeof(double))
+
+
+cdef inline double correct(
+    Filter f, const double* h, double error, double noise, double cap, int size
+) noexcept nogil:
+    cdef Row full, withheld
+    cdef double scale, most, change
+    cdef int i, k
+    for i in range(size):
+        full[i] = withheld[i] = 0.0
+    for i in range(size):
+        if h[i]:
+            add_scaled(full, h[i], f.P[i], size)
+    scale = 1.0 / sqrt(noise + dot(h, full, size))
+    error = scale * (error - dot(h, f.moved, size))
+    for i in range(size):
+        full[i] *= scale
+    for i in range(f.first_weight, size):
+        most = 0.5 * cap * f.P[i][i] if i < f.first_held else 0.0
+        if full[i] * full[i] > most:
+            withheld[i] = full[i] - most / full[i]
+    for i in range(size):
+        change = (full[i] - withheld[i]) * error
+        f.x[i] += change
+        f.moved[i] += change
+    for i in range(size):
+        if withheld[i]:
+            for k in range(size):
+                f.P[i][k] -= full[i] * full[k] - withheld[i] * withheld[k]
+        else:
+            add_scaled(f.P[i], -full[i], full, size)
+    return error
+
+
 @cython.final
 cdef class Filter:
     """The first `moving` unknowns have dynamics. Those from `first_weight` on learn at a capped rate."""
@@ -46,24 +110,10 @@ cdef class Filter:
         self.x[i] = inside
 
     cdef void propagate(self) noexcept nogil:
-        """P = F P F'. Each element is computed once and mirrored, so P stays exactly symmetric."""
-        cdef Row rows[MOST_MOVING]  # of F P
-        cdef double total
-        cdef int i, j, k, size = self.size
-        for i in range(self.moving):
-            rows[i] = self.P[i]
-            for j in range(size):
-                if self.step[i][j]:
-                    add_scaled(rows[i], self.step[i][j], self.P[j], size)
-        for i in range(self.moving):
-            for j in range(i, self.moving):
-                total = rows[i][j]
-                for k in range(size):
-                    total += rows[i][k] * self.step[j][k]
-                self.P[i][j] = self.P[j][i] = total
-            for j in range(self.moving, size):
-                self.P[i][j] = self.P[j][i] = rows[i][j]
-        memset(self.moved, 0, sizeof(Row))
+        if self.size > FEW:
+            propagate(self, MOST)
+        else:
+            propagate(self, FEW)
 
     cdef double variance_of(self, const double* h) noexcept nogil:
         cdef double total = 0.0
@@ -79,32 +129,6 @@ cdef class Filter:
         A weight takes only so much of its correction that its variance falls by at most the share `cap`.
         P is exact for that gain, as in a partial-update Schmidt filter, so it stays positive.
         """
-        cdef Row full, withheld
-        cdef double variance = noise, scale, most, a, b
-        cdef int i, k, size = self.size
-        memset(full, 0, sizeof(Row))
-        memset(withheld, 0, sizeof(Row))
-        for i in range(size):
-            if h[i]:
-                add_scaled(full, h[i], self.P[i], size)
-                error -= h[i] * self.moved[i]
-        for i in range(size):
-            variance += h[i] * full[i]
-        scale = 1.0 / sqrt(variance)
-        error *= scale
-        for i in range(size):
-            full[i] *= scale
-        for i in range(self.first_weight, size):
-            most = 0.5 * cap * self.P[i][i] if i < self.first_held else 0.0
-            if full[i] * full[i] > most:
-                withheld[i] = full[i] - most / full[i]
-        for i in range(size):
-            a, b = full[i], withheld[i]
-            self.x[i] += (a - b) * error
-            self.moved[i] += (a - b) * error
-            if b:
-                for k in range(size):
-                    self.P[i][k] -= a * full[k] - b * withheld[k]
-            else:
-                add_scaled(self.P[i], -a, full, size)
-        return error
+        if self.size > FEW:
+            return correct(self, h, error, noise, cap, MOST)
+        return correct(self, h, error, noise, cap, FEW)

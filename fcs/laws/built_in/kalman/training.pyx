@@ -10,10 +10,12 @@ from fcs.laws.built_in.kalman.network cimport (ALPHA_OFFSET, ATTACK, GAMMA_OFFSE
                                                HEIGHT, PATH, PITCHING, SPEED, SPEED_BIAS, Network)
 from fcs.laws.built_in.kalman.sensors cimport Sensor, Sensors
 from fcs.laws.built_in.kalman.uncertainty cimport Uncertainty
+from fcs.numerics cimport square
 from fcs.types cimport (ALPHA, ALTITUDE, ALTITUDE_REF_RATE, ETA1, GAMMA, PITCH_RATE, VELOCITY,
                         VELOCITY_REF_RATE, Sample)
 
 SPAN_S = 0.005
+cdef double VANE_LAG_S = 0.02  # by so much the alpha sensor may lag, so it is trusted less while alpha moves
 
 
 cdef inline void add_error(Sensor* sensor, double predicted) noexcept nogil:
@@ -139,6 +141,8 @@ cdef class Trainer:
             if of[state].count:
                 errors[state] = of[state].error_sum / of[state].count
                 noises[state] /= of[state].count
+                if state == ALPHA:
+                    noises[state] += square(VANE_LAG_S * (self.net.pitch.x[PITCHING] - self.net.path_rate))
                 self.changes.look_for_jump(state, self.seen_by[state], errors[state], noises[state])
         cap = self.changes.learning_cap()
         for state in range(N_RIGID - 1, -1, -1):
@@ -148,5 +152,8 @@ cdef class Trainer:
                 errors[state] = self.net.pitch.correct(self.seen_by[state], errors[state], noises[state], cap)
             of[state].count, of[state].error_sum = 0, 0.0
         self.uncertainty.project()
+        if of[ALPHA].samples * self.net.dt < 1.0:  # so far this offset is the noise of the first reading
+            self.first_alpha += self.net.pitch.x[ALPHA_OFFSET]
+            self.net.pitch.x[ALPHA_OFFSET] = 0.0
         self.corrected = True
         self.changes.follow(errors)

@@ -4,6 +4,7 @@ from fcs.laws.built_in.kalman.network cimport Inputs, Network
 cdef struct Disturbances:  # variances
     double gust
     double lift  # that PATH_BIAS gains in a second
+    double vane  # likewise ALPHA_OFFSET
 
 cdef double GUSTY
 

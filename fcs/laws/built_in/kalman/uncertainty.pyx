@@ -25,14 +25,13 @@ cdef double DELAY_WALK = 5e-4
 cdef double SPEED_WALK = 0.0066
 cdef double SPEED_BIAS_WALK = 0.025
 cdef double GAMMA_OFFSET_WALK = 1e-6
-cdef double ALPHA_OFFSET_WALK = 2e-5
-cdef double GYRO_OFFSET_WALK = 6e-6
+cdef double GYRO_OFFSET_WALK = 0.5  # 1/s, times the alpha sensor's, since either explains a drift in alpha
 # These are times the gusts' size, which stands for all that the network cannot explain.
-cdef double GUST_PATH_WALK = 0.0036
+cdef double GUST_PATH_WALK = 0.0025
 cdef double GUST_BIAS_WALK = 0.12
-cdef double GYRO_SLOPE_WALK = 0.05
+cdef double GYRO_SLOPE_WALK = 0.03
 # While the elevator moves, its timing is in doubt by this much, and by this share of the delay's variance.
-cdef double LAG_ERROR_S = 0.0015
+cdef double LAG_ERROR_S = 0.001
 cdef double DELAY_ERROR = 0.16
 
 
@@ -129,8 +128,8 @@ cdef class Uncertainty:
         P[PATH_BIAS][PATH_BIAS] += span * levels.lift
         P[PITCH_BIAS][PITCH_BIAS] += span * gust * square(GUST_BIAS_WALK)
         P[GAMMA_OFFSET][GAMMA_OFFSET] += span * square(GAMMA_OFFSET_WALK)
-        P[ALPHA_OFFSET][ALPHA_OFFSET] += span * square(ALPHA_OFFSET_WALK)
-        P[GYRO_OFFSET][GYRO_OFFSET] += span * square(GYRO_OFFSET_WALK)
+        P[ALPHA_OFFSET][ALPHA_OFFSET] += span * levels.vane
+        P[GYRO_OFFSET][GYRO_OFFSET] += span * levels.vane * square(GYRO_OFFSET_WALK)
         for k in range(GYRO_BY_MODE, GYRO_BY_MODE + 3):
             P[k][k] += span * self.learning * gust * square(GYRO_SLOPE_WALK)
         P[DELAY][DELAY] += span * self.learning * square(DELAY_WALK)

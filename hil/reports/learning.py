@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fcs.laws.built_in.dnn_kalman import LEARNT, SIGNALS
+from fcs.laws.built_in.dnn_kalman import LEARNT, SIGNALS, SLOPES
 from fcs.signals import LAW_PREFIX, lookup
 from hil.reports import truth
 from hil.reports.charts import Panel, trace
@@ -15,6 +15,7 @@ from plant_server.record.rows import Columns
 from plant_server.scenario.plan import Plan
 
 SHOWN = [lookup(LAW_PREFIX + name) for name in SIGNALS]
+UNITS = dict(zip(SLOPES, ("1/s²", "1/s²", "rad/s²", "1/s", "1/s", *["ft/s²/rad"] * 2, "ft/s²"), strict=True))
 BAND = {"mode": "none", "fill": "toself", "fillcolor": "rgba(0, 114, 178, 0.15)", "hoverinfo": "skip"}
 
 
@@ -24,7 +25,7 @@ def has_learnt(flight: Digest) -> bool:
 
 def panels(flights: Sequence[Digest], plans: Sequence[Plan], records: Sequence[Columns]) -> list[Panel]:
     """One flight alone has a band of two standard deviations. The axes fit the values, not the band."""
-    drawn = {name: Panel(name) for name in LEARNT}
+    drawn = {name: Panel(f"{name}, {UNITS[name]}" if name in UNITS else name) for name in LEARNT}
     spans: dict[str, list[float]] = {name: [] for name in LEARNT}
     for flight, plan, columns, (colour, dash) in zip(flights, plans, records, styles(), strict=False):
         if not has_learnt(flight):

@@ -195,7 +195,7 @@ def test_the_weights_of_a_failed_flight_need_a_time():
 
 def test_the_report_draws_each_against_its_true_value():
     page = fly(EARLY_LOSS).report("page.html").read_text()
-    assert all(f'"{name}"' in page for name in (*LEARNT, "true", "within 2 sd"))
+    assert all(f'"{name}' in page for name in (*LEARNT, "true", "within 2 sd"))
     assert "What the network learnt" in page and "own signals" not in page
 
 

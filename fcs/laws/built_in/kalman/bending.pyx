@@ -33,6 +33,7 @@ cdef class Mode:
         A mode turns too far in one span for a mean error to serve, so only the latest is used.
         """
         cdef const double* x = self.filter.x
+        cdef double cap = MODE_CAP * self.span
         cdef int i
         if not self.started:
             self.start(sensors, initial_errors)
@@ -44,7 +45,7 @@ cdef class Mode:
             self.propagate()
             for i in range(2):
                 if sensors[i].count:
-                    self.filter.correct(self.seen_by[i], sensors[i].error_sum, sensors[i].noise, MODE_CAP * self.span)
+                    self.filter.correct(self.seen_by[i], sensors[i].error_sum, sensors[i].noise, cap)
                     sensors[i].count = 0
             self.filter.confine(STIFFNESS, 0.1 * self.first_stiffness, 10.0 * self.first_stiffness)
         return sensors[BEND_RATE].value if sensors[BEND_RATE].fresh else x[BEND_RATE]

@@ -24,7 +24,7 @@ cdef inline double dot(const double* a, const double* b, int size) noexcept nogi
 
 # These two take a constant size, so that their loops unroll.
 
-cdef inline void propagate(Filter f, int size) noexcept nogil:
+cdef inline void propagate_sized(Filter f, int size) noexcept nogil:
     """P = F P F'. Each element is computed once and mirrored, so P stays exactly symmetric."""
     cdef Row rows[MOST_MOVING]  # of F P
     cdef double corner[MOST_MOVING][MOST_MOVING]
@@ -45,7 +45,7 @@ cdef inline void propagate(Filter f, int size) noexcept nogil:
     memset(f.moved, 0, size * sizeof(double))
 
 
-cdef inline double correct(
+cdef inline double correct_sized(
     Filter f, const double* h, double error, double noise, double cap, int size
 ) noexcept nogil:
     cdef Row full, withheld
@@ -111,9 +111,9 @@ cdef class Filter:
 
     cdef void propagate(self) noexcept nogil:
         if self.size > FEW:
-            propagate(self, MOST)
+            propagate_sized(self, MOST)
         else:
-            propagate(self, FEW)
+            propagate_sized(self, FEW)
 
     cdef double variance_of(self, const double* h) noexcept nogil:
         cdef double total = 0.0
@@ -130,5 +130,5 @@ cdef class Filter:
         P is exact for that gain, as in a partial-update Schmidt filter, so it stays positive.
         """
         if self.size > FEW:
-            return correct(self, h, error, noise, cap, MOST)
-        return correct(self, h, error, noise, cap, FEW)
+            return correct_sized(self, h, error, noise, cap, MOST)
+        return correct_sized(self, h, error, noise, cap, FEW)

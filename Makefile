@@ -48,7 +48,7 @@ test-laws: .venv/dev
 test-tune: .venv/dev
 	$(BIN)/pytest -m slow tests/hil/test_tune.py
 
-# Needs libzmq3-dev, rt-tests and strace, real-time privileges, and a quiet machine for 20 minutes.
+# Needs libzmq3-dev, libsodium-dev, rt-tests and strace, real-time privileges, and a quiet machine for 20 minutes.
 bench: .venv/dev
 	$(BIN)/pytest tests/benchmarks --benchmark-enable --benchmark-columns=median,iqr,rounds
 	$(BIN)/python tools/audit/tick_path.py

@@ -85,7 +85,7 @@ def fly(arguments: argparse.Namespace) -> int:
     ):
         if arguments.check:
             return check(controller)
-        client = Client(controller, link.wire, Clock(), scheduler, say)
+        client = Client(controller, link, Clock(), scheduler, say)
         patience_s = math.inf if arguments.stay else timeout_s
         with lifetime.on_stop_signal(client.loop.stop):
             say(f"{controller.law} is ready, seeking a plant at {link.endpoint}")

@@ -72,3 +72,13 @@ cdef inline void sine_cosine(double x, double* sine, double* cosine) noexcept no
 
 cdef inline double square(double x) noexcept nogil:
     return x * x
+
+
+cdef inline double dot(const double* a, const double* b, int size) noexcept nogil:
+    """`size` is even."""
+    cdef double even = 0.0, odd = 0.0
+    cdef int k
+    for k in range(0, size, 2):
+        even += a[k] * b[k]
+        odd += a[k + 1] * b[k + 1]
+    return even + odd

@@ -68,9 +68,12 @@ def serve(arguments: argparse.Namespace) -> int:
     run_folder.check_folder(plan, arguments.out)
     keys = arguments.keys or plan.scenario.link.keys
     with ExitStack() as stack:
-        link = stack.enter_context(sockets.listen(arguments.bind, Path(keys) if keys else None))
+        datagrams = plan.scenario.link.frames == "datagram"
+        link = stack.enter_context(
+            sockets.listen(arguments.bind, Path(keys) if keys else None, datagrams=datagrams)
+        )
         scheduler = stack.enter_context(closing(Scheduler(plan.scenario.realtime, "plant", link.threads)))
-        server = Server(plan, arguments.mode, link.wire, Clock(), scheduler)
+        server = Server(plan, arguments.mode, link, Clock(), scheduler)
         conductor = Conductor(stack, server, tell_supervisor if arguments.supervised else tell_user)
         folder, summary = conductor.into_folder(arguments.out, endpoint=link.endpoint)
     if not arguments.supervised:

@@ -33,10 +33,10 @@ def ipc_path(endpoint: str) -> Path | None:
     return Path(path) if path and path != endpoint else None
 
 
-def refuse_taken(path: Path) -> None:
+def refuse_taken(path: Path, kind: int = socket.SOCK_STREAM) -> None:
     """libzmq deletes whatever stands at an ipc path, be it a document or another plant's socket."""
     if path.is_socket():
-        with socket.socket(socket.AF_UNIX) as probe:
+        with socket.socket(socket.AF_UNIX, kind) as probe:
             probe.setblocking(False)
             # Only a refusal shows it dead: another user's socket gives EACCES, and a busy one EAGAIN.
             if probe.connect_ex(str(path)) != errno.ECONNREFUSED:

@@ -14,6 +14,8 @@ MAX_DELAY_TICKS = 1000
 EXTERNAL = "external"  # stands for a law that the plant knows nothing of
 
 Mode = Literal["realtime", "lockstep", "inprocess"]
+Frames = Literal["zeromq", "datagram"]
+Key = Annotated[bytes, Meta(min_length=32, max_length=32)]
 RateHz = Annotated[float, Meta(ge=10, le=50_000)]
 DelayTicks = Annotated[int, Meta(ge=1, le=MAX_DELAY_TICKS)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
@@ -37,10 +39,17 @@ class Hello(Message):
     code_sha256: Name | None = None  # of a user's law
     signals: Signals = ()
     release: Name | None = None  # of fcs, from the first that reports rejected commands
+    datagrams: bool = False  # whether it can take its frames that way
 
     def __post_init__(self) -> None:
         if len(set(self.signals)) < len(self.signals):
             raise ValueError("signals: a name is there twice")
+
+
+class Datagrams(msgspec.Struct):
+    port: Annotated[int, Meta(ge=0, le=65535)]  # 0 beside ipc
+    sensor_key: Key
+    command_key: Key
 
 
 class Welcome(Message):
@@ -54,6 +63,7 @@ class Welcome(Message):
     minimum: Pair
     maximum: Pair
     history_ticks: Count = 0  # how far back to report skipped frames; at 0 the plant takes no reports
+    datagrams: Datagrams | None = None
 
     def __post_init__(self) -> None:
         if any(low > high for low, high in zip(self.minimum, self.maximum, strict=True)):
@@ -61,7 +71,7 @@ class Welcome(Message):
 
 
 class Refused(Message):
-    reason: Literal["busy", "protocol"]
+    reason: Literal["busy", "protocol", "datagrams"]
     protocol: int = PROTOCOL
 
 

@@ -1,6 +1,7 @@
 """Opens the ZeroMQ socket of either end, with bounded queues and CURVE where there are keys."""
 
 import os
+import socket as stdlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -9,8 +10,8 @@ from pathlib import Path
 import zmq
 
 from fcs.errors import InputError
-from fcs.link import endpoints, keys
-from fcs.link.wire import Wire
+from fcs.link import endpoints, keys, ports
+from fcs.link.datagrams import DatagramWire, load_cipher
 
 # libzmq hangs up on a peer whose message is larger; up to here, oversized frames are counted.
 HANG_UP_BYTES = 2**20
@@ -23,13 +24,14 @@ REDIAL_MS = 500
 
 @dataclass(frozen=True)
 class Link:
-    wire: Wire
+    wire: DatagramWire
     endpoint: str
     threads: set[int]  # libzmq's own, which need the tick thread's scheduling
+    datagrams: stdlib.socket | None = None  # the plant's, if frames are to go that way
 
 
 @contextmanager
-def listen(endpoint: str, key_folder: Path | None = None) -> Iterator[Link]:
+def listen(endpoint: str, key_folder: Path | None = None, *, datagrams: bool = False) -> Iterator[Link]:
     """The plant's end."""
     endpoint = endpoints.checked(endpoint, secured=key_folder is not None)
     with ExitStack() as stack:
@@ -37,7 +39,11 @@ def listen(endpoint: str, key_folder: Path | None = None) -> Iterator[Link]:
         socket.router_mandatory = True
         if key_folder:
             _require_keys(stack, socket, key_folder)
-        yield Link(Wire(socket), bind(stack, socket, endpoint), its_threads)
+        bound, beside = bind(stack, socket, endpoint), None
+        if datagrams:
+            load_cipher()
+            beside = ports.bind(stack, bound, any_port=endpoint.endswith((":*", ":0")))
+        yield Link(DatagramWire(socket), bound, its_threads, beside)
 
 
 @contextmanager
@@ -56,7 +62,7 @@ def connect(endpoint: str, key_folder: Path | None = None, name: str = keys.CONT
             socket.connect(endpoint)
         except zmq.ZMQError as error:
             raise InputError(f"endpoint {endpoint}: {os.strerror(error.errno or 0)}") from None
-        yield Link(Wire(socket), endpoint, its_threads)
+        yield Link(DatagramWire(socket), endpoint, its_threads)
 
 
 def bind(stack: ExitStack, socket: zmq.Socket[bytes], endpoint: str) -> str:

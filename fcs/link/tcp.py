@@ -34,5 +34,5 @@ def _tune(connection: socket.socket) -> int | None:
         with suppress(OSError):
             connection.setsockopt(socket.IPPROTO_TCP, TCP_RTO_MIN_US, floor_us)
             connection.setsockopt(socket.IPPROTO_TCP, TCP_DELACK_MAX_US, floor_us)
-            return floor_us
+            return connection.getsockopt(socket.IPPROTO_TCP, TCP_RTO_MIN_US)  # in whole kernel ticks
     return None

@@ -1,18 +1,17 @@
 from libc.stdint cimport int64_t
 
+from fcs.realtime.clock cimport Watch
+
 
 cdef enum:
     MAX_MESSAGE = 16384
 
 cdef enum Received:
     NOTHING
-    DROPPED
+    IGNORED  # counted, and from nobody who could be told why
+    DROPPED  # counted
     MAP  # a handshake message
     FRAME  # anything else, yet to be decoded
-
-cdef struct Peer:
-    int size  # 0: nobody
-    unsigned char id[256]
 
 cdef struct Drops:
     int64_t late
@@ -20,17 +19,20 @@ cdef struct Drops:
     int64_t stale_session
     int64_t malformed
     int64_t oversized
+    int64_t unopened
+    int64_t replayed
 
 cdef class Wire:
-    cdef object socket
-    cdef void* handle
-    cdef int fd
-    cdef bint routed
+    cdef Watch watch
     cdef readonly Drops drops
-    cdef Peer sender
+    cdef bint can_lose, often_loses  # frames, without a sign
+    # The last message:
+    cdef bint from_peer
     cdef int size
     cdef unsigned char data[MAX_MESSAGE]
 
     cdef Received receive(self) noexcept nogil
-    cdef bint send(self, const Peer* to, const unsigned char* data, int size) noexcept nogil
-    cdef bint has_more(self) noexcept nogil
+    cdef void send_frame(self, const unsigned char* data, int size) noexcept nogil
+    cdef void repeat_frame(self) noexcept nogil
+    cdef bint tell_peer(self, const unsigned char* data, int size) noexcept nogil
+    cdef void tell_sender(self, const unsigned char* data, int size) noexcept nogil

@@ -1,13 +1,17 @@
 """The controller's state machine, drawn in docs/protocol.md."""
 
+import socket
 from collections.abc import Callable
+
+from msgspec.structs import replace
 
 from fcs.errors import FAILED, PASSED, InputError
 from fcs.laws.catalogue import Controller
 from fcs.laws.spec import account_of, cause_of
-from fcs.link import handshake
+from fcs.link import handshake, ports
+from fcs.link.datagrams import load_cipher
 from fcs.link.handshake import PROTOCOL, Bye, End, Failed, OtherProtocol, Ping, Refused, Welcome
-from fcs.link.wire import Wire
+from fcs.link.sockets import Link
 from fcs.loop.pilot import Pilot
 from fcs.loop.ticks import ControllerLoop
 from fcs.realtime.clock import Clock, read_ns
@@ -15,6 +19,7 @@ from fcs.realtime.scheduling import Scheduler
 
 HELLO_EVERY_S = 0.02
 QUIET_S = 0.1
+FIRST_KNOCKS = 3  # the next has to wait until the law has started
 REDIAL_EVERY_S = 2  # long enough for a handshake on a slow network
 
 
@@ -24,16 +29,17 @@ class Client:
     def __init__(
         self,
         controller: Controller,
-        wire: Wire,
+        link: Link,
         clock: Clock,
         scheduler: Scheduler,
         say: Callable[[str], None],
     ) -> None:
-        self.loop = ControllerLoop(wire, clock)
+        self.loop = ControllerLoop(link.wire, clock)
         self.status = FAILED
         self.fault: str | None = None
         self._controller = controller
-        self._wire = wire
+        self._wire, self._endpoint = link.wire, link.endpoint
+        self._datagrams: socket.socket | None = None
         self._clock = clock
         self._scheduler = scheduler
         self._say = say
@@ -48,19 +54,18 @@ class Client:
             self._serve(patience_s, stay=stay)
         finally:
             self._close_law()
+            self._close_datagrams()
 
     def _serve(self, patience_s: float, *, stay: bool) -> None:
         controller, loop = self._controller, self.loop
-        hello = handshake.encode(controller.hello())
+        hello = replace(controller.hello(), datagrams=_can_seal())
         heard_ns, answered = read_ns(self._clock), 0
         dialled_ns = heard_ns
         while not loop.stopped:
             rate_hz = self._session.rate_hz if self._session and self._flying else None
             is_map = loop.run(QUIET_S + 2 / rate_hz if rate_hz else HELLO_EVERY_S)
             if self._session and self._pilot and (error := self._pilot.law.error):
-                self._wire.post(
-                    handshake.encode(Failed(self._session.session, handshake.printable(cause_of(error))))
-                )
+                self._wire.post(Failed(self._session.session, handshake.printable(cause_of(error))))
                 self._fail(f"the law failed: {account_of(error)}")
                 return
             if loop.answered != answered:
@@ -76,6 +81,7 @@ class Client:
                 # The session is kept: if the plant was only slow, its frames still get answers.
                 self._flying = False
                 self._wire.post(hello)
+                self._wire.knock()
                 if read_ns(self._clock) - dialled_ns > REDIAL_EVERY_S * 1e9:
                     dialled_ns = read_ns(self._clock)
                     self._wire.redial()
@@ -94,12 +100,16 @@ class Client:
                 self._engage(session)
             case OtherProtocol(protocol=theirs) if not self._flying:
                 raise InputError(handshake.mismatch(plant=theirs, controller=PROTOCOL))
+            case Refused(reason="datagrams"):
+                raise InputError(
+                    "the plant's frames are datagrams, and this pyzmq has no libsodium to seal them"
+                )
             case Refused():
                 if not self._busy:
                     self._say("the plant is flying with another controller; waiting")
                 self._busy = True
             case End() as end if self._session and end.session == self._session.session:
-                self._wire.post(handshake.encode(self._bye(end.session)))
+                self._wire.post(self._bye(end.session))
                 self._say(f"the flight {end.outcome.replace('interrupted', 'was interrupted')}")
                 self.status = PASSED if end.outcome == "completed" else FAILED
                 return end.outcome != "interrupted"  # a plant that was stopped may be restarted
@@ -112,17 +122,45 @@ class Client:
     def _engage(self, session: Welcome) -> None:
         if self._session and session.session == self._session.session:
             return
-        self._scheduler.apply(self._clock, 1 / session.rate_hz if session.mode == "realtime" else None)
+        self._open_datagrams(session)
+        period_s = 1 / session.rate_hz if session.mode == "realtime" else None
+        self._scheduler.apply(self._clock, period_s, datagrams=bool(session.datagrams))
         self._scheduler.granted["retransmit_floor_us"] = self._wire.hasten_retransmission()
         self._session, self._flying, self._busy = session, True, False
         self._close_law()
-        self._pilot = Pilot(self._controller.build(session), session)
+        self._pilot = Pilot(self._controller.build(replace(session, datagrams=None)), session)
         self.loop.engage(self._pilot, session)
         self._say(
             f"{self._controller.law} engaged at tick {session.tick}, {session.rate_hz:g} Hz {session.mode}"
         )
         self._scheduler.start_accounting()
 
+    def _open_datagrams(self, session: Welcome) -> None:
+        self._close_datagrams()
+        if not (offer := session.datagrams):
+            return
+        try:
+            self._datagrams = ports.connect(self._endpoint, offer.port)
+        except OSError as error:  # the plant will say so too, and may be another one next time
+            self._say(f"cannot reach the datagram socket beside {self._endpoint}: {error.strerror}")
+            return
+        self._wire.open(self._datagrams, offer.command_key, offer.sensor_key)
+        for _ in range(FIRST_KNOCKS):
+            self._wire.knock()
+
+    def _close_datagrams(self) -> None:
+        self._wire.close()
+        if self._datagrams:
+            self._datagrams.close()
+
     def _bye(self, session: int) -> Bye:
         self._scheduler.stop_accounting()
         return Bye(session, {"dropped": dict(self._wire.drops), "realtime": self._scheduler.granted})
+
+
+def _can_seal() -> bool:
+    try:
+        load_cipher()
+    except InputError:
+        return False
+    return True

@@ -62,6 +62,7 @@ cdef class ControllerLoop:
     cdef bint serve(self, int64_t quiet_ns) noexcept nogil:
         cdef int64_t now = self.clock.now()
         cdef int64_t give_up = now + quiet_ns
+        cdef int64_t empty_at = 0  # when the wire was last found empty
         cdef int read_ahead = 0
         cdef Received received
         while not self.stopped:
@@ -71,21 +72,25 @@ cdef class ControllerLoop:
             if received == FRAME:
                 self.queue()
             read_ahead += 1
-            # Only in real time can a frame be too old, so only there is it worth looking for newer ones.
-            if self.waiting and (received == NOTHING or not self.period_ns or read_ahead > LOOK_AHEAD):
-                now = self.answer()
+            if self.waiting and (received == NOTHING or read_ahead > LOOK_AHEAD or self.is_fresh(empty_at)):
+                now, empty_at = self.answer(), 0
                 if self.pilot.law.failed:
                     return False
                 give_up = now + quiet_ns
                 read_ahead = 0
             elif not self.waiting:
                 read_ahead = 0
+                empty_at = now if received == NOTHING else 0  # it was read before the wire was
                 now = self.clock.now()
                 if now >= give_up:
                     return False
                 if received == NOTHING:
-                    self.clock.expect(self.wire.fd, now, self.poll_from, self.poll_until, give_up)
+                    self.clock.expect(&self.wire.watch, now, self.poll_from, self.poll_until, give_up)
         return False
+
+    cdef inline bint is_fresh(self, int64_t empty_at) noexcept nogil:
+        """Whether the frame cannot be too old, so that it is not worth looking for newer ones."""
+        return not self.period_ns or (empty_at and self.clock.now() - empty_at < self.period_ns // 2)
 
     cdef void queue(self) noexcept nogil:
         cdef SensorFrame frame
@@ -95,6 +100,8 @@ cdef class ControllerLoop:
             self.wire.drops.stale_session += 1
         elif frame.tick <= self.newest_tick:
             self.wire.drops.duplicate += 1
+            if frame.tick == self.newest_tick and not self.waiting:
+                self.wire.repeat_frame()  # the plant has not had the answer
         elif frame.tick - self.newest_tick > self.longest_gap:
             self.wire.drops.malformed += 1
         else:
@@ -118,7 +125,7 @@ cdef class ControllerLoop:
         cdef int64_t finished = self.clock.now()
         command.execution_ns = finished - started
         if not self.pilot.law.failed:
-            self.wire.send(NULL, encoded, encode_command(&command, encoded))
+            self.wire.send_frame(encoded, encode_command(&command, encoded))
         self.pop()
         self.answered += 1
         self.clock.give_way(finished)

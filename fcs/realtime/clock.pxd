@@ -1,14 +1,25 @@
 from libc.stdint cimport int64_t
 
 
+cdef extern from "<poll.h>" nogil:
+    struct pollfd:
+        int fd
+        short events
+        short revents
+    enum: POLLIN
+
+cdef struct Watch:  # the descriptors that can end a sleep
+    int count
+    pollfd fds[2]
+
 cdef class Clock:
     cdef readonly int64_t lead_ns, poll_ns, rest_ns
-    cdef bint shares_core
+    cdef bint shares_core, yields
     cdef int64_t crowded_until, back_off_ns
 
     cdef int64_t now(self) noexcept nogil
-    cdef void sleep(self, int fd, int64_t until) noexcept nogil
+    cdef void sleep(self, Watch* watch, int64_t until) noexcept nogil
     cdef int64_t wake_time(self, int64_t done, int64_t due) noexcept nogil
     cdef bint spin(self, int64_t now, int64_t until) noexcept nogil
     cdef void give_way(self, int64_t now) noexcept nogil
-    cdef void expect(self, int fd, int64_t now, int64_t first, int64_t last, int64_t until) noexcept nogil
+    cdef void expect(self, Watch* watch, int64_t now, int64_t first, int64_t last, int64_t until) noexcept nogil

@@ -5,11 +5,6 @@ from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 
 cdef extern from "<poll.h>" nogil:
-    struct pollfd:
-        int fd
-        short events
-        short revents
-    enum: POLLIN
     int ppoll(pollfd* fds, unsigned long count, const timespec* timeout, const void* signals)
 
 cdef extern from "<sched.h>" nogil:
@@ -27,26 +22,27 @@ cdef enum:
 cdef class Clock:
     """The monotonic clock. A core that has slept is slow, so waits can stay awake around an event."""
 
-    def stay_awake(self, int64_t lead_ns, int64_t poll_ns, int64_t rest_ns, bint shares_core):
+    def stay_awake(self, int64_t lead_ns, int64_t poll_ns, int64_t rest_ns, bint shares_core, bint yields=True):
         """Wake `lead_ns` before an event, poll up to `poll_ns` past it, and sleep `rest_ns` between ticks.
 
-        A thread that `shares_core` with other programs stops polling while they are busy.
+        A thread that `shares_core` with other programs stops polling while they are busy. One that
+        never `yields` keeps its core until it rests.
         """
         self.lead_ns = lead_ns
         self.poll_ns = poll_ns
         self.rest_ns = rest_ns
         self.shares_core = shares_core
+        self.yields = yields
 
     cdef int64_t now(self) noexcept nogil:
         cdef timespec time
         clock_gettime(CLOCK_MONOTONIC, &time)
         return <int64_t>time.tv_sec * 1_000_000_000 + time.tv_nsec
 
-    cdef void sleep(self, int fd, int64_t until) noexcept nogil:
-        """May return early, and does when `fd` is readable."""
-        cdef pollfd watched = pollfd(fd, POLLIN, 0)
+    cdef void sleep(self, Watch* watch, int64_t until) noexcept nogil:
+        """May return early, and does when a watched descriptor is readable."""
         cdef timespec timeout = timespec(0, max(0, min(until - self.now(), LONGEST_SLEEP_NS)))
-        ppoll(&watched, 1, &timeout, NULL)
+        ppoll(watch.fds, watch.count, &timeout, NULL)
 
     cdef int64_t wake_time(self, int64_t done, int64_t due) noexcept nogil:
         """Having finished one tick at `done`, when to be awake for the next."""
@@ -61,8 +57,8 @@ cdef class Clock:
         return True
 
     cdef void give_way(self, int64_t now) noexcept nogil:
-        """Let libzmq's I/O thread run, which shares this core and carries every message."""
-        if not self.poll_ns or now < self.crowded_until:
+        """Let the others on this core run: libzmq's I/O thread, or the other side of the link."""
+        if not self.poll_ns or not self.yields or now < self.crowded_until:
             return
         sched_yield()
         if not self.shares_core:
@@ -74,30 +70,30 @@ cdef class Clock:
             self.back_off_ns = min(max(4 * again * self.back_off_ns, FIRST_BACK_OFF_NS), LAST_BACK_OFF_NS)
             self.crowded_until = back + self.back_off_ns
 
-    cdef void expect(self, int fd, int64_t now, int64_t first, int64_t last, int64_t until) noexcept nogil:
+    cdef void expect(self, Watch* watch, int64_t now, int64_t first, int64_t last, int64_t until) noexcept nogil:
         """One step of waiting, at most until `until`, for a message likely from `first` to `last`."""
         if not self.poll_ns or now >= last or now < self.crowded_until:
-            self.sleep(fd, until)
+            self.sleep(watch, until)
         elif now < first:
-            self.sleep(fd, min(first, until))
+            self.sleep(watch, min(first, until))
         else:
             self.give_way(now)
 
 
 cdef class FakeClock(Clock):
-    """Time passes only in `on_sleep(fd, until_ns)`, which a subclass defines and which moves `now_ns`."""
+    """Time passes only in `on_sleep(until_ns)`, which a subclass defines and which moves `now_ns`."""
 
     cdef public int64_t now_ns
 
-    def stay_awake(self, lead_ns, poll_ns, rest_ns, shares_core):
+    def stay_awake(self, lead_ns, poll_ns, rest_ns, shares_core, yields=True):
         pass
 
     cdef int64_t now(self) noexcept nogil:
         return self.now_ns
 
-    cdef void sleep(self, int fd, int64_t until) noexcept nogil:
+    cdef void sleep(self, Watch* watch, int64_t until) noexcept nogil:
         with gil:
-            self.on_sleep(fd, until)
+            self.on_sleep(until)
 
 
 def read_ns(Clock clock):
@@ -108,8 +104,10 @@ def oversleep_ns(Clock clock, int64_t duration_ns):
     """Sleep, and return how late the sleep ended."""
     cdef int64_t now = clock.now()
     cdef int64_t until = now + duration_ns
+    cdef Watch nothing
+    nothing.count = 0
     with nogil:
         while now < until:
-            clock.sleep(-1, until)
+            clock.sleep(&nothing, until)
             now = clock.now()
     return now - until

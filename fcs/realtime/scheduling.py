@@ -2,11 +2,10 @@
 
 import ctypes
 import os
-import socket
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
@@ -14,6 +13,7 @@ from msgspec import Meta
 from fcs.errors import InputError
 from fcs.realtime import machine
 from fcs.realtime.clock import Clock
+from fcs.realtime.placement import Cores
 from fcs.tables import Table
 
 PR_SET_NAME, PR_SET_TIMERSLACK = 15, 29
@@ -22,14 +22,18 @@ MCL_CURRENT, MCL_ONFAULT = 1, 4
 LEAD_NS = 1_000_000
 POLL_NS = 300_000
 SHORTEST_RESTING_PERIOD_NS = 200_000
-SHARING_NS = range(120_000, 1_000_000)  # periods
+ECONOMY_LEAD_NS, ECONOMY_POLL_NS = 80_000, 40_000
+# If both of two cores poll, all other work interrupts a tick, and fast rates miss. So at these periods the
+# controller joins the plant on its core: a slower round trip, but no stalls.
+SHARING_NS = {False: range(120_000, 1_000_000), True: range(1, 1_000_000)}  # by whether frames are datagrams
+WAKE_UP_LATENCY = "/dev/cpu_dma_latency"
 
 Role = Literal["plant", "controller"]
 Cpu = Annotated[int, Meta(ge=0, le=8191)]
 
 
 class Realtime(Table, frozen=True):
-    wait: Literal["auto", "poll", "sleep"] = "auto"
+    wait: Literal["auto", "poll", "sleep", "economy"] = "auto"
     priority: Annotated[int, Meta(ge=0, le=98)] = 50  # SCHED_FIFO; 0 asks for none
     pin: bool = True
     plant_cpu: Cpu | None = None
@@ -49,16 +53,22 @@ class Scheduler:
         self._settings = settings
         self._role = role
         self._link_threads = link_threads
-        self._allowed = os.sched_getaffinity(0)
-        self._claim = socket.socket(socket.AF_UNIX)
-        self._cpu = settings.plant_cpu if role == "plant" else settings.controller_cpu
+        self._held = ExitStack()
+        self._cores = self._held.enter_context(closing(Cores(os.sched_getaffinity(0))))
+        cpus = settings.plant_cpu, settings.controller_cpu
+        self._cpu, self._others_cpu = cpus if role == "plant" else cpus[::-1]
+        self._named = self._cpu is not None
+        self._has_seat = (
+            self._cpu is not None and self._cpu != self._others_cpu and self._cores.claim(self._cpu)
+        )
+        self._wakeful = self._is_guest = False
         self.granted: dict[str, Any] = {}
         self.start_accounting()
 
     def close(self) -> None:
-        self._claim.close()
+        self._held.close()
 
-    def apply(self, clock: Clock, period_s: float | None) -> None:
+    def apply(self, clock: Clock, period_s: float | None, *, datagrams: bool = False) -> None:
         """Call from the tick thread. Lockstep has no period."""
         settings, refused = self._settings, []
         threads = {threading.get_native_id(), *self._link_threads}
@@ -75,17 +85,18 @@ class Scheduler:
                 refused.append(name)
             return name not in refused
 
-        if self._cpu is None and settings.pin:
-            # If both of two cores poll, all other work interrupts a tick, and fast rates miss. So there the
-            # controller joins the plant on its core: a slower round trip, but no stalls.
-            joins = self._role == "controller" and not self._may_hog and period_ns in SHARING_NS
-            self._cpu = self._claim_cpu("guest" if joins and len(self._allowed) == 2 else "owner")
+        crowded = period_ns in SHARING_NS[datagrams] and len(self._cores.usable) == 2
+        if settings.pin or self._named:
+            self._take_seat(crowded)
         cpu = self._cpu
         pinned = cpu is not None and ask("pin", lambda thread: os.sched_setaffinity(thread, {cpu}))
         if cpu is None and settings.pin:
             refused.append("pin")
         # Polling needs a core for each process, and the right to keep both busy.
-        spare = (pinned or not settings.pin) and min(len(self._allowed), machine.cpu_quota()) >= 2
+        spare = (pinned and self._has_seat) or not (settings.pin or self._named)
+        spare = spare and min(len(self._cores.usable), machine.cpu_quota()) >= 2
+        # A datagram wakes a guest on the plant's core at once, so the guest need not poll for it.
+        spare = spare and not (datagrams and self._is_guest)
         polls = settings.wait == "poll" or (settings.wait == "auto" and spare)
         # The kernel stops a SCHED_FIFO thread that hardly sleeps for 50 ms in every second.
         can_rest = period_ns >= SHORTEST_RESTING_PERIOD_NS or (period_ns and not polls)
@@ -97,10 +108,15 @@ class Scheduler:
             "priority", lambda thread: os.sched_setscheduler(thread, policy, os.sched_param(priority))
         ):
             priority = 0
-        if not polls:
+        if settings.wait == "economy" and self._role == "plant" and period_ns:
+            clock.stay_awake(min(ECONOMY_LEAD_NS, period_ns // 2), ECONOMY_POLL_NS, 0, not priority)
+        elif not polls:
             clock.stay_awake(0, 0, 0, True)
         elif priority:
-            clock.stay_awake(LEAD_NS, min(POLL_NS, period_ns // 2), period_ns // 12 + 20_000, False)
+            alone = datagrams and pinned and self._has_seat and not crowded  # the session can wait for a rest
+            clock.stay_awake(
+                LEAD_NS, min(POLL_NS, period_ns // 2), period_ns // 12 + 20_000, False, not alone
+            )
         else:
             clock.stay_awake(LEAD_NS, POLL_NS, 0, True)
         # Not MCL_FUTURE: under a small limit that succeeds, and a later allocation fails.
@@ -110,7 +126,8 @@ class Scheduler:
         self.granted |= {
             "cpu": cpu if pinned else None,
             "priority": priority,
-            "wait": "poll" if polls else "sleep",
+            "wait": "poll" if polls else settings.wait.replace("auto", "sleep"),
+            "idle_states_off": polls and period_s is not None and self._keep_cores_awake(),
             "memory_locked": locks and "lock_memory" not in refused,
             "timer_slack_lifted": libc.prctl(PR_SET_TIMERSLACK, ctypes.c_ulong(1)) == 0,
             "refused": refused,
@@ -126,10 +143,25 @@ class Scheduler:
         wall_s, cpu_s = time.monotonic() - self._started[0], time.process_time() - self._started[1]
         self.granted["cpu_percent"] = round(100 * cpu_s / wall_s, 1)
 
-    def _claim_cpu(self, seat: str) -> int | None:
-        """The highest core on which nobody holds that seat; interrupts favour the low ones."""
-        for cpu in sorted(self._allowed, reverse=True):
+    def _take_seat(self, crowded: bool) -> None:
+        """With `crowded`, or for economy, the plant invites the controller to its core."""
+        wait = self._settings.wait
+        shares = wait == "economy" or (crowded and not self._may_hog)
+        if self._cpu is None and shares and self._role == "controller":
+            self._cpu = self._cores.join(wait)
+            self._has_seat = self._is_guest = self._cpu is not None
+        if self._cpu is None and wait == "economy" and self._role == "plant":
+            self._cpu = self._others_cpu
+        if self._cpu is None:
+            self._cpu = self._cores.claim_best(self._others_cpu)
+            self._has_seat = self._cpu is not None
+        if self._cpu is not None and shares and self._role == "plant":
+            self._cores.invite(self._cpu, wait)
+
+    def _keep_cores_awake(self) -> bool:
+        """While the file is open, Linux uses no idle state that takes time to leave."""
+        if not self._wakeful:
             with suppress(OSError):
-                self._claim.bind(f"\0fahv-hil/cpu{cpu}/{seat}")  # the kernel frees the name when we die
-                return cpu
-        return None
+                self._held.callback(os.close, request := os.open(WAKE_UP_LATENCY, os.O_WRONLY))
+                self._wakeful = os.write(request, bytes(4)) == 4
+        return self._wakeful

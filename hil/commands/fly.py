@@ -105,10 +105,10 @@ def weights(
 
     from hil.flying.saving import write_scenario
     from hil.results.run import open_run
-    from plant_server.record.run_folder import SCENARIO, VEHICLE
+    from plant_server.record.run_folder import VEHICLE
 
     flown = open_run(folder)
-    if out.exists() and out.samefile(folder / SCENARIO):
+    if out.exists() and any(map(out.samefile, folder.iterdir())):
         raise InputError(f"{out}: it is part of the run's record; choose another name")
     changes = {"controller": flown.weights(at), "vehicle": str(folder / VEHICLE)}
     write_scenario(out, replace(flown.record.plan().scenario, **changes), force=force)

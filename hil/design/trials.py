@@ -66,15 +66,18 @@ def tune(plan: Plan, given: DnnKalmanSettings, on_stage: Callable[[], None]) -> 
 
 def starting_values(plan: Plan, given: DnnKalmanSettings) -> DnnKalmanSettings:
     """The nominal vehicle's slopes and modes at the start, its actuators, and the link's delay."""
-    a, b = linear = linearize(plan.vehicle, plan.scenario.fuel, plan.trim)
+    linear = linearize(plan.vehicle, plan.scenario.fuel, plan.trim)
     search.check_controllable(plan, linear, SPEC.name)
-    true, actuators = slopes.settled(np.hstack([a, b])), plan.vehicle.actuators
+    true, actuators = (
+        slopes.settled(*plan.plant().skim_to(0), np.concatenate(plan.trim)),
+        plan.vehicle.actuators,
+    )
     return replace(
         given,
         **{name: search.rounded(true[name]) for name in SLOPES},
         slopes_at_ft_s=plan.scenario.start.velocity_ft_s,
         slopes_at_ft=plan.scenario.start.altitude_ft,
-        modes_rad_s=tuple(search.rounded(abs(k) ** 0.5) for k in a[slopes.MODE_RATES, slopes.MODES]),
+        modes_rad_s=tuple(search.rounded(abs(k) ** 0.5) for k in linear.A[slopes.MODE_RATES, slopes.MODES]),
         delay_s=min(loop.delay_ticks(plan) / plan.scenario.rate_hz, LONGEST_DELAY_S),
         engine_rad_s=actuators.phi.frequency_rad_s,
         elevator_rad_s=actuators.elevator.frequency_rad_s,

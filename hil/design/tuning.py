@@ -87,7 +87,10 @@ def _by_trials(plan: Plan, table: dict[str, Any], on_stage: Callable[[], None]) 
     setup = _with_settings(plan, tried.settings)
     summary = fly_unrecorded(setup)
     cases = {"flown": tried.flown, "failed": tried.failed}
-    return Tuning(setup.plan.scenario, msgspec.to_builtins(summary), list(summary.reasons), cases)
+    reasons = list(summary.reasons)
+    if 2 * tried.failed > tried.flown:
+        reasons.append(f"{tried.failed} of {tried.flown} further dispersed vehicles failed")
+    return Tuning(setup.plan.scenario, msgspec.to_builtins(summary), reasons, cases)
 
 
 def _by_linear_model(plan: Plan, table: dict[str, Any], on_stage: Callable[[], None]) -> Tuning:

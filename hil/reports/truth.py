@@ -8,9 +8,7 @@ from hil.reports.decimation import Curve
 from plant_server.record.rows import Columns
 from plant_server.scenario.plan import Plan
 from plant_server.vehicle import slopes
-from plant_server.vehicle.trim import jacobian
 from plant_server.world.events import Event
-from plant_server.world.plant import Plant
 from plant_server.world.schedule import Effect
 
 SAMPLES = 100
@@ -21,16 +19,13 @@ GYRO = STATES.index("pitch_rate_rad_s")
 def curves(plan: Plan, columns: Columns) -> dict[str, Curve]:
     """By the law's name for each."""
     scenario, rows = plan.scenario, columns.rows[_sampled(plan, columns)]
-    plant = Plant(
-        plan.vehicle, scenario.fuel, plan.trim, scenario.rate_hz, scenario.reference, plan.events.vehicle
-    )
+    plant = plan.plant()
     values = []
     for row in rows:
-        dynamics, effectiveness = plant.skim_to(row["tick"])
-        felt = np.array([1.0] * len(STATES) + effectiveness)
-        point = felt * row[[*STATES, *INPUTS]].item()
-        by_name = slopes.settled(felt * jacobian(dynamics, point, range(len(point))))
+        by_name = slopes.settled(*plant.skim_to(row["tick"]), np.array(row[[*STATES, *INPUTS]].item()))
         values.append(by_name | _of_link_and_sensors(plan, int(row["tick"])))
+    for one in reversed(values):  # the law can see only how this one changes
+        one[BIASES[1]] -= values[0][BIASES[1]]
     time_s = rows["tick"] / scenario.rate_hz
     return {name: Curve(time_s, np.array([one[name] for one in values])) for name in LEARNT}
 

@@ -23,8 +23,8 @@ def controller(record: Record, at_s: float | None) -> dict[str, Any]:
     if at_s is None and not record.summary.passed:
         raise InputError(f"{run}: the flight did not pass, so its last weights may be wrong; name a time")
     known = np.flatnonzero(np.isfinite(columns[LAW_PREFIX + SLOPES[0]][:last]))
-    if not len(known):
-        raise InputError(f"{run}: the law had given no weights by then")
+    if len(known) < 2:
+        raise InputError(f"{run}: up to then it records only the starting weights, or none")
     row = columns.rows[known[-1]]
     session = [one for one in record.events if isinstance(one, Session) and one.tick <= row["tick"]][-1:]
     if not session or session[0].law != SPEC.name or session[0].settings is None:
@@ -37,19 +37,15 @@ def controller(record: Record, at_s: float | None) -> dict[str, Any]:
     first = columns.rows[known[np.searchsorted(columns["tick"][known], session[0].tick)]]
     doubt = LAW_PREFIX + "pitch_by_elevator_sd"
     left = flown["uncertainty"] * float(row[doubt] / first[doubt]) if first[doubt] else 0.0
-    return (
-        {"law": SPEC.name}
-        | flown
-        | {name: learnt(name) for name in SLOPES}
-        | {
-            "delay_s": min(max(learnt("delay_s"), 0.0), LONGEST_DELAY_S),
-            "gyro_by_modes": list(map(learnt, GYRO_SLOPES)),
-            "gyro_lag_s": max(learnt("gyro_lag_s"), 0.0),
-            "slopes_at_ft_s": round(float(row["estimated_velocity_ft_s"]), 1),
-            "slopes_at_ft": round(float(row["estimated_altitude_ft"]), 1),
-            "uncertainty": round(min(max(left, LEAST_UNCERTAINTY), 10.0), 3),
-        }
-    )
+    changes = {name: learnt(name) for name in SLOPES} | {
+        "delay_s": min(max(learnt("delay_s"), 0.0), LONGEST_DELAY_S),
+        "gyro_by_modes": list(map(learnt, GYRO_SLOPES)),
+        "gyro_lag_s": max(learnt("gyro_lag_s"), 0.0),
+        "slopes_at_ft_s": round(float(row["estimated_velocity_ft_s"]), 1),
+        "slopes_at_ft": round(float(row["estimated_altitude_ft"]), 1),
+        "uncertainty": round(min(max(left, LEAST_UNCERTAINTY), 10.0), 3),
+    }
+    return {"law": SPEC.name} | SPEC.settle(flown | changes, f"{run}: its weights are unusable")
 
 
 def _rows_until(record: Record, at_s: float) -> int:

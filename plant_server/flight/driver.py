@@ -50,7 +50,7 @@ class Driver:
     def announce_session(self, hello: Hello, text: str = "") -> None:
         self.law, self.law_sha256 = hello.law, hello.code_sha256
         said = asdict(hello)
-        del said["protocol"]
+        del said["protocol"], said["datagrams"]
         self.announce(Session, text, **said)
 
     def announce_failure(self, cause: str, account: str) -> None:

@@ -14,7 +14,7 @@ from fcs.link.frames cimport CommandFrame
 from fcs.types cimport ALTITUDE, ALTITUDE_REF, ELEVATOR, N_INPUTS, N_TELEMETRY, VELOCITY, VELOCITY_REF, Sample
 from plant_server.record.ring cimport Flag, Ring, Row
 from plant_server.world.channel cimport Channel, Packet
-from plant_server.world.plant cimport POSITION, Plant
+from plant_server.world.plant cimport POSITION
 from plant_server.world.schedule cimport Schedule
 from plant_server.world.sensors cimport measure
 
@@ -31,9 +31,7 @@ cdef enum:
 cdef class Flight:
     def __init__(self, plan):
         scenario, events = plan.scenario, plan.events
-        self.plant = Plant(
-            plan.vehicle, scenario.fuel, plan.trim, scenario.rate_hz, scenario.reference, events.vehicle
-        )
+        self.plant = plan.plant()
         self.sensor_faults = Schedule(events.sensors)
         self.downlink = Channel(events.downlink)
         self.uplink = Channel(events.uplink)

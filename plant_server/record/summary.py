@@ -111,6 +111,7 @@ class Summary(Verdict, kw_only=True, omit_defaults=True):
     requirements: list[Checked] | None = None
     commands_cut_off: list[dict[str, float]] | None = None
     # Of the link, by side:
+    frames: str | None = None
     sessions: int | None = None
     dropped: dict[str, dict[str, Any] | None] | None = None
     realtime: dict[str, dict[str, Any] | None] | None = None

@@ -21,6 +21,7 @@ from plant_server.world import faults
 from plant_server.world.channel import longest_delay
 from plant_server.world.events import Event, Events
 from plant_server.world.faults import Fault
+from plant_server.world.plant import Plant
 from plant_server.world.schedule import Effect
 
 MAX_LINK_DELAY_S = 10
@@ -35,6 +36,12 @@ class Plan:
     events: Events
     source: str  # for messages
     law_signals: tuple[str, ...] = ()  # where the law is known before it says hello
+
+    def plant(self) -> Plant:
+        scenario = self.scenario
+        return Plant(
+            self.vehicle, scenario.fuel, self.trim, scenario.rate_hz, scenario.reference, self.events.vehicle
+        )
 
     def welcome(self, session: int, mode: Mode, tick: int, actuators: tuple[float, float]) -> Welcome:
         low, high = self.vehicle.actuators.limits()

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from fcs.link.handshake import MAX_DELAY_TICKS, MAX_HOLD_S, DelayTicks, RateHz
+from fcs.link.handshake import MAX_DELAY_TICKS, MAX_HOLD_S, DelayTicks, Frames, RateHz
 from fcs.realtime.scheduling import Realtime
 from fcs.tables import Finite, Fraction, NonNegative, Positive, Table, Timeout
 from plant_server.scenario.requirements import Requirement
@@ -43,6 +43,7 @@ class Reference(Table, frozen=True):
 class LinkSettings(Table, frozen=True):
     endpoint: FileName | None = None
     keys: FileName | None = None
+    frames: Frames = "zeromq"
     hold_s: Annotated[float, Meta(gt=0, le=MAX_HOLD_S)] = 0.1
     on_silence: Literal["freeze", "continue"] = "freeze"
     connect_timeout_s: Timeout = 60.0

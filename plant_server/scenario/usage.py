@@ -15,7 +15,7 @@ Unused = Mapping[str, str]  # by key or table, why
 
 _ONE_FLIGHT = {"dispersion": "only hil campaign disperses vehicles"}
 _NO_LINK = dict.fromkeys(
-    ("link.endpoint", "link.keys", "link.on_silence", "realtime"),
+    ("link.endpoint", "link.keys", "link.frames", "link.on_silence", "realtime"),
     "a flight in process has no link and no clock",
 )
 _NO_CLOCK = dict.fromkeys(

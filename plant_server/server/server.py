@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from fcs.link import handshake
 from fcs.link.handshake import PROTOCOL, Bye, End, Failed, Hello, Malformed, Mode, OtherProtocol, Refused
-from fcs.link.wire import Wire
+from fcs.link.sockets import Link
 from fcs.realtime.clock import Clock, read_ns
 from fcs.realtime.scheduling import Scheduler
 from plant_server.flight.driver import Driver
@@ -15,20 +15,23 @@ from plant_server.record import events
 from plant_server.record.summary import Percentiles, Summary, Timing
 from plant_server.scenario.plan import Plan
 from plant_server.server import diagnosis
+from plant_server.server.offers import Offers
 from plant_server.server.ticks import Outcome, PlantLoop
 
 BYE_WAIT_S = 0.25
+NO_DATAGRAMS = 'link.frames is "datagram", and the controller that said hello does not offer datagrams'
 MOST_COMPLAINTS = 10  # so that a peer cannot fill the terminal and the record
 
 
 class Server(Driver):
-    def __init__(self, plan: Plan, mode: Mode, wire: Wire, clock: Clock, scheduler: Scheduler) -> None:
+    def __init__(self, plan: Plan, mode: Mode, link: Link, clock: Clock, scheduler: Scheduler) -> None:
         super().__init__(plan, mode)
-        self._wire = wire
+        self._wire = link.wire
+        self._datagrams = Offers(link.wire, link.datagrams) if link.datagrams else None
         self._clock = clock
         self._scheduler = scheduler
-        self._loop = PlantLoop(self.flight, wire, clock, plan.scenario, mode == "realtime")
-        self._owner, self._first_tick = b"", 0
+        self._loop = PlantLoop(self.flight, link.wire, clock, plan.scenario, mode == "realtime")
+        self._first_tick = 0
         self._sessions: list[int] = []
         self._complaints: list[str] = []
         self._stalls_told = self._declared = 0
@@ -40,7 +43,8 @@ class Server(Driver):
 
     def run(self) -> None:
         scenario, loop = self.plan.scenario, self._loop
-        self._scheduler.apply(self._clock, 1 / scenario.rate_hz if self.mode == "realtime" else None)
+        period_s = 1 / scenario.rate_hz if self.mode == "realtime" else None
+        self._scheduler.apply(self._clock, period_s, datagrams=bool(self._datagrams))
         loop.be_patient(scenario.link.connect_timeout_s)
         while (outcome := loop.run()) not in (Outcome.ENDED, Outcome.TIMED_OUT):
             if outcome == Outcome.MESSAGE:
@@ -55,31 +59,36 @@ class Server(Driver):
             self._part()
 
     def _greet(self) -> None:
-        sender = self._wire.last_sender()
         match handshake.decode(self._wire.last_message()):
+            case Hello(datagrams=False) if self._datagrams:
+                self._refuse(Refused("datagrams"), NO_DATAGRAMS)
             case Hello() as hello:
-                self._thaw()
-                if not self._sessions:
-                    self._scheduler.start_accounting()
-                self._sessions.append(session := secrets.randbits(31))
-                self._scheduler.granted["retransmit_floor_us"] = self._wire.hasten_retransmission()
-                self._owner, self._first_tick = sender, self.flight.tick
-                welcome = self.plan.welcome(session, self.mode, self.flight.tick, self.flight.actuators)
-                self._wire.post(handshake.encode(welcome), sender)
-                self._loop.admit(session, hello.signals)
-                self._declared = len(hello.signals)
-                self.announce_session(
-                    hello, f"{hello.law} is flying from {self.when()}" + self._unrecorded(hello)
-                )
+                self._admit(hello)
             case OtherProtocol(protocol=theirs):
-                self._wire.post(handshake.encode(Refused("protocol")), sender)
-                if not self._mismatch:
-                    self._mismatch = handshake.mismatch(plant=PROTOCOL, controller=theirs)
-                    self.announce(events.Refused, self._mismatch)
+                self._refuse(Refused("protocol"), handshake.mismatch(plant=PROTOCOL, controller=theirs))
             case other:
                 self._wire.count_malformed()
                 if isinstance(other, Malformed):
                     self._complain(f"expected a hello: {other.cause[:200]!a}")
+
+    def _admit(self, hello: Hello) -> None:
+        self._thaw()
+        if not self._sessions:
+            self._scheduler.start_accounting()
+        self._sessions.append(session := secrets.randbits(31))
+        self._scheduler.granted["retransmit_floor_us"] = self._wire.hasten_retransmission()
+        self._first_tick, self._declared = self.flight.tick, len(hello.signals)
+        welcome = self.plan.welcome(session, self.mode, self.flight.tick, self.flight.actuators)
+        self._wire.adopt_sender()
+        self._wire.post(replace(welcome, datagrams=self._datagrams.make() if self._datagrams else None))
+        self._loop.admit(session, hello.signals)
+        self.announce_session(hello, f"{hello.law} is flying from {self.when()}" + self._unrecorded(hello))
+
+    def _refuse(self, refusal: Refused, why: str) -> None:
+        self._wire.reply(refusal)
+        if not self._mismatch:
+            self._mismatch = why
+            self.announce(events.Refused, why)
 
     def _unrecorded(self, hello: Hello) -> str:
         extra = [name for name in hello.signals if name not in (self.flight.signals or ())]
@@ -93,6 +102,11 @@ class Server(Driver):
         ):
             self._complain(cause)
         self._law_has_failed()
+        if self._datagrams and (cause := self._datagrams.blocked()):
+            self._complain(cause, "the datagrams do not get through")
+            if not self.flight.tick:
+                self.failure = cause
+                self.flight.stop()
         if loop.stalls > self._stalls_told:
             self._stalls_told = loop.stalls
             text = f"the plant stalled for {loop.stall_ns / 1e9:.3g} s at {self.when(loop.stall_tick)}"
@@ -104,10 +118,10 @@ class Server(Driver):
             self.announce_failure(failed.cause, f"the law failed: {failed.cause}")
         return self.law_failure is not None
 
-    def _complain(self, cause: str) -> None:
+    def _complain(self, cause: str, what: str = "a message was dropped") -> None:
         if cause not in self._complaints and len(self._complaints) < MOST_COMPLAINTS:
             self._complaints.append(cause)
-            self.announce(events.BadMessage, f"a message was dropped: {cause}")
+            self.announce(events.BadMessage, f"{what}: {cause}")
 
     def _lose_controller(self) -> None:
         link = self.plan.scenario.link
@@ -144,7 +158,7 @@ class Server(Driver):
         if flight.outside or flight.tick == flight.ticks:
             outcome = "failed" if flight.outside else "completed"
         self._scheduler.stop_accounting()
-        self._wire.post(handshake.encode(End(self._sessions[-1], outcome)), self._owner)
+        self._wire.post(End(self._sessions[-1], outcome))
         self._loop.be_patient(BYE_WAIT_S)
         while self._loop.wait_for_owner():
             if isinstance(bye := handshake.decode(self._wire.last_message()), Bye):
@@ -169,6 +183,7 @@ class Server(Driver):
     def with_link(self, summary: Summary) -> Summary:
         return replace(
             summary,
+            frames=self.plan.scenario.link.frames,
             sessions=len(self._sessions),
             dropped={"plant": self._wire.drops, "controller": self._report.get("dropped")},
             realtime={"plant": self._scheduler.granted, "controller": self._report.get("realtime")},

@@ -3,10 +3,10 @@
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport INT64_MAX, int64_t
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memcpy, memset
 
 from fcs.link.frames cimport MAX_FRAME, CommandFrame, decode_command, encode_sensor
-from fcs.link.wire cimport DROPPED, FRAME, MAP, MAX_MESSAGE, NOTHING, Peer, Received, Wire
+from fcs.link.wire cimport DROPPED, FRAME, IGNORED, MAP, MAX_MESSAGE, NOTHING, Received, Wire
 from fcs.realtime.clock cimport Clock
 from plant_server.flight.flight cimport Flight
 from plant_server.flight.histogram cimport Histogram
@@ -29,6 +29,9 @@ cpdef enum Outcome:
 cdef enum:
     UNTIMED = -1  # a session's first frame waits for the controller to set up
     PING_EVERY_NS = 250_000_000
+    SOONEST_REPEAT_NS = 25_000
+    LOCKSTEP_REPEAT_NS = 1_000_000
+    LATEST_REPEAT_NS = 100_000_000
     OVERTIME_MESSAGES = 64  # read after a release is due, so that a flood cannot stall the plant
 
 cdef struct KeptMessage:  # for the main thread, which decodes it and puts it into words
@@ -77,7 +80,7 @@ cdef class PlantLoop:
     cdef double answer_timeout_s
     cdef int64_t period_ns, hold_ticks, release, sent_at, done_at, last_sent, first_tick, give_up
     cdef int64_t* released  # when each recent frame was due to leave
-    cdef Peer owner
+    cdef int64_t repeat_at, repeat_gap  # of a frame that may have been lost
     cdef Notice busy, ping
     cdef KeptMessage bad, farewell
 
@@ -102,8 +105,6 @@ cdef class PlantLoop:
         PyMem_Free(self.released)
 
     def admit(self, int64_t session, signals):
-        """Open a session with the sender of the last message."""
-        self.owner = self.wire.sender
         self.flight.open_session(session, signals)
         self.first_tick = self.flight.tick
         self.last_sent = self.flight.tick - 1
@@ -171,7 +172,7 @@ cdef class PlantLoop:
             if received == MAP:
                 return Outcome.MESSAGE
             if received == NOTHING:
-                self.clock.sleep(self.wire.fd, self.give_up)
+                self.clock.sleep(&self.wire.watch, self.give_up)
         return Outcome.ENDED
 
     cdef Outcome lockstep_tick(self) noexcept nogil:
@@ -191,7 +192,7 @@ cdef class PlantLoop:
             gone = False
             if now >= ping_at:
                 ping_at = now + PING_EVERY_NS
-                gone = not self.wire.send(&self.owner, self.ping.data, self.ping.size)
+                gone = not self.wire.tell_peer(self.ping.data, self.ping.size)
             if gone or now >= until:
                 # This process may have been the one that stalled, with the answer behind other messages.
                 for _ in range(OVERTIME_MESSAGES):
@@ -253,38 +254,42 @@ cdef class PlantLoop:
                     return Outcome.GO_ON
             elif received != NOTHING:
                 continue
-            elif self.expecting() and now < self.sent_at + self.clock.poll_ns:
+            elif self.expecting() and (now < self.done_at or self.repeat_at < self.release):
                 self.wait_for_answer(now, self.release)
             else:
                 wake = self.clock.wake_time(self.done_at, self.release)
-                self.clock.expect(self.wire.fd, now, wake, self.release, self.release)
+                self.clock.expect(&self.wire.watch, now, wake, self.release, self.release)
         return Outcome.ENDED
 
     cdef inline bint expecting(self) noexcept nogil:
         return self.flight.attended and self.flight.last_answered < self.last_sent
 
     cdef inline void wait_for_answer(self, int64_t now, int64_t until) noexcept nogil:
-        self.clock.expect(self.wire.fd, now, self.sent_at, self.sent_at + self.clock.poll_ns, until)
+        if now >= self.repeat_at:
+            self.wire.repeat_frame()
+            self.repeat_gap = self.repeat_gap if self.running else min(2 * self.repeat_gap, LATEST_REPEAT_NS)
+            self.repeat_at = now + self.repeat_gap
+        until = min(until, self.repeat_at)
+        self.clock.expect(&self.wire.watch, now, self.sent_at, self.sent_at + self.clock.poll_ns, until)
 
     cdef void send(self, int64_t due, int64_t now) noexcept nogil:
         cdef unsigned char encoded[MAX_FRAME]
-        self.wire.send(&self.owner, encoded, encode_sensor(&self.flight.frame, encoded))
+        cdef bint repeats
+        self.wire.send_frame(encoded, encode_sensor(&self.flight.frame, encoded))
         self.clock.give_way(now)
         self.last_sent = self.flight.tick
         self.sent_at = now
+        self.repeat_gap = max(self.period_ns // 4, SOONEST_REPEAT_NS) if self.running else LOCKSTEP_REPEAT_NS
+        repeats = self.wire.often_loses if self.running else self.wire.can_lose
+        self.repeat_at = now + self.repeat_gap if repeats else INT64_MAX
         self.released[self.flight.tick & self.flight.ring.mask] = due
 
     cdef Received receive(self) noexcept nogil:
         """Deal with one message. MAP is returned only when the state machine has a use for it."""
         cdef Received received = self.wire.receive()
-        cdef const Peer* sender = &self.wire.sender
-        if received == NOTHING:
-            return NOTHING
-        cdef bint from_owner = (
-            self.flight.attended
-            and sender.size == self.owner.size
-            and memcmp(sender.id, self.owner.id, sender.size) == 0
-        )
+        if received == NOTHING or received == IGNORED:
+            return received
+        cdef bint from_owner = self.flight.attended and self.wire.from_peer
         cdef bint wrong = False
         if received == DROPPED:
             wrong = True
@@ -298,7 +303,7 @@ cdef class PlantLoop:
             self.wire.drops.malformed += 1  # decoding needs the GIL, but every hello holds that key
             wrong = True
         elif not from_owner:
-            self.wire.send(sender, self.busy.data, self.busy.size)
+            self.wire.tell_sender(self.busy.data, self.busy.size)
         if wrong and (from_owner or not self.flight.attended):
             self.keep(&self.bad, received == DROPPED)
         return FRAME

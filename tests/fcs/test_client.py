@@ -8,7 +8,8 @@ import zmq
 
 from fcs.laws import catalogue
 from fcs.link import handshake
-from fcs.link.wire import Wire
+from fcs.link.datagrams import DatagramWire
+from fcs.link.sockets import Link
 from fcs.loop.client import Client
 from fcs.loop.pilot import Pilot
 from fcs.loop.ticks import ControllerLoop
@@ -17,7 +18,7 @@ from tests.support.peers import MALFORMED_FRAMES, MALFORMED_MAPS, OVERSIZED, sen
 
 
 class Hasty(FakeClock):
-    def on_sleep(self, fd, until_ns):
+    def on_sleep(self, until_ns):
         self.now_ns = until_ns
 
 
@@ -34,7 +35,7 @@ def pair(open_peer, dial):
     """A plant and the controller's wire, between which a message arrives as it is sent."""
     plant = open_peer(zmq.DEALER)
     plant.socket.bind("inproc://link")
-    return plant, Wire(dial("inproc://link").socket)
+    return plant, DatagramWire(dial("inproc://link").socket)
 
 
 def engage(plant, session=7):
@@ -125,7 +126,9 @@ def test_a_map_of_another_version_does_not_end_a_live_session(pair):
     completed = {"type": "end", "session": 7, "outcome": "completed"}
     for message in (welcome(), sensor_frame(0), {"protocol": 9}, sensor_frame(1), completed):
         plant.send(message)
-    client = Client(catalogue.configure({}, "test"), wire, Hasty(), Mock(granted={}), print)
+    client = Client(
+        catalogue.configure({}, "test"), Link(wire, "inproc://link", set()), Hasty(), Mock(granted={}), print
+    )
     client.run(1)
     assert (client.status, client.loop.answered, wire.drops["malformed"]) == (0, 2, 1)
 

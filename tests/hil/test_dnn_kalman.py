@@ -77,7 +77,11 @@ def test_it_finds_the_slopes_of_the_linear_model_and_a_loss_of_40_percent(noise)
 
 
 def test_it_finds_the_delay_the_biases_and_the_gyro():
-    biases = [sensor("bias", "gamma_rad", bias=0.001), sensor("bias", "alpha_rad", bias=0.003, start_s=5)]
+    biases = [
+        sensor("bias", "gamma_rad", bias=0.001),
+        sensor("bias", "alpha_rad", bias=0.003, start_s=5),
+        sensor("bias", "alpha_rad", bias=0.01),
+    ]
     run = fly(tool.DELAY, *tool.BENDING_GYRO, *biases)
     expected = {"delay_s": 0.041, "gamma_bias_rad": 0.001, "alpha_bias_rad": 0.003, "gyro_lag_s": 0.003}
     expected |= {"gyro_by_eta1_rate": -0.002, "gyro_by_eta2_rate": 0.005}
@@ -117,12 +121,31 @@ def test_it_predicts_better_than_the_last_rate():
         {"faults": [sensor("bias", name, bias=100, start_s=5, duration_s=0.001) for name in STATES]},
         {"faults": [sensor("lag", "alpha_rad", time_constant_s=0.02), sensor("rate", GYRO, rate_hz=50)]},
         {"faults": [sensor("drift", "alpha_rad", per_s=1e-4)], "duration_s": 40},
+        {"faults": [NOISE, *(sensor("lag", name, time_constant_s=0.002) for name in STATES[:5])]},
+        {"faults": [sensor("lag", "gamma_rad", time_constant_s=0.07)]},
+        {"faults": [NOISE, EARLY_LOSS | {"duration_s": 0.45}]},
+        {"faults": [NOISE, EARLY_LOSS | {"loss": 0.1}, EARLY_LOSS | {"loss": 0.33, "start_s": 10.3}]},
         {"faults": [one | {"start_s": 5} for one in tool.gyro(-0.002, 0.005)]},
     ],
 )
 def test_it_flies_through(changes):
     run = fly(**changes)
     assert run.passed and (peaks(run) < 1).all()
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        *({"faults": [NOISE, EARLY_LOSS | {"start_s": start_s}]} for start_s in (0, 0.1)),
+        {"commands": [{"at_s": 5, "altitude_ft": 85500}], "reference.frequency_rad_s": 0.3},
+    ],
+)
+def test_it_survives_a_saturated_elevator(changes):
+    assert fly(**changes).passed
+
+
+def test_saved_weights_serve_over_a_slower_link():
+    assert fly(NOISE, tool.LONG_DELAY, controller=fly().weights()).passed
 
 
 def test_it_takes_over_in_mid_manoeuvre_with_80_ms_of_delay():
@@ -177,7 +200,7 @@ def test_saved_weights_start_the_next_flight(capsys):
     [
         ("dnn", "", "only dnn-kalman records them"),
         (LAW, "--at=9", "9 s is not within"),
-        (LAW, "--out=a/scenario.toml --force", "part of the run's record"),
+        (LAW, "--out=a/ticks.bin --force", "part of the run's record"),
     ],
 )
 def test_weights_are_refused(command, law, arguments, cause):

@@ -8,7 +8,8 @@ import msgpack
 import zmq
 
 from fcs.link import frames, handshake
-from fcs.link.wire import Wire
+from fcs.link.datagrams import DatagramWire
+from fcs.link.sockets import Link
 from fcs.loop.pilot import Pilot
 from fcs.realtime.clock import FakeClock
 from hil.flying.prepare import prepare
@@ -45,7 +46,13 @@ class Script(FakeClock):
             other.connect("inproc://link")
             self.peer, self.stranger = Peer(own), Peer(other)
             self.on_start()
-            server = Server(self.setup.plan, mode, Wire(plant), self, Mock(granted={}))
+            server = Server(
+                self.setup.plan,
+                mode,
+                Link(DatagramWire(plant), "inproc://link", set()),
+                self,
+                Mock(granted={}),
+            )
             Conductor(stack, server, lambda event: None).into_folder(Path(out))
         return open_run(out)
 
@@ -68,7 +75,7 @@ class Script(FakeClock):
         self.agenda.append((self.now_ns + wait_ns, action))
         self.agenda.sort(key=lambda entry: entry[0])
 
-    def on_sleep(self, fd, until_ns):
+    def on_sleep(self, until_ns):
         if self.peer.pending():
             self._take(self.peer.socket.recv())
         elif self.agenda and self.agenda[0][0] <= until_ns:

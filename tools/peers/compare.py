@@ -1,6 +1,6 @@
 """Runs the product and its peers in turn, and sets each figure beside its target.
 
-Needs a C compiler, libzmq3-dev and rt-tests from Debian, and real-time privileges. Name sections to
+Needs a C compiler, libzmq3-dev, libsodium-dev and rt-tests from Debian, and real-time privileges. Name sections to
 run only those. Exits with status 1 if a target is missed.
 """
 
@@ -31,7 +31,26 @@ HERE = Path(__file__).parent
 SCRATCH = tempfile.TemporaryDirectory()
 ENDPOINTS = {"ipc": f"ipc://{SCRATCH.name}/link", "tcp": "tcp://127.0.0.1:25591"}
 TUNED_ECHOES = ("pinned", "one-core", "polling")
-LADDER_HZ = (10_000, 8000, 6000, 5000, 4000, 3000, 2500, 2000, 1500, 1000, 700, 500)
+DATAGRAMS = ("--set", "link.frames=datagram")
+ECONOMY = (*DATAGRAMS, "--set", "realtime.wait=economy")
+LADDER_HZ = (
+    40_000,
+    30_000,
+    20_000,
+    15_000,
+    10_000,
+    8000,
+    6000,
+    5000,
+    4000,
+    3000,
+    2500,
+    2000,
+    1500,
+    1000,
+    700,
+    500,
+)
 SCREEN_S = 3
 
 Figures = dict[str, Any]
@@ -60,12 +79,14 @@ def hil_run(*options: object) -> list[object]:
     ]
 
 
-def ours(transport: str, rate: float, duration: float) -> Figures:
+def ours(transport: str, rate: float, duration: float, options: tuple[str, ...] = ()) -> Figures:
     link = [] if transport == "ipc" else ["--set", f"link.endpoint={ENDPOINTS[transport]}"]
-    command = hil_run("--rate", rate, "--duration", duration, *link)
+    command = hil_run("--rate", rate, "--duration", duration, *link, *options)
     output(*command)
     summary = hil.open_run(str(command[-1])).summary
-    return summary["timing"] | {"ticks": summary["ticks"]}
+    cpu = sum((side or {}).get("cpu_percent", float("nan")) for side in summary["realtime"].values())
+    whole = summary["ticks"] == round(rate * duration) and not summary["timing"]["freezes"]
+    return summary["timing"] | {"ticks": summary["ticks"], "cpu": {"percent": cpu}, "whole": whole}
 
 
 def plain(transport: str, rate: float, duration: float, *options: str) -> Figures:
@@ -75,9 +96,10 @@ def plain(transport: str, rate: float, duration: float, *options: str) -> Figure
 
 
 def echo(style: str, transport: str, rate: float, duration: float) -> Figures:
-    program = Path(SCRATCH.name, "echo")
+    name, library = ("datagram_echo", "-lsodium") if style in ("bare", "sealed") else ("echo", "-lzmq")
+    program = Path(SCRATCH.name, name)
     if not program.exists():
-        subprocess.run(["cc", "-O2", HERE / "echo.c", "-o", program, "-lzmq"], check=True)
+        subprocess.run(["cc", "-O2", HERE / f"{name}.c", "-o", program, library], check=True)
     log = np.loadtxt(output(program, ENDPOINTS[transport], rate, duration, style).splitlines(), np.int64)
     lateness, round_trip = log.T
     period = 1e9 / rate
@@ -109,6 +131,11 @@ def latency(options: argparse.Namespace) -> list[Target]:
     for link in ENDPOINTS:
         case = (link, 1000, options.seconds)
         contenders[f"hil run, {link}"] = partial(ours, *case)
+        contenders[f"datagrams, {link}"] = partial(ours, *case, DATAGRAMS)
+        contenders[f"datagrams, economy, {link}"] = partial(ours, *case, ECONOMY)
+        contenders |= {
+            f"C datagrams, {style}, {link}": partial(echo, style, *case) for style in ("bare", "sealed")
+        }
         contenders[f"plain loop, {link}"] = partial(plain, *case)
         contenders[f"plain loop, scheduled, {link}"] = partial(plain, *case, "--scheduled")
         contenders |= {
@@ -121,7 +148,8 @@ def latency(options: argparse.Namespace) -> list[Target]:
         return statistics.median(values) if values else None
 
     shown = [("p50",), ("p99",), ("p999",), ("max",), ("p50", "from_send_us"), ("p99", "release_lateness_us")]
-    header = ["", "round trip p50", "p99", "p99.9", "max", "p50 from sending", "lateness p99"]
+    shown.append(("percent", "cpu"))
+    header = ["", "round trip p50", "p99", "p99.9", "max", "p50 from sending", "lateness p99", "CPU %"]
     rows = [[name, *(median(name, *figure) for figure in shown)] for name in contenders]
     Table(f"1 kHz, us: medians of {options.rounds} rounds of {options.seconds} s", header, rows).show()
 
@@ -137,6 +165,18 @@ def latency(options: argparse.Namespace) -> list[Target]:
         targets.append(
             (f"round trip p50, {link}: ours / best C echo", median(name, "p50") / best, "<=", 1.15)
         )
+        fast, frugal = f"datagrams, {link}", f"datagrams, economy, {link}"
+        for percentile in ("p50", "p99"):
+            best = min(median(f"C echo, {style}, {link}", percentile) for style in TUNED_ECHOES)
+            targets.append(
+                (f"{fast}, {percentile}: best C echo / ours", best / median(fast, percentile), ">=", 3)
+            )
+        floor = median(f"C datagrams, sealed, {link}", "p50")
+        targets.append((f"{fast}, p50: ours / sealed C datagrams", median(fast, "p50") / floor, "<=", 1.5))
+        targets.append((f"{frugal}: CPU %", median(frugal, "percent", "cpu"), "<=", 20))
+        targets.append(
+            (f"{frugal}, p50: over the default", median(frugal, "p50") / median(name, "p50"), "<=", 1)
+        )
     late = partial(median, percentile="p99", key="release_lateness_us")
     return [
         *targets,
@@ -146,13 +186,14 @@ def latency(options: argparse.Namespace) -> list[Target]:
 
 
 def rates(options: argparse.Namespace) -> list[Target]:
-    contenders = {"hil run": ours, "plain loop": plain}
+    contenders = {"hil run": ours, "datagrams": partial(ours, options=DATAGRAMS), "plain loop": plain}
     contenders |= {f"C echo, {style}": partial(echo, style) for style in ("one-core", "polling")}
     highest, rows = dict.fromkeys(contenders, float("nan")), []
 
     def untimely(name: str, rate: int, duration: float) -> float:
         figures = contenders[name]("ipc", rate, duration)
-        share = (figures["missed_deadlines"] + figures["slips"]) / figures["ticks"]
+        share = (figures["missed_deadlines"] + figures["slips"]) / max(figures["ticks"], 1)
+        share = share if figures.get("whole", True) else 1.0
         rows.append([name, rate, duration, f"{share:.3%}"])
         return share
 
@@ -170,6 +211,8 @@ def rates(options: argparse.Namespace) -> list[Target]:
     return [
         ("highest rate: ours / plain loop", highest["hil run"] / highest["plain loop"], ">=", 2),
         ("highest rate: ours / best C echo", highest["hil run"] / best_echo, ">=", 0.8),
+        ("highest rate with datagrams, Hz", highest["datagrams"], ">=", 10_000),
+        ("highest rate: datagrams / best C echo", highest["datagrams"] / best_echo, ">=", 2),
     ]
 
 
@@ -183,12 +226,21 @@ def flights(options: argparse.Namespace) -> list[Target]:
         "in process, hil run": median_s(lambda: wall_s(*hil_run("--mode", "inprocess"))),
         "python-control, sampled": json.loads(peer("sampled", 300))["wall_s"],
         "python-control, continuous": json.loads(peer("continuous", 300))["wall_s"],
-        "lockstep, hil run": wall_s(*hil_run("--mode", "lockstep")),
+        "lockstep, hil run": wall_s(*(by_zeromq := hil_run("--mode", "lockstep"))),
+        "lockstep, datagrams": wall_s(*(by_datagram := hil_run("--mode", "lockstep", *DATAGRAMS))),
         "lockstep, plain loop": plain("ipc", 1000, 300, "--lockstep")["wall_s"],
     }
     Table("The 300 s flight; the peers' start-up is not counted", ["", "s"], list(seconds.items())).show()
     api = seconds["in process, hil.run()"]
+    hashes = {hil.open_run(str(one[-1])).summary["trajectory_sha256"] for one in (by_zeromq, by_datagram)}
     return [
+        (
+            "lockstep: ZeroMQ / datagrams",
+            seconds["lockstep, hil run"] / seconds["lockstep, datagrams"],
+            ">=",
+            4,
+        ),
+        ("lockstep: different trajectories", len(hashes) - 1, "<=", 0),
         ("in process, s", api, "<=", 0.4),
         ("in process: python-control, sampled / ours", seconds["python-control, sampled"] / api, ">=", 40),
         (

@@ -4,10 +4,10 @@ cimport cython
 from libc.math cimport fabs
 
 from fcs.laws.built_in.kalman.filter cimport Row
-from fcs.laws.built_in.kalman.network cimport (ALPHA_OFFSET, GAMMA_OFFSET, GUST, HEIGHT, N_PITCH, N_SPEED,
-                                               PITCH_BIAS, PITCH_BY_ALPHA, PITCH_BY_ELEVATOR, PITCH_BY_PHI,
-                                               PITCHING, SPEED, SPEED_BIAS, SPEED_BY_ALPHA, SPEED_BY_ELEVATOR,
-                                               SPEED_BY_PHI, Network)
+from fcs.laws.built_in.kalman.network cimport (ALPHA_OFFSET, GAMMA_OFFSET, GUST, GYRO_OFFSET, HEIGHT, N_PITCH,
+                                               N_SPEED, PITCH_BIAS, PITCH_BY_ALPHA, PITCH_BY_ELEVATOR,
+                                               PITCH_BY_PHI, PITCHING, SPEED, SPEED_BIAS, SPEED_BY_ALPHA,
+                                               SPEED_BY_ELEVATOR, SPEED_BY_PHI, Network)
 from fcs.laws.built_in.kalman.uncertainty cimport GUSTY, Disturbances
 from fcs.numerics cimport clip, square
 from fcs.types cimport ALPHA, ALTITUDE, GAMMA, PITCH_RATE, VELOCITY
@@ -15,7 +15,8 @@ from fcs.types cimport ALPHA, ALTITUDE, GAMMA, PITCH_RATE, VELOCITY
 cdef double JUMP = 7.2  # standard deviations of one span's error
 cdef double LEAST_PITCH_JUMP = 2e-4  # rad/s
 cdef double SPEED_DRIFT = 4.2  # standard deviations of the low-passed error
-cdef double ALERT_S = 0.5  # for so long after a jump it is not counted again, and learning has no cap
+cdef double ALERT_S = 0.5  # for so long after damage, learning has no cap
+cdef double AGAIN_S = 0.1  # after this, a further jump in pitch counts
 cdef double CAP = 16.0  # 1/s; a weight whose variance fell faster would be sure too soon, of a wrong value
 cdef double PITCH_KNOWN = 0.025  # as a share of the slope; at twice this it is in doubt again
 cdef double SPEED_KNOWN = 0.015
@@ -64,10 +65,15 @@ cdef class Changes:
         cdef double beyond = error * error / (JUMP * JUMP) - noise
         if beyond < 0.0:
             return
-        if beyond < (self.net.speed.variance_of(h) if state == VELOCITY else self.net.pitch.variance_of(h)):
-            return
+        cdef double variance = (
+            self.net.speed.variance_of(h) if state == VELOCITY else self.net.pitch.variance_of(h)
+        )
         if state == PITCH_RATE:
-            self.suspect_damage(error)
+            # Until the gyro's couplings are known they could explain any error, but so could damage.
+            if beyond > self.net.pitch.P[PITCHING][PITCHING] + self.net.pitch.P[GYRO_OFFSET][GYRO_OFFSET]:
+                self.suspect_damage(error, beyond > variance)
+        elif beyond < variance:
+            return
         elif state == VELOCITY:
             self.net.speed.reopen(SPEED, error)
             self.suspect_push()
@@ -78,12 +84,13 @@ cdef class Changes:
         elif state == ALTITUDE:
             self.net.pitch.reopen(HEIGHT, error)
 
-    cdef void suspect_damage(self, double error) noexcept nogil:
+    cdef void suspect_damage(self, double error, bint certain) noexcept nogil:
         """An elevator that weakens also loses that share of the moment with which it trims the vehicle."""
         cdef double moment = DAMAGE * self.net.pitch.x[PITCH_BY_ELEVATOR], learning = self.learning
-        if self.damaged_s > 0.0 or fabs(error) < LEAST_PITCH_JUMP:
+        if self.damaged_s > ALERT_S - AGAIN_S or fabs(error) < LEAST_PITCH_JUMP:
             return
         self.damaged_s = self.pushed_s = ALERT_S
+        self.certain = certain
         self.choose_what_learns()
         self.net.pitch.reopen_together(
             PITCH_BY_ELEVATOR, learning * moment, PITCH_BIAS, moment * self.first_elevator
@@ -99,7 +106,7 @@ cdef class Changes:
             self.net.speed.reopen_together(SPEED_BIAS, PUSH, SPEED, PUSH * PUSH_AGE_S)
 
     cdef double learning_cap(self) noexcept nogil:
-        return 2.0 if self.damaged_s > 0.0 else CAP * self.span  # no correction takes over half of 2
+        return 2.0 if self.certain and self.damaged_s > 0.0 else CAP * self.span  # 2 withholds nothing
 
     cdef void follow(self, const double* surprises) noexcept nogil:
         """`surprises` are the errors of the five rigid states, in standard deviations."""

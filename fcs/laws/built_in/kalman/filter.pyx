@@ -4,22 +4,13 @@ cimport cython
 from libc.math cimport sqrt
 from libc.string cimport memset
 
-from fcs.numerics cimport clip
+from fcs.numerics cimport clip, dot
 
 
 cdef inline void add_scaled(double* total, double factor, const double* row, int size) noexcept nogil:
     cdef int k
     for k in range(size):
         total[k] += factor * row[k]
-
-
-cdef inline double dot(const double* a, const double* b, int size) noexcept nogil:
-    cdef double even = 0.0, odd = 0.0
-    cdef int k
-    for k in range(0, size, 2):
-        even += a[k] * b[k]
-        odd += a[k + 1] * b[k + 1]
-    return even + odd
 
 
 # These two take a constant size, so that their loops unroll.

@@ -9,6 +9,7 @@ cdef class Inverse:
     cdef Network net
     cdef Gains gains
     cdef double engine_rad_s
+    cdef double boldness  # a factor on the three outer pitch gains
     cdef double strength  # of the probe, from 0 to 1
     cdef double tones[2][2]  # the cosine and sine of each
     cdef double turns[2][2]  # and of its angle in one tick
@@ -16,3 +17,4 @@ cdef class Inverse:
     cdef double elevator(self, const Forecast* ahead, bint probing) noexcept nogil
     cdef double phi(self, const Forecast* ahead, double elevator) noexcept nogil
     cdef double probe(self, bint probing) noexcept nogil
+    cdef void back_off(self, double elevator) noexcept nogil

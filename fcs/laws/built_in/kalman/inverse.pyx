@@ -1,6 +1,7 @@
 """The dynamic inverse (21), on the forecast and the learnt slopes. Commands are changes since engagement."""
 
 cimport cython
+from libc.math cimport fabs
 
 from fcs.laws.built_in.kalman.actuators cimport Motion
 from fcs.laws.built_in.kalman.network cimport (PATH, PATH_BY_ALPHA, PATH_BY_ELEVATOR, PATH_BY_HEIGHT,
@@ -15,13 +16,16 @@ TONES_RAD_S = 3.8, 7.4  # two, so that the slopes by alpha and by the elevator c
 cdef double FADE_S = 0.5  # of the probe
 cdef double PATH_KNOWN = 2e-5  # rad; while gamma is less sure than this, its loop is gentler
 cdef double ENGINE_SPEED_UP = 3.5
+cdef double SLEW_S = 0.08  # an elevator that would need longer to reach its command is saturated
+cdef double LEAST_BOLDNESS = 0.6
+cdef double RECOVERY_S = 5.0
 cdef double REACH_S = 0.003  # the throttle meets the drag of where the elevator can be this soon
 
 
 @cython.final
 cdef class Inverse:
     def __init__(self, Network net not None, gains):
-        self.net, self.gains = net, gains
+        self.net, self.gains, self.boldness = net, gains, 1.0
         own = net.actuators.frequency[PHI]
         self.engine_rad_s = clip(0.5 / net.dt, own, ENGINE_SPEED_UP * own)
         for i, frequency in enumerate(TONES_RAD_S):
@@ -36,9 +40,11 @@ cdef class Inverse:
         cdef double psi = self.net.psi, per_speed = 1.0 / self.net.speed.x[SPEED]
         cdef double per_moment = 1.0 / (psi * z[PITCH_BY_ELEVATOR])
         cdef double climb = ref[ALTITUDE_REF_RATE] * per_speed
-        cdef double path = climb + k.k_altitude * (ref[ALTITUDE_REF] - ahead.height) * per_speed
+        cdef double below = (ref[ALTITUDE_REF] - ahead.height) * per_speed
+        cdef double path = climb + self.boldness * k.k_altitude * below
         cdef double trust = PATH_KNOWN * PATH_KNOWN / (PATH_KNOWN * PATH_KNOWN + self.net.pitch.P[PATH][PATH])
         cdef double path_rate = (ref[ALTITUDE_REF_ACCEL] - ref[VELOCITY_REF_RATE] * path) * per_speed
+        trust *= self.boldness
         path_rate += trust * (k.k_altitude * (climb - ahead.path) + k.k_gamma * (path - ahead.path))
 
         # The lift that lasts is that of alpha together with the elevator that trims it.
@@ -48,9 +54,20 @@ cdef class Inverse:
         cdef double gaining = psi * (
             z[PATH_BY_SPEED] * ref[VELOCITY_REF_RATE] + z[PATH_BY_HEIGHT] * ref[ALTITUDE_REF_RATE]
         )
-        cdef double pitch_rate = turning + (k.k_alpha * (path_rate - turning) - gaining) / lift
+        cdef double attack_rate = (self.boldness * k.k_alpha * (path_rate - turning) - gaining) / lift
+        cdef double pitch_rate = turning + attack_rate
         cdef double pitch_accel = k.k_pitch_rate * (pitch_rate - ahead.pitch_rate) + self.probe(probing)
-        return (pitch_accel - ahead.pitch_accel) * per_moment
+        cdef double elevator = (pitch_accel - ahead.pitch_accel) * per_moment
+        self.back_off(elevator)
+        return elevator
+
+    cdef void back_off(self, double elevator) noexcept nogil:
+        """An elevator at its rate limit lags, and fast outer loops would then lose the vehicle."""
+        cdef double reach = SLEW_S * self.net.actuators.fastest[ELEVATOR]
+        if fabs(elevator - self.net.actuators.now[ELEVATOR].position) > reach:
+            self.boldness = LEAST_BOLDNESS
+        elif self.boldness < 1.0:
+            self.boldness = min(1.0, self.boldness + self.net.dt / RECOVERY_S)
 
     cdef double phi(self, const Forecast* ahead, double elevator) noexcept nogil:
         """It overdrives the nominal engine, so that thrust follows as from a faster one."""

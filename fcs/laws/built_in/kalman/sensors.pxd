@@ -13,6 +13,8 @@ cdef struct Sensor:
     double age, last_age  # in ticks
     int samples
     bint suspect
+    double residual, wander  # the last span's mean error once corrected, and the scatter from span to span
+    int spans
 
 cdef class Sensors:
     cdef Sensor of[N_STATES]
@@ -21,3 +23,4 @@ cdef class Sensors:
 
     cdef void read(self, const Sample* sample) noexcept nogil
     cdef void take(self, Sensor* sensor, double reading) noexcept nogil
+    cdef double mean_noise(self, Sensor* sensor, double error) noexcept nogil

@@ -3,6 +3,7 @@
 cimport cython
 from libc.math cimport fabs
 
+from fcs.numerics cimport square
 from fcs.types cimport N_STATES, Sample
 
 TYPICAL_NOISE = (0.5, 1e-4, 1.0, 3e-4, 5e-4, 1e-3, 2e-2, 1e-3, 2e-2, 1e-3, 2e-2)  # of one reading at 1 kHz
@@ -11,6 +12,9 @@ cdef double MEMORY_S = 1.0
 cdef double SPIKE = 1000.0  # variances
 cdef double ONSET = 6.0  # a recent scatter of so many variances is a new noise
 cdef double OUTLIER = 25.0  # one reading counts for at most this many variances
+cdef int SPANS = 200  # the memory of the scatter between spans
+cdef double COLOUR = 0.8
+cdef double MOST_COLOURED = 200.0  # floors; beyond that it is the network that is wrong, not the sensor
 
 
 @cython.final
@@ -66,3 +70,14 @@ cdef class Sensors:
         sensor.value, sensor.reading = value, reading
         sensor.last_age, sensor.age = sensor.age, 0.0
         sensor.samples += sensor.samples < 1_000_000
+
+    cdef double mean_noise(self, Sensor* sensor, double error) noexcept nogil:
+        """The variance to give `error`, the mean over a span.
+
+        A filtered sensor looks smooth from tick to tick, and yet its noise does not average away. That shows
+        as more scatter between spans than white noise would give, and more again lies at lower frequencies.
+        """
+        cdef double white = sensor.noise / sensor.count, step = 0.5 * square(error - sensor.residual)
+        sensor.spans += sensor.spans < SPANS
+        sensor.wander += (min(step, OUTLIER * max(white, sensor.wander)) - sensor.wander) / sensor.spans
+        return max(white, min(COLOUR * square(sensor.wander) / white, MOST_COLOURED * sensor.floor))

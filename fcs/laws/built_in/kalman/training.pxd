@@ -33,3 +33,4 @@ cdef class Trainer:
     cdef void compare(self) noexcept nogil
     cdef double watch(self, Mode mode, int index) noexcept nogil
     cdef void update(self) noexcept nogil
+    cdef double doubt(self, int state) noexcept nogil

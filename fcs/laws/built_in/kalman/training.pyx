@@ -5,17 +5,21 @@ from libc.math cimport NAN, fabs, sqrt
 
 from fcs.laws.built_in.kalman.bending cimport Mode
 from fcs.laws.built_in.kalman.changes cimport Changes
+from fcs.laws.built_in.kalman.filter cimport MOST, Row
 from fcs.laws.built_in.kalman.gyro cimport Gyro
 from fcs.laws.built_in.kalman.network cimport (ALPHA_OFFSET, ATTACK, GAMMA_OFFSET, GYRO_BY_MODE, GYRO_OFFSET,
                                                HEIGHT, PATH, PITCHING, SPEED, SPEED_BIAS, Network)
 from fcs.laws.built_in.kalman.sensors cimport Sensor, Sensors
 from fcs.laws.built_in.kalman.uncertainty cimport Uncertainty
-from fcs.numerics cimport square
+from fcs.numerics cimport dot, square
 from fcs.types cimport (ALPHA, ALTITUDE, ALTITUDE_REF_RATE, ETA1, GAMMA, PITCH_RATE, VELOCITY,
                         VELOCITY_REF_RATE, Sample)
 
 SPAN_S = 0.005
-cdef double VANE_LAG_S = 0.02  # by so much the alpha sensor may lag, so it is trusted less while alpha moves
+# By so much these sensors may lag, so each is trusted less while its state moves.
+cdef double VANE_LAG_S = 0.02
+cdef double PATH_LAG_S = 0.15
+cdef double MOST_PATH_LAG = 1e-4  # rad
 
 
 cdef inline void add_error(Sensor* sensor, double predicted) noexcept nogil:
@@ -127,33 +131,49 @@ cdef class Trainer:
 
     cdef void update(self) noexcept nogil:
         cdef Sensor* of = self.sensors.of
-        cdef const double* couplings = &self.net.pitch.x[GYRO_BY_MODE]
+        cdef Row* h = self.seen_by
+        cdef const double* moved
+        cdef double surprises[N_RIGID]
         cdef double errors[N_RIGID]
         cdef double noises[N_RIGID]
         cdef double cap
-        cdef int state, i
+        cdef int state
         self.uncertainty.spread(&self.changes.levels)
         self.gyro.take_slopes(self.seen_by[PITCH_RATE], of[PITCH_RATE].count)
         for state in range(N_RIGID - 1, -1, -1):
-            errors[state], noises[state] = 0.0, of[state].noise
-            for i in range(3 if state == PITCH_RATE else 0):
-                noises[state] += couplings[i] * couplings[i] * of[ETA1 + 2 * i + 1].scatter
+            errors[state] = 0.0
             if of[state].count:
                 errors[state] = of[state].error_sum / of[state].count
-                noises[state] /= of[state].count
-                if state == ALPHA:
-                    noises[state] += square(VANE_LAG_S * (self.net.pitch.x[PITCHING] - self.net.path_rate))
-                self.changes.look_for_jump(state, self.seen_by[state], errors[state], noises[state])
+                noises[state] = self.sensors.mean_noise(&of[state], errors[state]) + self.doubt(state)
+                self.changes.look_for_jump(state, h[state], errors[state], noises[state])
         cap = self.changes.learning_cap()
         for state in range(N_RIGID - 1, -1, -1):
+            surprises[state] = 0.0
             if of[state].count and state == VELOCITY:
-                errors[state] = self.net.speed.correct(self.seen_by[state], errors[state], noises[state], cap)
+                surprises[state] = self.net.speed.correct(h[state], errors[state], noises[state], cap)
             elif of[state].count:
-                errors[state] = self.net.pitch.correct(self.seen_by[state], errors[state], noises[state], cap)
+                surprises[state] = self.net.pitch.correct(h[state], errors[state], noises[state], cap)
+        for state in range(N_RIGID):
+            if of[state].count:
+                moved = &self.net.speed.moved[0] if state == VELOCITY else &self.net.pitch.moved[0]
+                of[state].residual = errors[state] - dot(h[state], moved, MOST)
             of[state].count, of[state].error_sum = 0, 0.0
         self.uncertainty.project()
         if of[ALPHA].samples * self.net.dt < 1.0:  # so far this offset is the noise of the first reading
             self.first_alpha += self.net.pitch.x[ALPHA_OFFSET]
             self.net.pitch.x[ALPHA_OFFSET] = 0.0
         self.corrected = True
-        self.changes.follow(errors)
+        self.changes.follow(surprises)
+
+    cdef double doubt(self, int state) noexcept nogil:
+        """A further variance for a reading: from a lag that is not modelled, or from the modes' sensors."""
+        cdef const double* z = self.net.pitch.x
+        cdef double total = 0.0
+        cdef int i
+        if state == ALPHA:
+            return square(VANE_LAG_S * (z[PITCHING] - self.net.path_rate))
+        if state == GAMMA:
+            return square(min(PATH_LAG_S * fabs(self.net.path_rate), MOST_PATH_LAG))
+        for i in range(3 if state == PITCH_RATE else 0):
+            total += square(z[GYRO_BY_MODE + i]) * self.sensors.of[ETA1 + 2 * i + 1].scatter
+        return total / self.sensors.of[state].count

@@ -1,0 +1,208 @@
+"""Frames as datagrams, beside the ZeroMQ socket that carries the session. See docs/protocol.md."""
+
+cimport cython
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcmp, memcpy, memset
+
+from fcs.link.frames cimport MAX_FRAME
+from fcs.link.wire cimport FRAME, IGNORED, MAX_MESSAGE, NOTHING, Received
+from fcs.link.zeromq cimport ZmqWire, symbol
+from fcs.realtime.clock cimport POLLIN, pollfd
+
+import socket as sockets
+
+from fcs.errors import InputError
+
+
+cdef extern from "<sys/socket.h>" nogil:
+    ctypedef unsigned int socklen_t
+    struct sockaddr:
+        pass
+    struct sockaddr_storage:
+        pass
+    enum: MSG_DONTWAIT, MSG_NOSIGNAL, MSG_TRUNC
+    ssize_t recvfrom(int fd, void* data, size_t size, int flags, sockaddr* source, socklen_t* source_size)
+    ssize_t sendto(int fd, const void* data, size_t size, int flags, const sockaddr* to, socklen_t to_size)
+
+cdef enum:
+    KEY = 32
+    NONCE = 12
+    COUNTER = 8
+    TAG = 16
+    SESSION_EVERY = 1024  # receives; asking libzmq takes as long as a datagram does
+
+cdef struct Address:
+    socklen_t size  # 0: none, or the one that the socket is connected to
+    sockaddr_storage place
+
+ctypedef unsigned char Byte
+ctypedef unsigned long long Size
+ctypedef int (*Start)() noexcept nogil
+ctypedef int (*Seal)(
+    Byte* sealed, Size* sealed_size, const Byte* plain, Size size, const Byte* extra, Size extra_size,
+    const Byte* unused, const Byte* nonce, const Byte* key
+) noexcept nogil
+ctypedef int (*Open)(
+    Byte* plain, Size* plain_size, Byte* unused, const Byte* sealed, Size size, const Byte* extra,
+    Size extra_size, const Byte* nonce, const Byte* key
+) noexcept nogil
+
+cdef Seal aead_seal = NULL
+cdef Open aead_open = NULL
+
+KEY_BYTES = KEY
+
+
+def load_cipher():
+    """From the libsodium in pyzmq's wheel. Raises InputError if there is none."""
+    global aead_seal, aead_open
+    aead_seal = <Seal>symbol("crypto_aead_chacha20poly1305_ietf_encrypt")
+    aead_open = <Open>symbol("crypto_aead_chacha20poly1305_ietf_decrypt")
+    if (<Start>symbol("sodium_init"))() < 0:
+        raise InputError("libsodium could not start")
+
+
+cdef inline void write_nonce(Byte* nonce, uint64_t counter) noexcept nogil:
+    cdef int i
+    memset(nonce, 0, NONCE)
+    for i in range(COUNTER):
+        nonce[i] = <Byte>(counter >> 8 * i)
+
+
+@cython.final
+cdef class DatagramWire(ZmqWire):
+    """Until `open` is called, and after `close`, it is a plain ZmqWire."""
+
+    cdef object datagrams
+    cdef readonly int64_t knocks, frames  # received since `open`
+    cdef bint sealed
+    cdef Address peer_address
+    cdef int until_session, last_size
+    cdef uint64_t sent, opened  # the counters
+    cdef Byte send_key[KEY]
+    cdef Byte open_key[KEY]
+    cdef Byte last_frame[MAX_FRAME]
+
+    def open(self, datagrams, bytes send_key, bytes open_key):
+        """From now on frames go through the socket `datagrams`, which on the controller is connected."""
+        self.sealed = datagrams.family != sockets.AF_UNIX  # the mode of its file keeps a Unix socket private
+        if (self.sealed and aead_seal == NULL) or len(send_key) != KEY or len(open_key) != KEY:
+            raise ValueError("the cipher is not loaded, or a key has the wrong size")
+        memcpy(self.send_key, <const char*>send_key, KEY)
+        memcpy(self.open_key, <const char*>open_key, KEY)
+        self.datagrams = datagrams
+        self.sent = self.opened = self.knocks = self.frames = self.last_size = self.peer_address.size = 0
+        self.can_lose, self.often_loses = True, self.sealed
+        self.watch.count, self.watch.fds[1] = 2, pollfd(datagrams.fileno(), POLLIN, 0)
+
+    def close(self):
+        self.can_lose = self.often_loses = False
+        self.watch.count, self.datagrams = 1, None
+
+    def knock(self):
+        """Shows the plant where to send."""
+        if self.can_lose:
+            self.send_datagram(self.send_key, 0 if self.sealed else <int>KEY)
+
+    cdef Received receive(self) noexcept nogil:
+        cdef Received received = NOTHING
+        if not self.can_lose:
+            return ZmqWire.receive(self)
+        self.until_session -= 1
+        if self.until_session < 0 or self.watch.fds[0].revents:
+            received = ZmqWire.receive(self)
+            self.watch.fds[0].revents = 0
+            self.until_session = SESSION_EVERY if received == NOTHING else 1  # in turn, so neither starves
+        if received == FRAME:  # they belong in datagrams
+            self.drops.malformed += 1
+            return IGNORED
+        if received == NOTHING:
+            received = self.receive_datagram()
+        # libzmq signals arrivals only once it has been found empty.
+        return IGNORED if received == NOTHING and self.until_session <= 0 else received
+
+    cdef Received receive_datagram(self) noexcept nogil:
+        cdef Byte sealed[COUNTER + MAX_MESSAGE + TAG]
+        cdef size_t room = sizeof(sealed) if self.sealed else <size_t>MAX_MESSAGE
+        cdef Address source
+        source.size = sizeof(source.place)
+        cdef ssize_t size = recvfrom(
+            self.watch.fds[1].fd, &sealed[0] if self.sealed else &self.data[0], room, MSG_DONTWAIT | MSG_TRUNC,
+            <sockaddr*>&source.place, &source.size
+        )
+        if size < 0:
+            return NOTHING
+        if size > <ssize_t>room:
+            self.drops.oversized += 1
+            return IGNORED
+        if not (self.unseal(sealed, size) if self.sealed else self.recognise(&source, size)):
+            return IGNORED
+        if self.routed:
+            self.peer_address = source
+        if self.size:
+            self.frames += 1
+            self.from_peer = True
+            return FRAME
+        self.knocks += 1
+        self.repeat_frame()
+        return IGNORED
+
+    cdef bint unseal(self, const Byte* sealed, int size) noexcept nogil:
+        cdef Byte nonce[NONCE]
+        cdef uint64_t counter = 0
+        cdef int i
+        for i in range(COUNTER if size >= COUNTER + TAG else 0):
+            counter |= <uint64_t>sealed[i] << 8 * i
+        write_nonce(nonce, counter)
+        if not counter or aead_open(
+            self.data, NULL, NULL, sealed + COUNTER, size - COUNTER, NULL, 0, nonce, self.open_key
+        ):
+            self.drops.unopened += 1
+            return False
+        if counter <= self.opened:
+            self.drops.replayed += 1
+            return False
+        self.opened, self.size = counter, size - COUNTER - TAG
+        return True
+
+    cdef bint recognise(self, const Address* source, int size) noexcept nogil:
+        """On a Unix socket, the peer is the one who knocked with this session's key."""
+        cdef const Address* peer = &self.peer_address
+        cdef bint knock = size == KEY and memcmp(self.data, self.open_key, KEY) == 0
+        cdef bint known = source.size == peer.size > 0 and not memcmp(&source.place, &peer.place, peer.size)
+        self.size = 0 if knock else size
+        if knock or (size and (known or not self.routed)):
+            return True
+        self.drops.unopened += 1
+        return False
+
+    cdef void send_frame(self, const unsigned char* data, int size) noexcept nogil:
+        if not self.can_lose:
+            ZmqWire.send_frame(self, data, size)
+            return
+        self.send_datagram(data, size)
+        memcpy(self.last_frame, data, size)
+        self.last_size = size
+
+    cdef void repeat_frame(self) noexcept nogil:
+        if self.can_lose and self.last_size:
+            self.send_datagram(self.last_frame, self.last_size)
+
+    cdef void send_datagram(self, const Byte* data, int size) noexcept nogil:
+        cdef Byte sealed[COUNTER + MAX_FRAME + TAG]
+        cdef Byte nonce[NONCE]
+        cdef const Address* to = &self.peer_address
+        cdef const sockaddr* place = <const sockaddr*>&to.place if to.size else NULL
+        if self.routed and not to.size:
+            return
+        if self.sealed:
+            self.sent += 1
+            write_nonce(nonce, self.sent)
+            memcpy(sealed, nonce, COUNTER)
+            aead_seal(sealed + COUNTER, NULL, data, size, NULL, 0, NULL, nonce, self.send_key)
+            data, size = &sealed[0], COUNTER + size + TAG
+        sendto(self.watch.fds[1].fd, data, size, MSG_DONTWAIT | MSG_NOSIGNAL, place, to.size)
+
+    cdef bint tell_peer(self, const unsigned char* data, int size) noexcept nogil:
+        self.until_session = 0  # a send can swallow libzmq's signal of an arrival
+        return ZmqWire.tell_peer(self, data, size)

@@ -1,0 +1,99 @@
+"""Chooses a core for a tick thread, and keeps the other flights on this machine off it."""
+
+import os
+import socket
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from fcs.realtime.machine import read_setting
+
+DEVICES = Path("/sys/devices")
+NAMES = "\0fahv-hil/"  # abstract sockets, one for each claim
+FAST = 0.85  # of the fastest core; favoured cores of one kind differ by less
+
+
+def cpu_list(text: str | None) -> set[int]:
+    """Linux writes them as in 0-3,8."""
+    ranges = (part.partition("-") for part in (text or "").split(",") if part[:1].isdigit())
+    return {cpu for first, _, last in ranges for cpu in range(int(first), int(last or first) + 1)}
+
+
+class Cores:
+    def __init__(self, affinity: set[int], devices: Path = DEVICES) -> None:
+        self._devices = devices
+        self._claims = ExitStack()
+        isolated, online = (cpu_list(self._read(name)) for name in ("isolated", "online"))
+        # Isolated cores are left out of every process's affinity. A narrower one is the user's own choice.
+        self.usable = affinity | (
+            set(filter(_may_run_on, isolated)) if affinity >= online - isolated else set()
+        )
+        speeds = {cpu: self._speed(cpu) for cpu in self.usable}
+        efficient = cpu_list(read_setting(devices / "cpu_atom/cpus"))
+        slow = efficient | {cpu for cpu, speed in speeds.items() if speed < FAST * max(speeds.values())}
+        # Interrupts favour the low numbers.
+        self.ranked = sorted(self.usable, key=lambda cpu: (cpu not in isolated, cpu in slow, -cpu))
+
+    def close(self) -> None:
+        self._claims.close()
+
+    def claim(self, cpu: int) -> bool:
+        """False if another process has."""
+        self._hold(f"core{min(self._threads(cpu))}")
+        return self._hold(f"cpu{cpu}/owner")
+
+    def claim_best(self, spared: int | None) -> int | None:
+        """A whole free core if there is one, or else a free hyper-thread. `spared` is the other side's."""
+        shared = set() if spared is None else self._threads(spared)
+        whole = [
+            cpu for cpu in self.ranked if cpu not in shared and not _is_held(f"core{min(self._threads(cpu))}")
+        ]
+        return next(
+            (cpu for cpu in whole + self.ranked if cpu != spared and self._is_free(cpu) and self.claim(cpu)),
+            None,
+        )
+
+    def invite(self, cpu: int, kind: str) -> None:
+        self._hold(f"cpu{cpu}/host/{kind}")
+
+    def join(self, kind: str) -> int | None:
+        """The core of a plant that has invited a controller of this kind, and has none yet."""
+        hosts = (cpu for cpu in self.ranked if _is_held(f"cpu{cpu}/host/{kind}"))
+        return next((cpu for cpu in hosts if self._hold(f"cpu{cpu}/guest")), None)
+
+    def _is_free(self, cpu: int) -> bool:
+        return not _is_held(f"cpu{cpu}/owner")
+
+    def _hold(self, name: str) -> bool:
+        """The kernel frees the name when we die."""
+        with ExitStack() as stack, suppress(OSError):
+            stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)).bind(NAMES + name)
+            self._claims.push(stack.pop_all())
+            return True
+        return False
+
+    def _read(self, name: str) -> str | None:
+        return read_setting(self._devices / "system/cpu" / name)
+
+    def _threads(self, cpu: int) -> set[int]:
+        return cpu_list(self._read(f"cpu{cpu}/topology/thread_siblings_list")) or {cpu}
+
+    def _speed(self, cpu: int) -> int:
+        return int(
+            self._read(f"cpu{cpu}/cpu_capacity") or self._read(f"cpu{cpu}/cpufreq/cpuinfo_max_freq") or 0
+        )
+
+
+def _is_held(name: str) -> bool:
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as probe:
+        return probe.connect_ex(NAMES + name) == 0
+
+
+def _may_run_on(cpu: int) -> bool:
+    """A cpuset can forbid it."""
+    before = os.sched_getaffinity(0)
+    try:
+        os.sched_setaffinity(0, {cpu})
+    except OSError:
+        return False
+    os.sched_setaffinity(0, before)
+    return True

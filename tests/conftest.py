@@ -12,7 +12,18 @@ from tests.support.peers import Peer
 
 ROOT = Path(__file__).parent.parent
 MODULES = {"hil": "hil", "fcs": "fcs", "plant-server": "plant_server"}
-REAL_TIME = {"bench", "client", "modes", "processes", "restarts", "scheduling", "soak", "target", "telemetry"}
+REAL_TIME = {
+    "bench",
+    "client",
+    "modes",
+    "processes",
+    "restarts",
+    "datagrams",
+    "scheduling",
+    "soak",
+    "target",
+    "telemetry",
+}
 REAL_TIME |= {"tick_path", "controllers", "peers"}
 
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -7,6 +7,8 @@ import argparse
 import ctypes
 import math
 import random
+import select
+import socket
 import struct
 import sys
 from collections import Counter
@@ -14,8 +16,11 @@ from pathlib import Path
 from typing import Any
 
 import msgpack
+import zmq
+from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 from fcs.link import frames, handshake
+from fcs.link.datagrams import DatagramWire, load_cipher
 
 LARGEST = 2**53
 FORMATS = dict(zip(range(0xCA, 0xD4), "fdBHIQbhiq", strict=True))  # msgpack's number tags, for struct
@@ -184,6 +189,34 @@ def fuzz(count: int, seed: int) -> Counter[str]:
     return tally
 
 
+def fuzz_datagrams(count: int, seed: int) -> int:
+    """How many of some mutated UDP datagrams opened. Exits unless they were just the sound ones."""
+    chance, opened, key = random.Random(seed), 0, bytes(range(32))
+    load_cipher()
+    with (
+        zmq.Context() as context,
+        context.socket(zmq.ROUTER) as session,
+        socket.socket(type=socket.SOCK_DGRAM) as plant,
+        socket.socket(type=socket.SOCK_DGRAM) as peer,
+    ):
+        plant.bind(("127.0.0.1", 0))
+        wire, cipher, last = DatagramWire(session), ChaCha20Poly1305(key), b""
+        wire.open(plant, bytes(32), key)
+        for counter in range(1, count + 1):
+            frame = seed_frame(chance)
+            sealed = counter.to_bytes(8, "little") + cipher.encrypt(
+                counter.to_bytes(12, "little"), frame, None
+            )
+            data = chance.choice([sealed, last, sealed * 200, mutate(sealed, last, chance)])[:60_000]
+            peer.sendto(data, plant.getsockname())
+            select.select([plant], [], [], 5)
+            found = wire.take_frame()
+            if found != (frame if data == sealed else None):
+                sys.exit(f"datagram {counter}: {data.hex()} gave {found!r}")
+            last, opened = (sealed, opened + 1) if found else (last, opened)
+    return opened
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=1_000_000)
@@ -194,6 +227,8 @@ def main() -> None:
         sys.exit(f"{frames.__file__} was built without HIL_SANITIZE=1")
     tally = fuzz(arguments.count, arguments.seed)
     print(f"{arguments.count:,} inputs, no disagreement:", ", ".join(f"{n:,} {k}" for k, n in tally.items()))
+    sent = arguments.count // 5
+    print(f"{sent:,} datagrams, of which just the {fuzz_datagrams(sent, arguments.seed):,} sound ones opened")
 
 
 if __name__ == "__main__":

@@ -14,8 +14,9 @@ cdef struct Watch:  # the descriptors that can end a sleep
 
 cdef class Clock:
     cdef readonly int64_t lead_ns, poll_ns, rest_ns
-    cdef bint shares_core, yields
-    cdef int64_t crowded_until, back_off_ns
+    cdef public int64_t yield_gap_ns  # the least time between two calls of sched_yield
+    cdef bint shares_core
+    cdef int64_t yielded_at, crowded_until, back_off_ns
 
     cdef int64_t now(self) noexcept nogil
     cdef void sleep(self, Watch* watch, int64_t until) noexcept nogil

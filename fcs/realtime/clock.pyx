@@ -22,17 +22,15 @@ cdef enum:
 cdef class Clock:
     """The monotonic clock. A core that has slept is slow, so waits can stay awake around an event."""
 
-    def stay_awake(self, int64_t lead_ns, int64_t poll_ns, int64_t rest_ns, bint shares_core, bint yields=True):
+    def stay_awake(self, int64_t lead_ns, int64_t poll_ns, int64_t rest_ns, bint shares_core):
         """Wake `lead_ns` before an event, poll up to `poll_ns` past it, and sleep `rest_ns` between ticks.
 
-        A thread that `shares_core` with other programs stops polling while they are busy. One that
-        never `yields` keeps its core until it rests.
+        A thread that `shares_core` with other programs stops polling while they are busy.
         """
         self.lead_ns = lead_ns
         self.poll_ns = poll_ns
         self.rest_ns = rest_ns
         self.shares_core = shares_core
-        self.yields = yields
 
     cdef int64_t now(self) noexcept nogil:
         cdef timespec time
@@ -58,8 +56,9 @@ cdef class Clock:
 
     cdef void give_way(self, int64_t now) noexcept nogil:
         """Let the others on this core run: libzmq's I/O thread, or the other side of the link."""
-        if not self.poll_ns or not self.yields or now < self.crowded_until:
+        if not self.poll_ns or now < self.crowded_until or now < self.yielded_at + self.yield_gap_ns:
             return
+        self.yielded_at = now
         sched_yield()
         if not self.shares_core:
             return
@@ -85,7 +84,7 @@ cdef class FakeClock(Clock):
 
     cdef public int64_t now_ns
 
-    def stay_awake(self, lead_ns, poll_ns, rest_ns, shares_core, yields=True):
+    def stay_awake(self, lead_ns, poll_ns, rest_ns, shares_core):
         pass
 
     cdef int64_t now(self) noexcept nogil:

@@ -3,7 +3,10 @@
 import math
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
+
+GROUPS, GROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def read_setting(path: str | Path) -> str | None:
@@ -19,18 +22,32 @@ def cpu_model() -> str:
     return f"{named[1]} ({os.uname().machine})" if named else os.uname().machine
 
 
-def cpu_quota(groups: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")) -> float:
+def cpu_quota(groups: Path = GROUPS, root: Path = GROUP_ROOT) -> float:
     """The tightest CPU quota of this process's control groups and their parents, in cores."""
     quota = math.inf
+    for folder in _group_folders(groups, root):
+        limit = read_setting(folder / "cpu.max") or " ".join(
+            read_setting(folder / f"cpu.cfs_{name}_us") or "max" for name in ("quota", "period")
+        )
+        allowed_us, period_us = limit.split()
+        if allowed_us.isdigit():
+            quota = min(quota, int(allowed_us) / int(period_us))
+    return quota
+
+
+def lacks_real_time_budget(groups: Path = GROUPS, root: Path = GROUP_ROOT) -> bool:
+    """In such a control group even root is refused SCHED_FIFO. Only version 1 shows the budget."""
+    return any(read_setting(folder / "cpu.rt_runtime_us") == "0" for folder in _group_folders(groups, root))
+
+
+def may_set_any_priority() -> bool:
+    """Whether it has CAP_SYS_NICE."""
+    capabilities = re.search(r"^CapEff:\s*(\w+)", read_setting("/proc/self/status") or "", re.MULTILINE)
+    return bool(capabilities and int(capabilities[1], 16) >> 23 & 1)
+
+
+def _group_folders(groups: Path, root: Path) -> Iterator[Path]:
     for line in (read_setting(groups) or "").splitlines():
         _, controllers, group = line.split(":", 2)
         relative = Path(group.lstrip("/"))
-        for level in (relative, *relative.parents):
-            folder = root / controllers / level
-            limit = read_setting(folder / "cpu.max") or " ".join(
-                read_setting(folder / f"cpu.cfs_{name}_us") or "max" for name in ("quota", "period")
-            )
-            allowed_us, period_us = limit.split()
-            if allowed_us.isdigit():
-                quota = min(quota, int(allowed_us) / int(period_us))
-    return quota
+        yield from (root / controllers / level for level in (relative, *relative.parents))

@@ -4,6 +4,9 @@ import math
 import os
 import platform
 import resource
+import subprocess
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -13,9 +16,13 @@ import msgspec
 from fcs.realtime import machine
 from fcs.realtime.clock import Clock, oversleep_ns
 from fcs.realtime.machine import read_setting
+from fcs.realtime.placement import Cores
 from fcs.realtime.scheduling import Realtime, Scheduler
 
 TIMER_SAMPLES = 1000
+SPIN_S = 2.1  # over two of the kernel's periods
+LEAST_THROTTLE_S = 0.015  # a shorter stall is taken for the machine's own
+BUSY = "import signal\nsignal.alarm(10)\nprint(flush=True)\nwhile True: pass"  # it cannot outlive us for long
 
 
 class Facts(msgspec.Struct):
@@ -27,42 +34,63 @@ class Facts(msgspec.Struct):
     refused: list[str]  # of what a default flight asks for
     priority_limit: int
     memory_lock_limit: int  # bytes; -1 for none
-    throttled_share: float  # of each second in which real-time threads may not run
+    throttled_share: float | None  # of each second in which a real-time thread was stopped; None if refused
     governors: list[str]
     isolated: str
     timer_p99_us: float
     timer_max_us: float
+    no_real_time_budget: bool = False  # it is the control group that refuses SCHED_FIFO
 
 
 def gather() -> Facts:
     with ThreadPoolExecutor(1) as pool:  # scheduling sticks to a thread
-        refused, lateness_ns = pool.submit(_try_real_time).result()
-    runtime_us, period_us = (
-        int(read_setting(f"/proc/sys/kernel/sched_rt_{name}_us") or -1) for name in ("runtime", "period")
-    )
+        refused, lateness_ns, stall_s = pool.submit(_try_real_time).result()
+    priority_limit = resource.getrlimit(resource.RLIMIT_RTPRIO)[0]
+    entitled = machine.may_set_any_priority() or not 0 <= priority_limit < Realtime().priority
     governors = Path("/sys/devices/system/cpu").glob("cpu[0-9]*/cpufreq/scaling_governor")
     quota = machine.cpu_quota()
     return Facts(
         machine.cpu_model(),
-        len(os.sched_getaffinity(0)),
+        len(Cores(os.sched_getaffinity(0)).usable),
         quota if math.isfinite(quota) else None,
         platform.release(),
         platform.version(),
         refused,
-        resource.getrlimit(resource.RLIMIT_RTPRIO)[0],
+        priority_limit,
         resource.getrlimit(resource.RLIMIT_MEMLOCK)[0],
-        0.0 if runtime_us < 0 else 1 - runtime_us / period_us,
+        stall_s,
         sorted({read_setting(path) or "unknown" for path in governors}),
         read_setting("/sys/devices/system/cpu/isolated") or "",
         lateness_ns[len(lateness_ns) * 99 // 100] / 1000,
         lateness_ns[-1] / 1000,
+        "priority" in refused and (entitled or machine.lacks_real_time_budget()),
     )
 
 
-def _try_real_time() -> tuple[list[str], list[int]]:
+def _try_real_time() -> tuple[list[str], list[int], float | None]:
     clock = Clock()
     with closing(Scheduler(Realtime(wait="sleep"), "controller", set())) as scheduler:
         scheduler.apply(clock, 0.001)
-        return scheduler.granted["refused"], sorted(
-            oversleep_ns(clock, 1_000_000) for _ in range(TIMER_SAMPLES)
+        lateness_ns = sorted(oversleep_ns(clock, 1_000_000) for _ in range(TIMER_SAMPLES))
+        return (
+            scheduler.granted["refused"],
+            lateness_ns,
+            _throttle_s() if scheduler.granted["priority"] else None,
         )
+
+
+def _throttle_s() -> float:
+    """The longest that this real-time thread is stopped while it spins beside a busy ordinary process.
+
+    No setting tells: since Linux 6.12 the fair server does it, whatever sched_rt_runtime_us says.
+    """
+    os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_getparam(0))
+    with subprocess.Popen([sys.executable, "-I", "-S", "-c", BUSY], stdout=subprocess.PIPE) as busy:
+        assert busy.stdout
+        busy.stdout.readline()
+        longest_s, last = 0.0, time.monotonic()
+        end = last + SPIN_S
+        while last < end:
+            longest_s, last = max(longest_s, (now := time.monotonic()) - last), now
+        busy.kill()
+    return round(longest_s, 3) if longest_s > LEAST_THROTTLE_S else 0.0

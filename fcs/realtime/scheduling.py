@@ -24,8 +24,9 @@ POLL_NS = 300_000
 SHORTEST_RESTING_PERIOD_NS = 200_000
 ECONOMY_LEAD_NS, ECONOMY_POLL_NS = 80_000, 40_000
 # If both of two cores poll, all other work interrupts a tick, and fast rates miss. So at these periods the
-# controller joins the plant on its core: a slower round trip, but no stalls.
+# controller joins the plant on its core: a slower round trip, but fewer stalls.
 SHARING_NS = {False: range(120_000, 1_000_000), True: range(1, 1_000_000)}  # by whether frames are datagrams
+ALONE_YIELD_GAP_NS = 10_000  # with datagrams, a thread that has its own core seldom has anyone to yield to
 WAKE_UP_LATENCY = "/dev/cpu_dma_latency"
 
 Role = Literal["plant", "controller"]
@@ -113,12 +114,10 @@ class Scheduler:
         elif not polls:
             clock.stay_awake(0, 0, 0, True)
         elif priority:
-            alone = datagrams and pinned and self._has_seat and not crowded  # the session can wait for a rest
-            clock.stay_awake(
-                LEAD_NS, min(POLL_NS, period_ns // 2), period_ns // 12 + 20_000, False, not alone
-            )
+            clock.stay_awake(LEAD_NS, min(POLL_NS, period_ns // 2), period_ns // 12 + 20_000, False)
         else:
             clock.stay_awake(LEAD_NS, POLL_NS, 0, True)
+        clock.yield_gap_ns = ALONE_YIELD_GAP_NS * (datagrams and spare and polls and not crowded)
         # Not MCL_FUTURE: under a small limit that succeeds, and a later allocation fails.
         locks = settings.lock_memory and period_s is not None
         if locks and libc.mlockall(MCL_CURRENT | MCL_ONFAULT):

@@ -4,7 +4,7 @@ import itertools
 import math
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal
@@ -14,6 +14,7 @@ import numpy as np
 
 from fcs import scratch
 from fcs.link import keys
+from fcs.link.handshake import Frames
 from fcs.signals import TIMINGS
 from hil.flying import children, modes
 from hil.flying.prepare import prepare
@@ -22,7 +23,10 @@ from plant_server.record.reading import Record
 
 Transport = Literal["ipc", "tcp", "curve", "target"]
 
-RATES_HZ = (100.0, 1000.0, 2000.0, 5000.0, 10000.0)
+RATES_HZ: dict[Frames, tuple[float, ...]] = {
+    "zeromq": (100.0, 1000.0, 2000.0, 5000.0, 10000.0),
+    "datagram": (1000.0, 5000.0, 10000.0, 20000.0),
+}
 HOLDS_UNDER = 0.001  # misses and slips together, as a share of ticks
 LONGEST_DELAY_S = 0.02
 # Shares of ticks that took longer: the points of a latency curve.
@@ -36,10 +40,12 @@ class Case(msgspec.Struct, frozen=True):
     privileges: bool = True  # whether SCHED_FIFO and locked memory are asked for
     load: bool = False  # a busy process for each core
     delay_ticks: int = 1
+    frames: Frames = "zeromq"
 
     def setting(self) -> str:
         return (
             self.transport
+            + (", datagrams" if self.frames == "datagram" else "")
             + ("" if self.privileges else ", no privileges")
             + (", loaded" if self.load else "")
         )
@@ -57,7 +63,7 @@ class Measured(msgspec.Struct, frozen=True):
     slips: int
     freezes: int
     figures: dict[str, dict[str, float | None]]  # of each timing: p50, p99, p999 and max
-    link_us: float | None  # the median round trip less lateness and step: libzmq, the kernel and the wire
+    link_us: float | None  # the median round trip less lateness and step: the library, kernel and wire
     realtime: dict[str, dict[str, Any] | None]  # what each process was granted, and its CPU use
     curves: dict[str, list[tuple[float, float]]]  # of each timing: (share of ticks above, microseconds)
     stalls: int = 0
@@ -72,22 +78,30 @@ class Measured(msgspec.Struct, frozen=True):
 
 
 def standard() -> list[Case]:
-    """Every rate on the default link, and each other condition at 1 kHz."""
+    """Every rate on the default link with both kinds of frames, and each other condition at 1 kHz."""
     others = [
         Case("tcp"),
+        Case("tcp", frames="datagram"),
         Case("curve"),
         Case(privileges=False),
         Case(load=True),
         Case(privileges=False, load=True),
     ]
-    return [Case(rate_hz=rate) for rate in RATES_HZ] + others
+    return grid(["ipc"], RATES_HZ, None, [True], [False]) + others
 
 
 def grid(
-    transports: Iterable[Transport], rates: Iterable[float], privileges: Iterable[bool], loads: Iterable[bool]
+    transports: Iterable[Transport],
+    kinds: Iterable[Frames],
+    rates: Sequence[float] | None,
+    privileges: Iterable[bool],
+    loads: Iterable[bool],
 ) -> list[Case]:
-    combinations = itertools.product(loads, privileges, transports, rates)
-    return [Case(transport, rate, privileged, load) for load, privileged, transport, rate in combinations]
+    return [
+        Case(transport, rate, privileged, load, frames=frames)
+        for load, privileged, transport, frames in itertools.product(loads, privileges, transports, kinds)
+        for rate in rates or RATES_HZ[frames]
+    ]
 
 
 def overrides(case: Case, duration_s: float) -> dict[str, Any]:
@@ -95,6 +109,7 @@ def overrides(case: Case, duration_s: float) -> dict[str, Any]:
         "rate_hz": case.rate_hz,
         "duration_s": duration_s,
         "delay_ticks": case.delay_ticks,
+        "link.frames": case.frames,
     }
     if case.transport in ("tcp", "curve"):
         changes["link.endpoint"] = "tcp://127.0.0.1:*"

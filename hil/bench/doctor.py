@@ -7,6 +7,14 @@ from hil.bench.cases import Measured
 
 TIMER_LIMIT_US = 100
 LIMITS_FILE = "/etc/security/limits.d/fcs.conf"
+NO_BUDGET = (
+    "this control group has no real-time budget: raise its cpu.rt_runtime_us (Docker: --cpu-rt-runtime), "
+    "or run in the root group; in a user namespace, have the host grant rtprio"
+)
+LESS_THROTTLING = (
+    "run: sysctl kernel.sched_rt_runtime_us=950000; from Linux 6.12 on, also write 50000000 to "
+    "/sys/kernel/debug/sched/fair_server/cpu*/runtime"
+)
 
 
 class Finding(NamedTuple):
@@ -20,6 +28,10 @@ def examine(facts: Facts) -> list[Finding]:
     preemption = next((model for model in models if model in facts.kernel_build.split()), "no preemption")
     lock = "unlimited" if facts.memory_lock_limit < 0 else f"{facts.memory_lock_limit / 2**20:g} MB"
     quota = f", with a quota of {facts.cpu_quota:g}" if facts.cpu_quota else ""
+
+    throttling = {None: "not measured, since it needs real-time priority", 0: "none seen"}.get(
+        facts.throttled_share, f"{1000 * (facts.throttled_share or 0):.0f} ms in each second"
+    )
 
     def granted(name: str) -> str:
         return "refused" if name in facts.refused else "granted"
@@ -35,7 +47,9 @@ def examine(facts: Facts) -> list[Finding]:
             "real-time priority",
             f"{granted('priority')}; limit {facts.priority_limit}",
             "priority" not in facts.refused,
-            f"add the line 'USER - rtprio 98' to {LIMITS_FILE} and log in again",
+            NO_BUDGET
+            if facts.no_real_time_budget
+            else f"add the line 'USER - rtprio 98' to {LIMITS_FILE} and log in again",
         ),
         (
             "locked memory",
@@ -45,9 +59,9 @@ def examine(facts: Facts) -> list[Finding]:
         ),
         (
             "real-time throttling",
-            f"{facts.throttled_share:.0%} of each second" if facts.throttled_share else "off",
-            facts.throttled_share < 0.0501,  # the loop rests for longer than the stock 5%
-            "run: sysctl kernel.sched_rt_runtime_us=950000",
+            throttling,
+            (facts.throttled_share or 0) < 1 / 12,  # the loop rests for that long; the stock share is 5%
+            LESS_THROTTLING,
         ),
         (
             "CPU governor",
@@ -65,7 +79,7 @@ def examine(facts: Facts) -> list[Finding]:
             "isolated cores",
             facts.isolated or "none",
             bool(facts.isolated),
-            "with a core to spare, boot with isolcpus=N and set realtime.controller_cpu or plant_cpu to N",
+            "with a core to spare, boot with isolcpus=N; an isolated core is chosen first",
         ),
         (
             "timer latency",
@@ -83,7 +97,7 @@ def examine_link(measured: Measured) -> list[Finding]:
         {name: round(value or 0) for name, value in measured.figures["round_trip_us"].items()}
     )
     found += f"; {measured.untimely:.2%} misses and slips at {measured.case.title()}"
-    fix = "use a direct wired link, or a lower rate_hz or larger delay_ticks, as hil bench recommends"
+    fix = "use a direct wired link, or the rate_hz, delay_ticks and frames that hil bench recommends"
     findings = [Finding("link", found, None if measured.holds else fix)]
     if measured.case.transport != "ipc":
         floors = [(side or {}).get("retransmit_floor_us") for side in measured.realtime.values()]

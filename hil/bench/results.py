@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from fcs.errors import InputError
 from fcs.signals import SIGNALS, TIMINGS
@@ -21,7 +22,7 @@ class Results(msgspec.Struct, kw_only=True):
     machine: dict[str, str]
     duration_s: float  # of each case
     highest_rate_hz: dict[str, float | None]  # for each setting
-    recommended: Case | None  # the fastest case that held on the first link
+    recommended: Case | None  # the fastest case that held on the first link; of equals, with ZeroMQ frames
     cases: list[Measured]
 
 
@@ -31,8 +32,13 @@ def collect(cases: list[Measured], duration_s: float) -> Results:
     for measured in cases:
         setting = measured.case.setting()
         highest[setting] = max(highest.get(setting) or 0, measured.case.rate_hz * measured.holds) or None
-    held = [one.case for one in cases if one.holds and one.case.setting() == cases[0].case.setting()]
-    best = max(held, key=lambda case: case.rate_hz, default=None)
+    first = cases[0].case
+    held = [
+        one.case
+        for one in cases
+        if one.holds and replace(one.case, frames=first.frames).setting() == first.setting()
+    ]
+    best = max(held, key=lambda case: (case.rate_hz, case.frames == "zeromq"), default=None)
     return Results(
         machine=machine, recommended=best, duration_s=duration_s, highest_rate_hz=highest, cases=cases
     )
@@ -40,9 +46,10 @@ def collect(cases: list[Measured], duration_s: float) -> Results:
 
 def advice(results: Results) -> str:
     if best := results.recommended:
-        return (
-            f"recommended: rate_hz = {best.rate_hz:g} and delay_ticks = {best.delay_ticks} ({best.setting()})"
+        keys = (
+            f'rate_hz = {best.rate_hz:g}, delay_ticks = {best.delay_ticks} and link.frames = "{best.frames}"'
         )
+        return f"recommended: {keys} ({best.setting()})"
     return "no rate that was tried held; see hil doctor"
 
 
@@ -71,7 +78,7 @@ def tables(results: Results, saved: Results | None) -> list[Table]:
     ]
     budget = Table(
         "Where a tick's time goes: medians, us",
-        ["case", "release", "libzmq and kernel", "law", "period"],
+        ["case", "release", "link", "law", "period"],
         [[one.case.title(), *_budget(one), round(1e6 / one.case.rate_hz)] for one in cases],
     )
     highest = Table(

@@ -19,10 +19,16 @@ class Transport(StrEnum):
     curve = "curve"
 
 
+class Frames(StrEnum):
+    zeromq = "zeromq"
+    datagram = "datagram"
+
+
 def bench(
     duration: Annotated[float, Option(metavar="S", help="Seconds of flight for each case.")] = 2,
     rate: Annotated[list[float] | None, Option(metavar="HZ", help="Only this rate. Repeatable.")] = None,
     transport: Annotated[list[Transport] | None, Option(help="Only this link. Repeatable.")] = None,
+    frames: Annotated[list[Frames] | None, Option(help="Only this kind of frames. Repeatable.")] = None,
     full: Annotated[
         bool, Option("--full", help="Every link and rate, with and without privileges and load.")
     ] = False,
@@ -42,22 +48,21 @@ def bench(
     from plant_server.scenario import overrides, usage
 
     extra = overrides.parse(assignments or [])
-    own_options = {"rate_hz": "--rate", "duration_s": "--duration"}
+    own_options = {"rate_hz": "--rate", "duration_s": "--duration", "link.frames": "--frames"}
     if not target:
         own_options |= {"link.endpoint": "--transport", "link.keys": "--transport"}
     for key, option in own_options.items():
         if key in extra:  # every case would fly the same, each under its own title
             raise InputError(f"--set {key}: each case sets this; use {option}")
     chosen = cases.standard()
-    if full or rate or transport:
+    kinds: list[Any] = [kind.value for kind in frames or Frames]
+    if full or rate or transport or frames:
         links: list[Any] = [link.value for link in transport or (Transport if full else [Transport.ipc])]
-        chosen = cases.grid(
-            links, rate or cases.RATES_HZ, [True, False][: 1 + full], [False, True][: 1 + full]
-        )
+        chosen = cases.grid(links, kinds, rate, [True, False][: 1 + full], [False, True][: 1 + full])
     if target:
         if full or transport:
             raise InputError("--target measures its own link; leave out --full and --transport")
-        chosen = cases.grid(["target"], rate or cases.RATES_HZ, [True], [False])
+        chosen = cases.grid(["target"], kinds, rate, [True], [False])
     if "delay_ticks" in extra:  # titles and the recommendation must name the delay that flew
         delay = extra.pop("delay_ticks")
         chosen = [msgspec.structs.replace(case, delay_ticks=delay) for case in chosen]
@@ -110,10 +115,13 @@ def doctor(
     starter = choose_starter(target or address)
     remote = starter if isinstance(starter, OnTarget) else None
     facts = remote.facts() if remote else probe.gather()
-    chosen = cases.grid(["target" if remote else "ipc"], cases.RATES_HZ, [True], [False])
+    chosen = cases.grid(["target" if remote else "ipc"], cases.RATES_HZ, None, [True], [False])
     print(f"checking {facts.cpu} with {len(chosen)} flights of {duration:g} s", file=sys.stderr)
     result = results.collect(list(cases.survey(chosen, duration, {}, starter)), duration)
-    at_default_rate = [one for one in result.cases if one.case.rate_hz == cases.Case().rate_hz][-1]
+    usual = cases.Case()
+    at_default_rate = [
+        one for one in result.cases if (one.case.rate_hz, one.case.frames) == (usual.rate_hz, usual.frames)
+    ][-1]
     findings = examine(facts) + examine_link(at_default_rate)
     if as_json:
         report = {

@@ -30,8 +30,9 @@ def describe(summary: Verdict) -> dict[str, str]:
         return {}
     tracking, timing, ticks = summary.tracking, summary.timing, summary.ticks
     flown = f"{ticks / summary.rate_hz:.10g} s, {ticks:,} ticks at {summary.rate_hz:g} Hz"
+    link = f" with {summary.frames} frames" if summary.frames else ""
     lines = {
-        "flight": f"{flown}, {summary.mode}, law {summary.law}",
+        "flight": f"{flown}, {summary.mode}{link}, law {summary.law}",
         "speed error": _error(tracking.velocity_peak_ft_s, "ft/s", tracking.velocity_final_ft_s),
         "altitude error": _error(tracking.altitude_peak_ft, "ft", tracking.altitude_final_ft),
     }

@@ -97,7 +97,7 @@ def test_bad_messages_are_counted_and_change_no_command(start, plant):
     assert plant.expect("frame")[1:5] == [7, 1, 0, expected]
     count = len(MALFORMED_FRAMES + MALFORMED_MAPS + malformed)
     dropped = {"malformed": count, "oversized": 1, "duplicate": 1, "stale_session": 1, "late": 0}
-    assert end(plant)["dropped"] == dropped
+    assert end(plant)["dropped"] == dropped | {"unopened": 0, "replayed": 0}
     assert controller.poll() is None
 
 

@@ -7,11 +7,16 @@ from contextlib import closing
 import pytest
 
 from fcs.errors import InputError
-from fcs.realtime import machine, scheduling
+from fcs.realtime import machine, placement, scheduling
 from fcs.realtime.clock import Clock
 from fcs.realtime.scheduling import Realtime, Scheduler
 
 CORES = sorted(os.sched_getaffinity(0))
+
+
+@pytest.fixture(autouse=True)
+def _apart_from_other_flights(monkeypatch):
+    monkeypatch.setattr(placement, "NAMES", f"\0test-{os.getpid()}/")
 
 
 def schedule(period_s=0.001, cores=CORES, role="plant", may_hog=False, **settings):
@@ -85,14 +90,28 @@ def test_cpu_quota_of_both_cgroup_versions(tmp_path, groups, files, cores):
 
 @pytest.mark.skipif(len(CORES) < 2, reason="needs two cores")
 @pytest.mark.parametrize(
-    ("period_s", "may_hog", "seat"),
-    [(1e-3, False, "owner"), (2e-4, False, "guest"), (2e-4, True, "owner"), (1e-4, False, "owner")],
+    ("period_s", "may_hog", "settings", "shared"),
+    [
+        (1e-3, False, {}, False),
+        (2e-4, False, {}, True),
+        (2e-4, True, {}, False),
+        (1e-4, False, {}, False),
+        (1e-3, True, {"wait": "economy"}, True),
+        (1e-3, False, {"controller_cpu": CORES[1 % len(CORES)]}, False),
+        (1e-3, False, {"controller_cpu": CORES[0], "wait": "economy"}, True),
+    ],
 )
-def test_on_two_cores_a_fast_built_in_law_joins_the_plant(monkeypatch, period_s, may_hog, seat):
-    seats = []
-    monkeypatch.setattr(Scheduler, "_claim_cpu", lambda _, wanted: seats.append(wanted))
-    schedule(period_s, CORES[:2], "controller", may_hog)
-    assert seats == [seat]
+def test_when_the_controller_shares_the_plants_core(period_s, may_hog, settings, shared):
+    def with_a_plant():
+        os.sched_setaffinity(threading.get_native_id(), CORES[:2])
+        with closing(Scheduler(Realtime(lock_memory=False, **settings), "plant", set())) as plant:
+            plant.apply(Clock(), period_s)
+            controller = schedule(period_s, CORES[:2], "controller", may_hog, **settings)[0]
+            return plant.granted["cpu"], controller["cpu"]
+
+    with ThreadPoolExecutor(1) as pool:
+        cpus = pool.submit(with_a_plant).result()
+    assert None not in cpus and (cpus[0] == cpus[1]) == shared
 
 
 def test_a_users_law_on_the_plants_core_ranks_below_it(monkeypatch):

@@ -5,13 +5,24 @@ import msgspec
 import numpy as np
 import pytest
 
-from hil.bench import cases, results
+from fcs.realtime.probe import Facts
+from hil.bench import cases, doctor, results
 from hil.reports import page
 from hil.reports.tables import Table
 
 
 def test_bench_measures_stores_reports_and_compares(command):
-    options = ["--duration", 0.2, "--rate", 500, "--set", "link.hold_s=5", "--set", "delay_ticks=2"]
+    options = [
+        "--duration",
+        0.2,
+        "--rate",
+        500,
+        "--set",
+        "link.hold_s=5",
+        "--set",
+        "delay_ticks=2",
+        "--frames=zeromq",
+    ]
     first = command(
         "hil", "bench", *options, "--transport", "tcp", "--transport", "curve", "--json", "--out", "a"
     )
@@ -68,3 +79,39 @@ def test_text_stays_text_in_a_page():
     page.write(Path("page.html"), hostile, [hostile, Table(hostile, [hostile], [[hostile]])])
     assert hostile not in Path("page.html").read_text()
     assert Path("page.html").read_text().count("&lt;img src=x") == 6
+
+
+def test_both_kinds_of_frames_are_flown_and_the_faster_is_recommended(command):
+    done = command("hil", "bench", "--duration=0.1", "--rate=200", "--set=link.hold_s=5", "--json")
+    assert [one["case"]["frames"] for one in json.loads(done.stdout)["cases"]] == ["zeromq", "datagram"]
+    held = [
+        cases.Measured(cases.Case(rate_hz=rate, frames=frames), 10_000, True, 0, 0, 0, {}, None, {}, {})
+        for frames, rate in (("zeromq", 5000), ("datagram", 5000), ("datagram", 10_000))
+    ]
+    assert results.collect(held[:2], 1).recommended.frames == "zeromq"
+    assert 'rate_hz = 10000, delay_ticks = 1 and link.frames = "datagram"' in results.advice(
+        results.collect(held, 1)
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "check", "found", "fix"),
+    [
+        ({"throttled_share": 0.051}, "real-time throttling", "51 ms in each second", None),
+        ({"throttled_share": 0.2}, "real-time throttling", "200 ms", "fair_server"),
+        ({"throttled_share": None}, "real-time throttling", "not measured", None),
+        ({"refused": ["priority"]}, "real-time priority", "refused", "rtprio 98"),
+        (
+            {"refused": ["priority"], "no_real_time_budget": True},
+            "real-time priority",
+            "refused",
+            "control group",
+        ),
+    ],
+)
+def test_the_doctor_names_the_right_fix(changes, check, found, fix):
+    facts = msgspec.structs.replace(
+        Facts("cpu", 2, None, "6.12", "", [], 0, -1, 0.0, [], "", 10, 20), **changes
+    )
+    finding = {one.check: one for one in doctor.examine(facts)}[check]
+    assert found in finding.found and (fix in finding.fix if fix else finding.fix is None)

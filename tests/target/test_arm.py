@@ -8,6 +8,7 @@ import pytest
 import hil
 from tests.conftest import ROOT
 from tests.support.own_laws import c_law, fmu_files, pack
+from tests.support.peers import read_until
 
 pytestmark = pytest.mark.slow
 
@@ -65,22 +66,26 @@ def test_arm_flies_the_manoeuvre_bit_for_bit(unpacked, bundles, start):
     assert hil.open_run("run").summary["trajectory_sha256"] == native.summary["trajectory_sha256"]
 
 
-@pytest.mark.parametrize("kind", ["c", "fmu"])
+@pytest.mark.parametrize("kind", ["c", "fmu", "dnn-kalman"])
 def test_a_law_is_cross_compiled_and_flies_bit_for_bit(command, start, kind):
     law = c_law("mine") if kind == "c" else pack("law.fmu", fmu_files(".", 3))
-    before, setting = Path(law).read_bytes(), "--set=controller.k_altitude=0.25"
+    file, law = Path(law), kind if kind == "dnn-kalman" else law
+    before, setting = file.read_bytes(), "--set=controller.k_altitude=0.25"
     cache = os.environ | {"XDG_CACHE_HOME": str(Path("cache").absolute())}
     made = command("hil", "bundle", "--python=3.11", f"--law={law}", setting, "--out=b.tar.gz", env=cache)
     assert made.returncode == 0, made.stderr
-    assert Path(law).read_bytes() == before
+    assert file.read_bytes() == before
     with tarfile.open("b.tar.gz") as archive:
         archive.extractall("bundle", filter="tar")
     patient = ["--set=link.answer_timeout_s=60", "--duration=20", "--keys=keys"]
-    plant = start("plant-server", "--bind=ipc://link", "--mode=lockstep", "--out=run", *patient)
+    link = ["--bind=tcp://127.0.0.1:*", "--set=link.frames=datagram"]
+    plant = start("plant-server", *link, "--mode=lockstep", "--out=run", *patient)
+    endpoint = read_until(plant.stderr, "listening").split()[-1]
     emulated = os.environ | {"FCS_PYTHON": f"qemu-aarch64 -L {ARM} {ARM}/usr/bin/python3"}
-    options = ["--connect=ipc://link", "--config=bundle/fcs.toml", "--keys=bundle/keys"]
+    options = [f"--connect={endpoint}", "--config=bundle/fcs.toml", "--keys=bundle/keys"]
     subprocess.run(["bundle/fcs", *options], env=emulated, check=True, timeout=300)
     assert plant.wait(10) == 0
     native = hil.run(mode="inprocess", duration_s=20, law=law, overrides={"controller.k_altitude": 0.25})
     assert hil.open_run("run").summary["trajectory_sha256"] == native.summary["trajectory_sha256"]
-    assert hil.open_run("run")["law_climb_cmd_ft_s"].tolist() == native["law_climb_cmd_ft_s"].tolist()
+    signal = next(name for name in native.columns if name.startswith("law_"))
+    assert hil.open_run("run")[signal].tolist() == native[signal].tolist()

@@ -48,3 +48,14 @@ def test_the_flight_resumes_after_a_pulled_cable(deployed, how, outage_s):
     assert bench.returncode == 0, printed
     assert resumed_s < 2  # set by timers, not by how fast this machine is
     assert hil.replay("run").matches
+
+
+def test_datagrams_mask_one_percent_of_packets_lost(deployed):
+    flight = ["--target", deployed.address, "--duration", 60, "--out", "run", "--set=link.frames=datagram"]
+    with deployed.losing(10):
+        deployed.hil("run", *flight, *LENIENT)
+    summary = hil.open_run("run").summary
+    print(f"\n{summary['timing']}\n{summary['dropped']}")
+    assert summary["ticks"] == 60_000 and summary["dropped"]["controller"]["duplicate"] > 400
+    replay = hil.replay("run")
+    assert replay.matches and replay.law_rerun

@@ -12,6 +12,8 @@ import msgpack
 import pytest
 import zmq
 
+from tests.support.peers import read_until
+
 FOLDER = Path(__file__).parents[2] / "tools" / "controllers"
 ENDPOINT = "ipc://link"
 UNHURRIED = '[realtime]\nwait = "sleep"\npin = false'  # polling is slow on a busy machine
@@ -23,18 +25,18 @@ def standalone(request, tmp_path_factory):
         return [sys.executable, FOLDER / "standalone.py"]
     program = tmp_path_factory.mktemp("c") / "standalone"
     for library in ("-lmsgpack-c", "-lmsgpackc"):  # renamed in version 6
-        libraries = ["-o", program, "-lzmq", library, "-lm"]
+        libraries = ["-o", program, "-lzmq", library, "-lsodium", "-lm"]
         probe = b"#include <zmq.h>\n#include <msgpack.h>\nint main(void) { return 0; }"
         if not subprocess.run(["cc", "-xc", "-", *libraries], input=probe, capture_output=True).returncode:
             subprocess.run(["cc", "-Wall", "-Wextra", FOLDER / "standalone.c", *libraries], check=True)
             return [program]
     give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-    return give_up("the C controller needs libzmq and msgpack-c: apt install libzmq3-dev libmsgpack-dev")
+    return give_up("the C controller needs: apt install libzmq3-dev libmsgpack-dev libsodium-dev")
 
 
 @contextmanager
-def running(program):
-    with subprocess.Popen([*program, ENDPOINT]) as process:
+def running(program, endpoint=ENDPOINT):
+    with subprocess.Popen([*program, endpoint]) as process:
         try:
             yield process
         finally:
@@ -61,6 +63,15 @@ def test_a_standalone_controller_flies_the_manoeuvre(start, standalone):
         assert controller.wait(10) == 0
     assert summary["law"].startswith("standalone-")
     assert not any(summary["dropped"]["plant"].values())
+
+
+@pytest.mark.parametrize("standalone", ["c"], indirect=True)
+@pytest.mark.parametrize("bind", [ENDPOINT, "tcp://127.0.0.1:*", "tcp://[::1]:*"])
+def test_the_c_controller_speaks_datagrams(start, standalone, bind):
+    Path("scenario.toml").write_text(f"rate_hz = 50\nlink.frames = 'datagram'\n{UNHURRIED}")
+    plant = start("plant-server", "scenario.toml", "--bind", bind, "--mode", "lockstep", "--out", "run")
+    with running(standalone, read_until(plant.stderr, "listening").split()[-1]):
+        assert passed(plant)["frames"] == "datagram"
 
 
 def test_the_example_law_flies_the_manoeuvre(start):

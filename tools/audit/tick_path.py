@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from itertools import product
 from pathlib import Path
 
 SHORT_S, LONG_S, RATE_HZ = 0.5, 5.5, 200
@@ -24,21 +25,30 @@ EXPECTED = {
     "ppoll": "the clock: a timed sleep that a message can end",
     "clock_gettime": "the clock, where the vDSO cannot serve it",
     "sched_yield": "polling",
+    "recvfrom": "datagrams",
+    "sendto": "datagrams",
+}
+LINKS = {
+    "zeromq": ["--bind=ipc://{folder}/link"],
+    "unix": ["--bind=ipc://{folder}/link", "--set=link.frames=datagram"],
+    "udp": ["--bind=tcp://127.0.0.1:*", "--set=link.frames=datagram"],
 }
 
 
-def fly(duration_s: float, folder: Path, wrappers: dict[str, list[str]], *options: str) -> None:
-    endpoint = f"ipc://{folder}/link"
+def fly(link: str, duration_s: float, folder: Path, wrappers: dict[str, list[str]], *options: str) -> None:
+    bind = [word.format(folder=folder) for word in LINKS[link]]
     flight = ["--duration", str(duration_s), "--rate", str(RATE_HZ), "--out", tempfile.mkdtemp(dir=folder)]
     patient = ["--set", "link.hold_s=5", "--set", "limits.miss_and_slip_fraction=inf"]
-    plant = [*wrappers["plant"], sys.executable, "-m", "plant_server", "--bind", endpoint, *flight, *patient]
-    controller = [*wrappers["controller"], sys.executable, "-m", "fcs", "--connect", endpoint, *options]
+    plant = [*wrappers["plant"], sys.executable, "-m", "plant_server", *bind, *flight, *patient]
+    controller = [*wrappers["controller"], sys.executable, "-m", "fcs", *options, "--connect"]
     with subprocess.Popen(plant, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as server:
-        assert server.stderr and server.stderr.readline()
-        subprocess.run(controller, check=True, capture_output=True)
+        assert server.stderr
+        subprocess.run(
+            [*controller, server.stderr.readline().split()[-1].decode()], check=True, capture_output=True
+        )
 
 
-def allocations(duration_s: float, folder: Path, *options: str) -> dict[str, Counter[str]]:
+def allocations(link: str, duration_s: float, folder: Path, *options: str) -> dict[str, Counter[str]]:
     shim = folder / "count.so"
     source = Path(__file__).with_name("count_allocations.c")
     subprocess.run(
@@ -46,7 +56,13 @@ def allocations(duration_s: float, folder: Path, *options: str) -> dict[str, Cou
     )
     logs = {side: folder / f"{side}.count" for side in ("plant", "controller")}
     preload = ["env", f"LD_PRELOAD={shim}", "PYTHONMALLOC=malloc"]
-    fly(duration_s, folder, {side: [*preload, f"ALLOCATIONS={log}"] for side, log in logs.items()}, *options)
+    fly(
+        link,
+        duration_s,
+        folder,
+        {side: [*preload, f"ALLOCATIONS={log}"] for side, log in logs.items()},
+        *options,
+    )
     kinds = ("allocations in libzmq", "other allocations")
     return {
         side: Counter(dict(zip(kinds, map(int, log.read_text().split()), strict=True)))
@@ -54,9 +70,9 @@ def allocations(duration_s: float, folder: Path, *options: str) -> dict[str, Cou
     }
 
 
-def system_calls(duration_s: float, folder: Path) -> dict[str, Counter[str]]:
+def system_calls(link: str, duration_s: float, folder: Path) -> dict[str, Counter[str]]:
     logs = {side: folder / f"{side}.trace" for side in ("plant", "controller")}
-    fly(duration_s, folder, {side: ["strace", "-f", "-o", str(log)] for side, log in logs.items()})
+    fly(link, duration_s, folder, {side: ["strace", "-f", "-o", str(log)] for side, log in logs.items()})
     calls = {}
     for side, log in logs.items():
         text = log.read_text()
@@ -73,8 +89,9 @@ def per_tick(short: Counter[str], long: Counter[str]) -> dict[str, float]:
 def main() -> int:
     unexpected = False
     with tempfile.TemporaryDirectory() as scratch:
-        for count in (allocations, system_calls):
-            short, long = count(SHORT_S, Path(scratch)), count(LONG_S, Path(scratch))
+        for link, count in product(LINKS, (allocations, system_calls)):
+            print(f"{link} frames: {count.__name__}")
+            short, long = count(link, SHORT_S, Path(scratch)), count(link, LONG_S, Path(scratch))
             for side in long:
                 for name, rate in per_tick(short[side], long[side]).items():
                     print(f"{side:<11}{name:<22}{rate:7.1f} a tick  {EXPECTED.get(name, 'UNEXPECTED')}")

@@ -1,6 +1,6 @@
-/* A controller that needs only libzmq, msgpack-c and docs/protocol.md.
+/* A controller that needs only libzmq, msgpack-c, libsodium and docs/protocol.md.
  *
- *   cc -O2 standalone.c -o standalone -lzmq -lmsgpackc -lm    (-lmsgpack-c from msgpack-c 6 on)
+ *   cc -O2 standalone.c -o standalone -lzmq -lmsgpackc -lsodium -lm    (-lmsgpack-c from msgpack-c 6 on)
  *   ./standalone ENDPOINT
  */
 #include <math.h>
@@ -9,13 +9,16 @@
 #include <string.h>
 #include <zmq.h>
 
-enum { QUIET_MS = 200, PATIENCE_MS = 60000, RIGID = 0x1F, FLYING = -1 };
+#include "datagrams.h"
+
+enum { QUIET_MS = 100, PATIENCE_MS = 60000, RIGID = 0x1F, FLYING = -1 };
 
 static struct {
     int64_t id, previous, newest_sample;
     double rate_hz, command[2], minimum[2], maximum[2], integral[2];
 } session = {.id = -1};
 
+static const char *endpoint;
 static void *dealer;
 static msgpack_sbuffer buffer;
 static msgpack_packer out;
@@ -55,9 +58,10 @@ static void post(void) {
 }
 
 static void say(const char *type, const char *key, int64_t value) {
-    msgpack_pack_map(&out, 3);
+    msgpack_pack_map(&out, 4);
+    put("datagrams"), msgpack_pack_true(&out);
     put("type"), put(type);
-    put("law"), put("standalone-c"); /* the plant ignores it where it does not belong */
+    put("law"), put("standalone-c"); /* the plant ignores these where they do not belong */
     put(key), msgpack_pack_int64(&out, value);
     post();
 }
@@ -80,8 +84,18 @@ static bool steer(msgpack_object state, msgpack_object reference) {
     return true;
 }
 
+static void open_datagrams(msgpack_object offer) {
+    msgpack_object keys[2] = {get(offer, "sensor_key"), get(offer, "command_key")};
+    datagrams_close();
+    for (int i = 0; i < 2; i++)
+        if (keys[i].type != MSGPACK_OBJECT_BIN || keys[i].via.bin.size != KEY_BYTES) return;
+    datagrams_open(endpoint, (int)number(get(offer, "port")), keys[0].via.bin.ptr, keys[1].via.bin.ptr);
+}
+
 static bool answer(msgpack_object frame) {
-    if (at(frame, 0) != 1 || at(frame, 1) != session.id || !(at(frame, 2) > session.previous)) return false;
+    if (at(frame, 0) != 1 || at(frame, 1) != session.id) return false;
+    if (at(frame, 2) == session.previous) datagrams_repeat(); /* the plant has not had the answer */
+    if (!(at(frame, 2) > session.previous)) return false;
     if (at(frame, 3) > session.newest_sample && (item(frame, 4).via.u64 & RIGID) == RIGID &&
         steer(item(frame, 5), item(frame, 6)))
         session.newest_sample = (int64_t)at(frame, 3);
@@ -92,7 +106,8 @@ static bool answer(msgpack_object frame) {
     msgpack_pack_int64(&out, session.previous);
     msgpack_pack_array(&out, 2);
     for (int i = 0; i < 2; i++) msgpack_pack_double(&out, session.command[i]);
-    post();
+    if (datagrams.fd < 0) post();
+    else datagrams_answer(buffer.data, buffer.size), msgpack_sbuffer_clear(&buffer);
     session.previous = (int64_t)at(frame, 2);
     return true;
 }
@@ -108,6 +123,7 @@ static int handle(msgpack_object map) {
         session.id = (int64_t)number(get(map, "session"));
         session.rate_hz = number(get(map, "rate_hz"));
         session.previous = session.newest_sample = -1;
+        open_datagrams(get(map, "datagrams"));
         for (unsigned i = 0; i < 2; i++) {
             session.command[i] = at(get(map, "actuators"), i);
             session.minimum[i] = at(get(map, "minimum"), i);
@@ -124,9 +140,10 @@ int main(int argc, char **argv) {
     void *context = zmq_ctx_new();
     int status = FLYING, wait_ms = QUIET_MS, quiet_ms = 0;
     dealer = zmq_socket(context, ZMQ_DEALER);
-    zmq_setsockopt(dealer, ZMQ_RCVTIMEO, &wait_ms, sizeof wait_ms);
     zmq_setsockopt(dealer, ZMQ_LINGER, &wait_ms, sizeof wait_ms);
-    if (argc != 2 || zmq_connect(dealer, argv[1])) {
+    int ipv6 = argc == 2 && strchr(argv[1], '[');
+    zmq_setsockopt(dealer, ZMQ_IPV6, &ipv6, sizeof ipv6);
+    if (argc != 2 || sodium_init() < 0 || zmq_connect(dealer, endpoint = argv[1])) {
         fputs("usage: standalone tcp://HOST:PORT | ipc://PATH\n", stderr);
         return 2;
     }
@@ -135,11 +152,15 @@ int main(int argc, char **argv) {
     msgpack_unpacked_init(&message);
     while (status == FLYING && quiet_ms < PATIENCE_MS) {
         char data[16384];
-        int size = zmq_recv(dealer, data, sizeof data, 0); /* it truncates, and returns the full size */
-        if (size < 0) {
+        zmq_pollitem_t ready[2] = {{dealer, 0, ZMQ_POLLIN, 0}, {NULL, datagrams.fd, ZMQ_POLLIN, 0}};
+        int size = 0;
+        if (zmq_poll(ready, 2, QUIET_MS) > 0) /* zmq_recv truncates, and returns the full size */
+            size = ready[0].revents ? zmq_recv(dealer, data, sizeof data, 0) : datagrams_take(data, sizeof data);
+        if (!ready[0].revents && !ready[1].revents) {
             quiet_ms += QUIET_MS;
             say("hello", "protocol", 1);
-        } else if (size <= (int)sizeof data &&
+            datagrams_knock();
+        } else if (size > 0 && size <= (int)sizeof data &&
                    msgpack_unpack_next(&message, data, (size_t)size, NULL) == MSGPACK_UNPACK_SUCCESS) {
             if (answer(message.data)) quiet_ms = 0;
             else status = handle(message.data);

@@ -1,7 +1,7 @@
 """Runs the product and its peers in turn, and sets each figure beside its target.
 
-Needs a C compiler, libzmq3-dev, libsodium-dev and rt-tests from Debian, and real-time privileges. Name sections to
-run only those. Exits with status 1 if a target is missed.
+Needs a C compiler, libzmq3-dev, libsodium-dev and rt-tests from Debian, and real-time privileges.
+Name sections to run only those. Exits with status 1 if a target is missed.
 """
 
 import argparse

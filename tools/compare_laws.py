@@ -28,10 +28,10 @@ RATE = "elevator_rate_rms_deg_s"
 KALMAN = {"law": "dnn-kalman"}
 # The gains and starting values of the frozen law were tuned for it, as those of the others were.
 FROZEN = KALMAN | {
-    "learning": False, "delay_s": 0.0048,
-    "pitch_by_alpha": 14, "pitch_by_elevator": -5.8, "pitch_by_phi": 0.2, "gamma_by_alpha": 0.22,
-    "speed_by_alpha": -77, "speed_by_elevator": -66, "speed_by_phi": 48,
-    "k_velocity": 17, "k_altitude": 1.1, "k_gamma": 2.7, "k_alpha": 4.3, "k_pitch_rate": 8,
+    "learning": False, "delay_s": 0.0099,
+    "pitch_by_alpha": 10, "pitch_by_elevator": -4.9, "pitch_by_phi": 0.24, "gamma_by_alpha": 0.2,
+    "speed_by_alpha": -110, "speed_by_elevator": -72, "speed_by_phi": 51,
+    "k_velocity": 9.7, "k_altitude": 1.3, "k_gamma": 2.2, "k_alpha": 3.4, "k_pitch_rate": 7.1,
 }  # fmt: skip
 LAWS: dict[str, Overrides] = {
     **{f"`{law}`": {"law": law} for law in ("dnn", "lqr", "backstepping", "dnn-kalman")},

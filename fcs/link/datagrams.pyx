@@ -16,13 +16,22 @@ from fcs.errors import InputError
 
 cdef extern from "<sys/socket.h>" nogil:
     ctypedef unsigned int socklen_t
-    struct sockaddr:
-        pass
     struct sockaddr_storage:
         pass
+    struct iovec:
+        void* iov_base
+        size_t iov_len
+    struct msghdr:
+        void* msg_name
+        socklen_t msg_namelen
+        iovec* msg_iov
+        size_t msg_iovlen
+        void* msg_control
+        size_t msg_controllen
+        int msg_flags
     enum: MSG_DONTWAIT, MSG_NOSIGNAL, MSG_TRUNC
-    ssize_t recvfrom(int fd, void* data, size_t size, int flags, sockaddr* source, socklen_t* source_size)
-    ssize_t sendto(int fd, const void* data, size_t size, int flags, const sockaddr* to, socklen_t to_size)
+    ssize_t recvmsg(int fd, msghdr* message, int flags)
+    ssize_t sendmsg(int fd, const msghdr* message, int flags)
 
 cdef enum:
     KEY = 32
@@ -34,6 +43,8 @@ cdef enum:
 cdef struct Address:
     socklen_t size  # 0: none, or the one that the socket is connected to
     sockaddr_storage place
+    size_t dialled_size  # of the control message that says which of our addresses it was sent to, if any
+    uint64_t dialled[8]
 
 ctypedef unsigned char Byte
 ctypedef unsigned long long Size
@@ -67,6 +78,16 @@ cdef inline void write_nonce(Byte* nonce, uint64_t counter) noexcept nogil:
     memset(nonce, 0, NONCE)
     for i in range(COUNTER):
         nonce[i] = <Byte>(counter >> 8 * i)
+
+
+cdef inline msghdr envelope(iovec* content, Address* address) noexcept nogil:
+    cdef msghdr message
+    memset(&message, 0, sizeof(message))
+    message.msg_iov, message.msg_iovlen = content, 1
+    if address.size:
+        message.msg_name, message.msg_namelen = &address.place, address.size
+        message.msg_control, message.msg_controllen = &address.dialled[0], address.dialled_size
+    return message
 
 
 @cython.final
@@ -124,12 +145,13 @@ cdef class DatagramWire(ZmqWire):
     cdef Received receive_datagram(self) noexcept nogil:
         cdef Byte sealed[COUNTER + MAX_MESSAGE + TAG]
         cdef size_t room = sizeof(sealed) if self.sealed else <size_t>MAX_MESSAGE
+        cdef Byte* into = &sealed[0] if self.sealed else &self.data[0]
+        cdef iovec content = iovec(into, room)
         cdef Address source
-        source.size = sizeof(source.place)
-        cdef ssize_t size = recvfrom(
-            self.watch.fds[1].fd, &sealed[0] if self.sealed else &self.data[0], room, MSG_DONTWAIT | MSG_TRUNC,
-            <sockaddr*>&source.place, &source.size
-        )
+        source.size, source.dialled_size = sizeof(source.place), sizeof(source.dialled)
+        cdef msghdr message = envelope(&content, &source)
+        cdef ssize_t size = recvmsg(self.watch.fds[1].fd, &message, MSG_DONTWAIT | MSG_TRUNC)
+        source.size, source.dialled_size = message.msg_namelen, message.msg_controllen
         if size < 0:
             return NOTHING
         if size > <ssize_t>room:
@@ -191,17 +213,17 @@ cdef class DatagramWire(ZmqWire):
     cdef void send_datagram(self, const Byte* data, int size) noexcept nogil:
         cdef Byte sealed[COUNTER + MAX_FRAME + TAG]
         cdef Byte nonce[NONCE]
-        cdef const Address* to = &self.peer_address
-        cdef const sockaddr* place = <const sockaddr*>&to.place if to.size else NULL
-        if self.routed and not to.size:
+        cdef iovec content = iovec(<void*>data, size)
+        cdef msghdr message = envelope(&content, &self.peer_address)
+        if self.routed and not self.peer_address.size:
             return
         if self.sealed:
             self.sent += 1
             write_nonce(nonce, self.sent)
             memcpy(sealed, nonce, COUNTER)
             aead_seal(sealed + COUNTER, NULL, data, size, NULL, 0, NULL, nonce, self.send_key)
-            data, size = &sealed[0], COUNTER + size + TAG
-        sendto(self.watch.fds[1].fd, data, size, MSG_DONTWAIT | MSG_NOSIGNAL, place, to.size)
+            content = iovec(&sealed[0], COUNTER + size + TAG)
+        sendmsg(self.watch.fds[1].fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL)
 
     cdef bint tell_peer(self, const unsigned char* data, int size) noexcept nogil:
         self.until_session = 0  # a send can swallow libzmq's signal of an arrival

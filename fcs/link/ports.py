@@ -7,28 +7,67 @@ from pathlib import Path
 
 from fcs.errors import InputError
 from fcs.link import endpoints
+from fcs.link.datagrams import load_cipher
 
 SUFFIX = ".frames"
+IP_PKTINFO = 8  # from linux/in.h
 
 
-def bind(stack: ExitStack, endpoint: str, *, any_port: bool) -> socket.socket:
+class Port:
     """The plant's end. UDP takes the number of the tcp port, unless that was left open too."""
-    if path := endpoints.ipc_path(endpoint):
-        path = Path(f"{path}{SUFFIX}")
-        endpoints.checked(f"ipc://{path}", secured=False)
-        endpoints.refuse_taken(path, socket.SOCK_DGRAM)
+
+    def __init__(self, endpoint: str, *, any_port: bool) -> None:
+        self._endpoint, self._any_port = endpoint, any_port
+        self._held = ExitStack()
+        self._path = Path(f"{path}{SUFFIX}") if (path := endpoints.ipc_path(endpoint)) else None
+        if self._path:
+            endpoints.checked(f"ipc://{self._path}", secured=False)
+            endpoints.refuse_taken(self._path, socket.SOCK_DGRAM)
+        else:
+            load_cipher()
+        self._socket = self._bind()
+        self.number = 0 if self._path else int(self._socket.getsockname()[1])
+        self.name = str(self._path or f"UDP port {self.number}")
+
+    def for_session(self) -> socket.socket:
+        """What a hung controller has left unread stays charged to a Unix socket, so each gets a new one."""
+        if self._path:
+            self.close()
+            self._socket = self._bind()
+        return self._socket
+
+    def close(self) -> None:
+        self._held.close()
+
+    def _bind(self) -> socket.socket:
+        try:
+            family, address = _address(self._endpoint, 0 if self._any_port else None)
+            datagrams = self._held.enter_context(socket.socket(family, socket.SOCK_DGRAM))
+            if self._path:
+                self._path.unlink(missing_ok=True)
+                os.fchmod(datagrams.fileno(), 0o600)  # on Linux the file takes this mode
+                self._held.callback(self._path.unlink, missing_ok=True)
+            elif address[0] == "::":  # on every address, it must answer from the one that was dialled
+                datagrams.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_RECVPKTINFO, 1)
+            elif address[0] == "0.0.0.0":
+                datagrams.setsockopt(socket.IPPROTO_IP, IP_PKTINFO, 1)
+            datagrams.bind(address)
+        except OSError as error:
+            self.close()
+            raise InputError(
+                f"endpoint {self._endpoint}: no datagram socket beside it: {error.strerror}"
+            ) from None
+        return datagrams
+
+
+def can_connect(endpoint: str) -> bool:
+    """UDP needs libsodium."""
     try:
-        family, address = _address(endpoint, 0 if any_port else None)
-        datagrams = stack.enter_context(socket.socket(family, socket.SOCK_DGRAM))
-        if path:
-            path.unlink(missing_ok=True)
-            os.fchmod(datagrams.fileno(), 0o600)  # on Linux the file takes this mode
-        datagrams.bind(address)
-    except OSError as error:
-        raise InputError(f"endpoint {endpoint}: no datagram socket beside it: {error.strerror}") from None
-    if path:
-        stack.callback(path.unlink, missing_ok=True)
-    return datagrams
+        if not endpoints.ipc_path(endpoint):
+            load_cipher()
+    except InputError:
+        return False
+    return True
 
 
 def connect(endpoint: str, port: int) -> socket.socket:
@@ -41,10 +80,6 @@ def connect(endpoint: str, port: int) -> socket.socket:
             datagrams.bind("")  # a name to answer to, which only the connected peer may use
         stack.pop_all()
     return datagrams
-
-
-def port_of(datagrams: socket.socket) -> int:
-    return 0 if datagrams.family == socket.AF_UNIX else int(datagrams.getsockname()[1])
 
 
 def _address(endpoint: str, port: int | None) -> tuple[socket.AddressFamily, str | tuple[object, ...]]:

@@ -1,7 +1,6 @@
 """Opens the ZeroMQ socket of either end, with bounded queues and CURVE where there are keys."""
 
 import os
-import socket as stdlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ import zmq
 
 from fcs.errors import InputError
 from fcs.link import endpoints, keys, ports
-from fcs.link.datagrams import DatagramWire, load_cipher
+from fcs.link.datagrams import DatagramWire
 
 # libzmq hangs up on a peer whose message is larger; up to here, oversized frames are counted.
 HANG_UP_BYTES = 2**20
@@ -27,7 +26,7 @@ class Link:
     wire: DatagramWire
     endpoint: str
     threads: set[int]  # libzmq's own, which need the tick thread's scheduling
-    datagrams: stdlib.socket | None = None  # the plant's, if frames are to go that way
+    port: ports.Port | None = None  # the plant's, if frames are to be datagrams
 
 
 @contextmanager
@@ -41,8 +40,8 @@ def listen(endpoint: str, key_folder: Path | None = None, *, datagrams: bool = F
             _require_keys(stack, socket, key_folder)
         bound, beside = bind(stack, socket, endpoint), None
         if datagrams:
-            load_cipher()
-            beside = ports.bind(stack, bound, any_port=endpoint.endswith((":*", ":0")))
+            beside = ports.Port(bound, any_port=endpoint.endswith((":*", ":0")))
+            stack.callback(beside.close)
         yield Link(DatagramWire(socket), bound, its_threads, beside)
 
 

@@ -9,7 +9,6 @@ from fcs.errors import FAILED, PASSED, InputError
 from fcs.laws.catalogue import Controller
 from fcs.laws.spec import account_of, cause_of
 from fcs.link import handshake, ports
-from fcs.link.datagrams import load_cipher
 from fcs.link.handshake import PROTOCOL, Bye, End, Failed, OtherProtocol, Ping, Refused, Welcome
 from fcs.link.sockets import Link
 from fcs.loop.pilot import Pilot
@@ -58,7 +57,7 @@ class Client:
 
     def _serve(self, patience_s: float, *, stay: bool) -> None:
         controller, loop = self._controller, self.loop
-        hello = replace(controller.hello(), datagrams=_can_seal())
+        hello = replace(controller.hello(), datagrams=ports.can_connect(self._endpoint))
         heard_ns, answered = read_ns(self._clock), 0
         dialled_ns = heard_ns
         while not loop.stopped:
@@ -156,11 +155,3 @@ class Client:
     def _bye(self, session: int) -> Bye:
         self._scheduler.stop_accounting()
         return Bye(session, {"dropped": dict(self._wire.drops), "realtime": self._scheduler.granted})
-
-
-def _can_seal() -> bool:
-    try:
-        load_cipher()
-    except InputError:
-        return False
-    return True

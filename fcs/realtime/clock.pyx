@@ -69,7 +69,9 @@ cdef class Clock:
             self.back_off_ns = min(max(4 * again * self.back_off_ns, FIRST_BACK_OFF_NS), LAST_BACK_OFF_NS)
             self.crowded_until = back + self.back_off_ns
 
-    cdef void expect(self, Watch* watch, int64_t now, int64_t first, int64_t last, int64_t until) noexcept nogil:
+    cdef void expect(
+        self, Watch* watch, int64_t now, int64_t first, int64_t last, int64_t until
+    ) noexcept nogil:
         """One step of waiting, at most until `until`, for a message likely from `first` to `last`."""
         if not self.poll_ns or now >= last or now < self.crowded_until:
             self.sleep(watch, until)

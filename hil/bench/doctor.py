@@ -29,9 +29,13 @@ def examine(facts: Facts) -> list[Finding]:
     lock = "unlimited" if facts.memory_lock_limit < 0 else f"{facts.memory_lock_limit / 2**20:g} MB"
     quota = f", with a quota of {facts.cpu_quota:g}" if facts.cpu_quota else ""
 
-    throttling = {None: "not measured, since it needs real-time priority", 0: "none seen"}.get(
-        facts.throttled_share, f"{1000 * (facts.throttled_share or 0):.0f} ms in each second"
+    throttling = (
+        f"{1000 * facts.throttled_share:.0f} ms in each second, and the loop rests for 83"
+        if facts.throttled_share
+        else "none seen"
     )
+    if facts.throttled_share is None:
+        throttling = "not measured, since it needs real-time priority"
 
     def granted(name: str) -> str:
         return "refused" if name in facts.refused else "granted"

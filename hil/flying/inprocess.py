@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fcs.laws.spec import account_of, cause_of
 from fcs.loop.pilot import Pilot
+from fcs.tables import is_law_file
 from hil.flying import joined
 from hil.flying.prepare import Setup
 from plant_server.flight.conduct import Conductor
@@ -27,6 +28,8 @@ class InProcess(Driver):
         super().__init__(setup.plan, "inprocess")
         self._controller = setup.controller
         self.law = setup.controller.law
+        # A Python law is slower to fill the ring, and each drain takes the GIL from it.
+        self.drain_every_s = 0.0005 if self._controller.spec.built_in or is_law_file(self.law) else 0.008
 
     def run(self, drain: Callable[[], object] | None = None) -> None:
         """With `drain`, stop now and then to empty the ring on this thread."""

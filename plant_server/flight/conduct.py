@@ -14,7 +14,6 @@ from plant_server.record.sinks import DiskSink, Sink
 from plant_server.record.summary import Summary
 from plant_server.record.telemetry import Publisher
 
-DRAIN_EVERY_S = {"realtime": 0.05, "lockstep": 0.05, "inprocess": 0.0005}
 PROGRESS_EVERY_S = 0.25
 
 
@@ -60,7 +59,7 @@ class Conductor:
 
         try:
             self._observer(Open(ticks=flight.ticks, telemetry=telemetry, folder=folder, endpoint=endpoint))
-            lifetime.run_loop(driver.run, lambda: flight.stopped, housekeeping, DRAIN_EVERY_S[driver.mode])
+            lifetime.run_loop(driver.run, lambda: flight.stopped, housekeeping, driver.drain_every_s)
             flight.close_session()
             while housekeeping():
                 pass

@@ -29,6 +29,8 @@ from plant_server.verdict import limits
 class Driver:
     """This base has flown nothing and measured nothing."""
 
+    drain_every_s = 0.05  # how often the ring is emptied
+
     def __init__(self, plan: Plan, mode: Mode) -> None:
         self.plan = plan
         self.mode = mode

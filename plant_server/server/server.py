@@ -27,7 +27,7 @@ class Server(Driver):
     def __init__(self, plan: Plan, mode: Mode, link: Link, clock: Clock, scheduler: Scheduler) -> None:
         super().__init__(plan, mode)
         self._wire = link.wire
-        self._datagrams = Offers(link.wire, link.datagrams) if link.datagrams else None
+        self._datagrams = Offers(link.wire, link.port) if link.port else None
         self._clock = clock
         self._scheduler = scheduler
         self._loop = PlantLoop(self.flight, link.wire, clock, plan.scenario, mode == "realtime")
@@ -102,7 +102,7 @@ class Server(Driver):
         ):
             self._complain(cause)
         self._law_has_failed()
-        if self._datagrams and (cause := self._datagrams.blocked()):
+        if self._datagrams and self.flight.attended and (cause := self._datagrams.blocked()):
             self._complain(cause, "the datagrams do not get through")
             if not self.flight.tick:
                 self.failure = cause

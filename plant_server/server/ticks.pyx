@@ -320,6 +320,7 @@ cdef class PlantLoop:
             self.wire.drops.malformed += 1
         elif answer.tick <= self.flight.last_answered:
             self.wire.drops.duplicate += 1
+            return self.wire.can_lose  # then we may have asked for it
         else:
             self.done_at = now
             # Frames that the controller skipped waited at least this long, and count too.

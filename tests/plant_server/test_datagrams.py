@@ -1,5 +1,6 @@
 """Datagram frames, against a controller of plain sockets and OpenSSL's cipher."""
 
+import signal
 import socket
 import stat
 import time
@@ -12,7 +13,18 @@ import zmq
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 import hil
-from tests.support.peers import HELLO, LENIENT, PATIENCE_S, read_until, sensor_frame, settings, welcome
+from fcs.link import keys
+from tests.support.flights import wait_for_rows
+from tests.support.peers import (
+    HELLO,
+    LENIENT,
+    PATIENCE_S,
+    read_until,
+    sensor_frame,
+    settings,
+    wait_until,
+    welcome,
+)
 from tools import fuzz_frames
 
 DATAGRAMS = {"link.frames": "datagram"}
@@ -144,6 +156,39 @@ def test_a_blocked_port_is_named(session, knocks, cause):
     assert cause in reason and f"UDP port {opened['datagrams']['port']}" in reason
 
 
+@pytest.mark.parametrize("bound", ["0.0.0.0", "[::]"])
+def test_a_plant_on_every_address_answers_from_the_one_that_was_dialled(start, bound):
+    keys.create(Path("keys"))
+    options = ["--keys=keys", "--mode=lockstep", "--duration=0.05", *settings(LENIENT | DATAGRAMS)]
+    plant = start("plant-server", f"--bind=tcp://{bound}:*", *options)
+    port = read_until(plant.stderr, "listening").strip().rpartition(":")[2]
+    start("fcs", f"--connect=tcp://127.0.0.2:{port}", "--keys=keys")
+    assert plant.wait(PATIENCE_S) == 0
+
+
+def test_a_hung_controller_does_not_lock_out_the_next(start):
+    changes = DATAGRAMS | {"link.hold_s": 1, "link.reconnect_timeout_s": 60}
+    plant = start("plant-server", f"--bind={UNIX}", "--out=run", *settings(changes))
+    first = start("fcs", f"--connect={UNIX}")
+    wait_for_rows("run")
+    first.send_signal(signal.SIGSTOP)
+    read_until(plant.stderr, "time is frozen")
+    start("fcs", f"--connect={UNIX}")
+    wait_until(lambda: hil.open_run("run")["session_start"].sum() > 1)
+
+
+def test_repeats_are_not_held_against_a_slow_controller(session):
+    plant, opened, link = session(2)
+    link.send(None)
+    for tick, copies in ((0, 2), (1, 1)):
+        link.frame(tick)
+        for _ in range(copies):
+            link.send([2, opened["session"], tick, tick - 1, opened["actuators"]])
+    assert plant.wait(PATIENCE_S) == 0
+    run = hil.open_run("run")
+    assert run.summary["dropped"]["plant"]["duplicate"] == 1 and len(run.events) == 1
+
+
 def test_a_controller_without_datagrams_is_refused_and_the_unix_socket_is_private(start, dial):
     plant = start("plant-server", f"--bind={UNIX}", "--out=run", *settings(DATAGRAMS))
     control = dial(UNIX)
@@ -154,14 +199,14 @@ def test_a_controller_without_datagrams_is_refused_and_the_unix_socket_is_privat
 
 
 def test_fcs_gives_a_repeated_frame_the_same_answer_without_stepping_again(start, open_peer, udp):
-    plant, own, keys = open_peer(zmq.ROUTER), udp(), (b"s" * 32, b"c" * 32)
+    plant, own, pair = open_peer(zmq.ROUTER), udp(), (b"s" * 32, b"c" * 32)
     own.bind(("127.0.0.1", 0))
     start("fcs", f"--connect=tcp://127.0.0.1:{plant.socket.bind_to_random_port('tcp://127.0.0.1')}")
     assert plant.expect("hello")["datagrams"] is True
     plant.send(
-        welcome(datagrams={"port": own.getsockname()[1], "sensor_key": keys[0], "command_key": keys[1]})
+        welcome(datagrams={"port": own.getsockname()[1], "sensor_key": pair[0], "command_key": pair[1]})
     )
-    link = Sealed(own, *keys)
+    link = Sealed(own, *pair)
     assert link.receive() is None
     own.connect(link.source)
     answers = []

@@ -13,6 +13,7 @@ cdef class Changes:
     cdef void look_for_jump(self, int state, const double* h, double error, double noise) noexcept nogil
     cdef void suspect_damage(self, double error, bint certain) noexcept nogil
     cdef void suspect_push(self) noexcept nogil
+    cdef double lift_trouble(self) noexcept nogil
     cdef double learning_cap(self) noexcept nogil
     cdef void follow(self, const double* surprises) noexcept nogil
     cdef void choose_what_learns(self) noexcept nogil

@@ -105,6 +105,10 @@ cdef class Changes:
             self.pushed_s = ALERT_S
             self.net.speed.reopen_together(SPEED_BIAS, PUSH, SPEED, PUSH * PUSH_AGE_S)
 
+    cdef double lift_trouble(self) noexcept nogil:
+        """0 while gamma behaves as the network expects, and towards 1 when it does not."""
+        return 1.0 - square(LEAST_LIFT) / self.levels.lift
+
     cdef double learning_cap(self) noexcept nogil:
         return 2.0 if self.certain and self.damaged_s > 0.0 else CAP * self.span  # 2 withholds nothing
 

@@ -18,7 +18,7 @@ from fcs.types cimport (ALPHA, ALTITUDE, ALTITUDE_REF_RATE, ETA1, GAMMA, PITCH_R
 SPAN_S = 0.005
 # By so much these sensors may lag, so each is trusted less while its state moves.
 cdef double VANE_LAG_S = 0.02
-cdef double PATH_LAG_S = 0.15
+cdef double PATH_LAG_S = 0.3
 cdef double MOST_PATH_LAG = 1e-4  # rad
 
 
@@ -173,7 +173,8 @@ cdef class Trainer:
         if state == ALPHA:
             return square(VANE_LAG_S * (z[PITCHING] - self.net.path_rate))
         if state == GAMMA:
-            return square(min(PATH_LAG_S * fabs(self.net.path_rate), MOST_PATH_LAG))
+            total = square(min(PATH_LAG_S * fabs(self.net.path_rate), MOST_PATH_LAG))
+            return total * self.changes.lift_trouble()
         for i in range(3 if state == PITCH_RATE else 0):
             total += square(z[GYRO_BY_MODE + i]) * self.sensors.of[ETA1 + 2 * i + 1].scatter
         return total / self.sensors.of[state].count

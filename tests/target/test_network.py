@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -50,12 +51,13 @@ def test_the_flight_resumes_after_a_pulled_cable(deployed, how, outage_s):
     assert hil.replay("run").matches
 
 
-def test_datagrams_mask_one_percent_of_packets_lost(deployed):
+@pytest.mark.parametrize(("wait", "per_thousand"), [("auto", 0), ("auto", 10), ("economy", 10)])
+def test_datagrams_mask_lost_packets(deployed, wait, per_thousand):
     flight = ["--target", deployed.address, "--duration", 60, "--out", "run", "--set=link.frames=datagram"]
-    with deployed.losing(10):
-        deployed.hil("run", *flight, *LENIENT)
+    with deployed.losing(per_thousand) if per_thousand else nullcontext():
+        deployed.hil("run", *flight, f"--set=realtime.wait={wait}", *LENIENT)
     summary = hil.open_run("run").summary
-    print(f"\n{summary['timing']}\n{summary['dropped']}")
-    assert summary["ticks"] == 60_000 and summary["dropped"]["controller"]["duplicate"] > 400
+    print(f"\n{summary['timing']}\n{summary['dropped']}\n{summary['realtime']}")
+    assert summary["ticks"] == 60_000 and summary["dropped"]["controller"]["duplicate"] >= 40 * per_thousand
     replay = hil.replay("run")
     assert replay.matches and replay.law_rerun

@@ -171,8 +171,8 @@ def latency(options: argparse.Namespace) -> list[Target]:
             targets.append(
                 (f"{fast}, {percentile}: best C echo / ours", best / median(fast, percentile), ">=", 3)
             )
-        floor = median(f"C datagrams, sealed, {link}", "p50")
-        targets.append((f"{fast}, p50: ours / sealed C datagrams", median(fast, "p50") / floor, "<=", 1.5))
+        floor = median(f"C datagrams, {'bare' if link == 'ipc' else 'sealed'}, {link}", "p50")  # as ours are
+        targets.append((f"{fast}, p50: ours / C datagrams", median(fast, "p50") / floor, "<=", 1.5))
         targets.append((f"{frugal}: CPU %", median(frugal, "percent", "cpu"), "<=", 20))
         targets.append(
             (f"{frugal}, p50: over the default", median(frugal, "p50") / median(name, "p50"), "<=", 1)

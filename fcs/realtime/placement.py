@@ -38,15 +38,13 @@ class Cores:
 
     def claim(self, cpu: int) -> bool:
         """False if another process has."""
-        self._hold(f"core{min(self._threads(cpu))}")
+        self._hold(self._core_name(cpu))
         return self._hold(f"cpu{cpu}/owner")
 
     def claim_best(self, spared: int | None) -> int | None:
         """A whole free core if there is one, or else a free hyper-thread. `spared` is the other side's."""
         shared = set() if spared is None else self._threads(spared)
-        whole = [
-            cpu for cpu in self.ranked if cpu not in shared and not _is_held(f"core{min(self._threads(cpu))}")
-        ]
+        whole = [cpu for cpu in self.ranked if cpu not in shared and not _is_held(self._core_name(cpu))]
         return next(
             (cpu for cpu in whole + self.ranked if cpu != spared and self._is_free(cpu) and self.claim(cpu)),
             None,
@@ -59,6 +57,10 @@ class Cores:
         """The core of a plant that has invited a controller of this kind, and has none yet."""
         hosts = (cpu for cpu in self.ranked if _is_held(f"cpu{cpu}/host/{kind}"))
         return next((cpu for cpu in hosts if self._hold(f"cpu{cpu}/guest")), None)
+
+    def _core_name(self, cpu: int) -> str:
+        """The same for all hyper-threads of a core."""
+        return f"core{min(self._threads(cpu))}"
 
     def _is_free(self, cpu: int) -> bool:
         return not _is_held(f"cpu{cpu}/owner")

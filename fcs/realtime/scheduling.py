@@ -87,17 +87,18 @@ class Scheduler:
             return name not in refused
 
         crowded = period_ns in SHARING_NS[datagrams] and len(self._cores.usable) == 2
-        if settings.pin or self._named:
+        wants_seat = settings.pin or self._named
+        if wants_seat:
             self._take_seat(crowded)
         cpu = self._cpu
         pinned = cpu is not None and ask("pin", lambda thread: os.sched_setaffinity(thread, {cpu}))
         if cpu is None and settings.pin:
             refused.append("pin")
         # Polling needs a core for each process, and the right to keep both busy.
-        spare = (pinned and self._has_seat) or not (settings.pin or self._named)
-        spare = spare and min(len(self._cores.usable), machine.cpu_quota()) >= 2
+        has_room = min(len(self._cores.usable), machine.cpu_quota()) >= 2
+        has_core = (pinned and self._has_seat) or not wants_seat
         # A datagram wakes a guest on the plant's core at once, so the guest need not poll for it.
-        spare = spare and not (datagrams and self._is_guest)
+        spare = has_room and has_core and not (datagrams and self._is_guest)
         polls = settings.wait == "poll" or (settings.wait == "auto" and spare)
         # The kernel stops a SCHED_FIFO thread that hardly sleeps for 50 ms in every second.
         can_rest = period_ns >= SHORTEST_RESTING_PERIOD_NS or (period_ns and not polls)

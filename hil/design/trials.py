@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -68,10 +67,8 @@ def starting_values(plan: Plan, given: DnnKalmanSettings) -> DnnKalmanSettings:
     """The nominal vehicle's slopes and modes at the start, its actuators, and the link's delay."""
     linear = linearize(plan.vehicle, plan.scenario.fuel, plan.trim)
     search.check_controllable(plan, linear, SPEC.name)
-    true, actuators = (
-        slopes.settled(*plan.plant().skim_to(0), np.concatenate(plan.trim)),
-        plan.vehicle.actuators,
-    )
+    true = slopes.settled(*plan.plant().skim_to(0), np.concatenate(plan.trim))
+    actuators = plan.vehicle.actuators
     return replace(
         given,
         **{name: search.rounded(true[name]) for name in SLOPES},
@@ -96,16 +93,17 @@ def _trials(plan: Plan, numbers: range) -> list[Plan]:
     noise, rough = replace(noise, start_s=0.0, duration_s=None), Turbulence(sigma_ft_s=2.0)
     drag = CoefficientStep(coefficient="drag", scale=1.1, start_s=DURATION_S / 2)
     conditions: list[tuple[AnyFault, ...]] = [(noise,), (rough, drag), (noise, rough, drag)]
+    commands = tuple(Command(0.0, *point) for point in route(scenario)[1:2])
     trials = []
     for number in numbers:
         short = level_flight(scenario, DURATION_S, lasting + conditions[number % len(conditions)])
-        commands = tuple(Command(0.0, *point) for point in route(scenario)[1:2])
         drawn, vehicle, *_ = disperse(
             replace(short, commands=commands, limits=scenario.limits), plan.vehicle, number
         )
-        trial = make_plan(replace(drawn, fuel=scenario.fuel), plan.vehicle, plan.source, plan.trim)
-        with suppress(InputError):
+        try:
             trial = make_plan(drawn, vehicle, plan.source)
+        except InputError:
+            trial = make_plan(replace(drawn, fuel=scenario.fuel), plan.vehicle, plan.source, plan.trim)
         trials.append(trial)
     return trials
 

@@ -1,6 +1,5 @@
 """What `dnn-kalman` learnt in one run, as the settings that start the next from it."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -51,6 +50,6 @@ def controller(record: Record, at_s: float | None) -> dict[str, Any]:
 def _rows_until(record: Record, at_s: float) -> int:
     ticks, rate_hz = record.columns["tick"], record.columns.rate_hz
     end_s = (ticks[-1] + 1) / rate_hz if len(ticks) else 0.0
-    if not (math.isfinite(at_s) and 0 <= at_s <= end_s):
+    if not 0 <= at_s <= end_s:
         raise InputError(f"{record.folder or 'run'}: {at_s:g} s is not within its 0 to {end_s:g} s")
     return int(np.searchsorted(ticks, round(at_s * rate_hz), "right"))

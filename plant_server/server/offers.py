@@ -32,8 +32,6 @@ class Offers:
         remedy += ', or use link.frames = "zeromq"'
         if self._wire.knocks > UNHEARD_KNOCKS:
             return f"nothing from {self._port.name} has reached the controller; {remedy}"
-        return (
-            None
-            if self._wire.knocks
-            else f"nothing from the controller has reached {self._port.name}; {remedy}"
-        )
+        if not self._wire.knocks:
+            return f"nothing from the controller has reached {self._port.name}; {remedy}"
+        return None

@@ -12,7 +12,7 @@ cdef double DAMPING = 0.02
 cdef double FORCE_SD = 1e4  # 1/s^2 for each radian of alpha or elevator
 cdef double BIAS_WALK = 3.0  # 1/s^2 in a second
 cdef double RATE_WALK = 0.05  # 1/s in a second
-cdef double MODE_CAP = 100.0  # 1/s, as in changes.pyx
+cdef double MODE_CAP = 100.0  # 1/s; for a mode's weights, what CAP in changes.pyx is for the others
 cdef double MODEL_ERROR = 0.003  # of the spring's force
 
 

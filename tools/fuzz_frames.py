@@ -17,10 +17,10 @@ from typing import Any
 
 import msgpack
 import zmq
-from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM, ChaCha20Poly1305
 
 from fcs.link import frames, handshake
-from fcs.link.datagrams import DatagramWire, load_cipher
+from fcs.link.datagrams import DatagramWire, has_aes_gcm
 
 LARGEST = 2**53
 FORMATS = dict(zip(range(0xCA, 0xD4), "fdBHIQbhiq", strict=True))  # msgpack's number tags, for struct
@@ -189,10 +189,9 @@ def fuzz(count: int, seed: int) -> Counter[str]:
     return tally
 
 
-def fuzz_datagrams(count: int, seed: int) -> int:
+def fuzz_datagrams(count: int, seed: int, aes_gcm: bool = False) -> int:
     """How many of some mutated UDP datagrams opened. Exits unless they were just the sound ones."""
     chance, opened, key = random.Random(seed), 0, bytes(range(32))
-    load_cipher()
     with (
         zmq.Context() as context,
         context.socket(zmq.ROUTER) as session,
@@ -200,8 +199,8 @@ def fuzz_datagrams(count: int, seed: int) -> int:
         socket.socket(type=socket.SOCK_DGRAM) as peer,
     ):
         plant.bind(("127.0.0.1", 0))
-        wire, cipher, last = DatagramWire(session), ChaCha20Poly1305(key), b""
-        wire.open(plant, bytes(32), key)
+        wire, cipher, last = DatagramWire(session), (AESGCM if aes_gcm else ChaCha20Poly1305)(key), b""
+        wire.open(plant, bytes(32), key, aes_gcm)
         for counter in range(1, count + 1):
             frame = seed_frame(chance)
             sealed = counter.to_bytes(8, "little") + cipher.encrypt(
@@ -228,7 +227,9 @@ def main() -> None:
     tally = fuzz(arguments.count, arguments.seed)
     print(f"{arguments.count:,} inputs, no disagreement:", ", ".join(f"{n:,} {k}" for k, n in tally.items()))
     sent = arguments.count // 5
-    print(f"{sent:,} datagrams, of which just the {fuzz_datagrams(sent, arguments.seed):,} sound ones opened")
+    for aes_gcm in {False, has_aes_gcm()}:
+        opened = fuzz_datagrams(sent, arguments.seed, aes_gcm)
+        print(f"{sent:,} datagrams ({aes_gcm=}), of which just the {opened:,} sound ones opened")
 
 
 if __name__ == "__main__":

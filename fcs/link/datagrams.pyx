@@ -48,7 +48,7 @@ cdef struct Address:
 
 ctypedef unsigned char Byte
 ctypedef unsigned long long Size
-ctypedef int (*Start)() noexcept nogil
+ctypedef int (*Query)() noexcept nogil
 ctypedef int (*Seal)(
     Byte* sealed, Size* sealed_size, const Byte* plain, Size size, const Byte* extra, Size extra_size,
     const Byte* unused, const Byte* nonce, const Byte* key
@@ -58,19 +58,14 @@ ctypedef int (*Open)(
     Size extra_size, const Byte* nonce, const Byte* key
 ) noexcept nogil
 
-cdef Seal aead_seal = NULL
-cdef Open aead_open = NULL
-
 KEY_BYTES = KEY
 
 
-def load_cipher():
-    """From the libsodium in pyzmq's wheel. Raises InputError if there is none."""
-    global aead_seal, aead_open
-    aead_seal = <Seal>symbol("crypto_aead_chacha20poly1305_ietf_encrypt")
-    aead_open = <Open>symbol("crypto_aead_chacha20poly1305_ietf_decrypt")
-    if (<Start>symbol("sodium_init"))() < 0:
+def has_aes_gcm():
+    """Whether this processor has the instructions for it. Raises InputError if pyzmq has no libsodium."""
+    if (<Query>symbol("sodium_init"))() < 0:
         raise InputError("libsodium could not start")
+    return bool((<Query>symbol("crypto_aead_aes256gcm_is_available"))())
 
 
 cdef inline void write_nonce(Byte* nonce, uint64_t counter) noexcept nogil:
@@ -97,6 +92,8 @@ cdef class DatagramWire(ZmqWire):
     cdef object datagrams
     cdef readonly int64_t knocks, frames  # received since `open`
     cdef bint sealed
+    cdef Seal aead_seal
+    cdef Open aead_open
     cdef Address peer_address
     cdef int until_session, last_size
     cdef uint64_t sent, opened  # the counters
@@ -104,11 +101,15 @@ cdef class DatagramWire(ZmqWire):
     cdef Byte open_key[KEY]
     cdef Byte last_frame[MAX_FRAME]
 
-    def open(self, datagrams, bytes send_key, bytes open_key):
+    def open(self, datagrams, bytes send_key, bytes open_key, bint aes_gcm):
         """From now on frames go through the socket `datagrams`, which on the controller is connected."""
         self.sealed = datagrams.family != sockets.AF_UNIX  # the mode of its file keeps a Unix socket private
-        if (self.sealed and aead_seal == NULL) or len(send_key) != KEY or len(open_key) != KEY:
-            raise ValueError("the cipher is not loaded, or a key has the wrong size")
+        if len(send_key) != KEY or len(open_key) != KEY:
+            raise ValueError("a key has the wrong size")
+        if self.sealed:
+            cipher = "aes256gcm" if has_aes_gcm() and aes_gcm else "chacha20poly1305_ietf"
+            self.aead_seal = <Seal>symbol(f"crypto_aead_{cipher}_encrypt")
+            self.aead_open = <Open>symbol(f"crypto_aead_{cipher}_decrypt")
         memcpy(self.send_key, <const char*>send_key, KEY)
         memcpy(self.open_key, <const char*>open_key, KEY)
         self.datagrams = datagrams
@@ -176,7 +177,7 @@ cdef class DatagramWire(ZmqWire):
         for i in range(COUNTER if size >= COUNTER + TAG else 0):
             counter |= <uint64_t>sealed[i] << 8 * i
         write_nonce(nonce, counter)
-        if not counter or aead_open(
+        if not counter or self.aead_open(
             self.data, NULL, NULL, sealed + COUNTER, size - COUNTER, NULL, 0, nonce, self.open_key
         ):
             self.drops.unopened += 1
@@ -221,7 +222,7 @@ cdef class DatagramWire(ZmqWire):
             self.sent += 1
             write_nonce(nonce, self.sent)
             memcpy(sealed, nonce, COUNTER)
-            aead_seal(sealed + COUNTER, NULL, data, size, NULL, 0, NULL, nonce, self.send_key)
+            self.aead_seal(sealed + COUNTER, NULL, data, size, NULL, 0, NULL, nonce, self.send_key)
             content = iovec(&sealed[0], COUNTER + size + TAG)
         sendmsg(self.watch.fds[1].fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL)
 

@@ -40,6 +40,7 @@ class Hello(Message):
     signals: Signals = ()
     release: Name | None = None  # of fcs, from the first that reports rejected commands
     datagrams: bool = False  # whether it can take its frames that way
+    aes_gcm: bool = False  # whether it can also seal them with this faster cipher
 
     def __post_init__(self) -> None:
         if len(set(self.signals)) < len(self.signals):
@@ -50,6 +51,7 @@ class Datagrams(msgspec.Struct):
     port: Annotated[int, Meta(ge=0, le=65535)]  # 0 beside ipc
     sensor_key: Key
     command_key: Key
+    aes_gcm: bool = False
 
 
 class Welcome(Message):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fcs.errors import InputError
 from fcs.link import endpoints
-from fcs.link.datagrams import load_cipher
+from fcs.link.datagrams import has_aes_gcm
 
 SUFFIX = ".frames"
 IP_PKTINFO = 8  # from linux/in.h
@@ -23,8 +23,7 @@ class Port:
         if self._path:
             endpoints.checked(f"ipc://{self._path}", secured=False)
             endpoints.refuse_taken(self._path, socket.SOCK_DGRAM)
-        else:
-            load_cipher()
+        self.aes_gcm = not self._path and has_aes_gcm()
         self._socket = self._bind()
         self.number = 0 if self._path else int(self._socket.getsockname()[1])
         self.name = str(self._path or f"UDP port {self.number}")
@@ -60,14 +59,12 @@ class Port:
         return datagrams
 
 
-def can_connect(endpoint: str) -> bool:
-    """UDP needs libsodium."""
+def offer(endpoint: str) -> dict[str, bool]:
+    """The keys of a controller's hello that say which datagrams it can take. UDP needs libsodium."""
     try:
-        if not endpoints.ipc_path(endpoint):
-            load_cipher()
+        return {"aes_gcm": not endpoints.ipc_path(endpoint) and has_aes_gcm(), "datagrams": True}
     except InputError:
-        return False
-    return True
+        return {}
 
 
 def connect(endpoint: str, port: int) -> socket.socket:

@@ -57,7 +57,7 @@ class Client:
 
     def _serve(self, patience_s: float, *, stay: bool) -> None:
         controller, loop = self._controller, self.loop
-        hello = replace(controller.hello(), datagrams=ports.can_connect(self._endpoint))
+        hello = replace(controller.hello(), **ports.offer(self._endpoint))
         heard_ns, answered = read_ns(self._clock), 0
         dialled_ns = heard_ns
         while not loop.stopped:
@@ -143,7 +143,7 @@ class Client:
         except OSError as error:  # the plant will say so too, and may be another one next time
             self._say(f"cannot reach the datagram socket beside {self._endpoint}: {error.strerror}")
             return
-        self._wire.open(self._datagrams, offer.command_key, offer.sensor_key)
+        self._wire.open(self._datagrams, offer.command_key, offer.sensor_key, offer.aes_gcm)
         for _ in range(FIRST_KNOCKS):
             self._wire.knock()
 

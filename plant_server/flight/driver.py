@@ -51,8 +51,7 @@ class Driver:
 
     def announce_session(self, hello: Hello, text: str = "") -> None:
         self.law, self.law_sha256 = hello.law, hello.code_sha256
-        said = asdict(hello)
-        del said["protocol"], said["datagrams"]
+        said = {key: value for key, value in asdict(hello).items() if key in Session.__struct_fields__}
         self.announce(Session, text, **said)
 
     def announce_failure(self, cause: str, account: str) -> None:

@@ -16,10 +16,11 @@ class Offers:
         self._wire, self._port = wire, port
         self._made_at = time.monotonic()
 
-    def make(self) -> Datagrams:
+    def make(self, aes_gcm: bool) -> Datagrams:
         self._made_at = time.monotonic()
-        offer = Datagrams(self._port.number, secrets.token_bytes(KEY_BYTES), secrets.token_bytes(KEY_BYTES))
-        self._wire.open(self._port.for_session(), offer.sensor_key, offer.command_key)
+        keys = secrets.token_bytes(KEY_BYTES), secrets.token_bytes(KEY_BYTES)
+        offer = Datagrams(self._port.number, *keys, aes_gcm and self._port.aes_gcm)
+        self._wire.open(self._port.for_session(), offer.sensor_key, offer.command_key, offer.aes_gcm)
         return offer
 
     def blocked(self) -> str | None:

@@ -80,7 +80,8 @@ class Server(Driver):
         self._first_tick, self._declared = self.flight.tick, len(hello.signals)
         welcome = self.plan.welcome(session, self.mode, self.flight.tick, self.flight.actuators)
         self._wire.adopt_sender()
-        self._wire.post(replace(welcome, datagrams=self._datagrams.make() if self._datagrams else None))
+        offer = self._datagrams.make(hello.aes_gcm) if self._datagrams else None
+        self._wire.post(replace(welcome, datagrams=offer))
         self._loop.admit(session, hello.signals)
         self.announce_session(hello, f"{hello.law} is flying from {self.when()}" + self._unrecorded(hello))
 

@@ -10,10 +10,11 @@ from pathlib import Path
 import msgpack
 import pytest
 import zmq
-from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM, ChaCha20Poly1305
 
 import hil
 from fcs.link import keys
+from fcs.link.datagrams import has_aes_gcm
 from tests.support.flights import wait_for_rows
 from tests.support.peers import (
     HELLO,
@@ -34,8 +35,9 @@ UDP, UDP6, UNIX = "tcp://127.0.0.1:*", "tcp://[::1]:*", "ipc://link"
 class Sealed:
     """One end of a UDP session."""
 
-    def __init__(self, udp, send_key, open_key):
-        self.udp, self.sent, self.ciphers = udp, 0, [ChaCha20Poly1305(key) for key in (send_key, open_key)]
+    def __init__(self, udp, send_key, open_key, aes_gcm=False):
+        cipher = AESGCM if aes_gcm else ChaCha20Poly1305
+        self.udp, self.sent, self.ciphers = udp, 0, [cipher(key) for key in (send_key, open_key)]
         udp.settimeout(PATIENCE_S)
 
     def seal(self, plain):
@@ -68,15 +70,16 @@ def udp():
 def session(start, dial, udp):
     """Starts a plant, and says hello."""
 
-    def open_session(ticks, mode="lockstep", **changes):
+    def open_session(ticks, mode="lockstep", aes_gcm=False, **changes):
         options = settings(LENIENT | DATAGRAMS | {"duration_s": ticks / 1000} | changes)
         plant = start("plant-server", f"--bind={UDP}", f"--mode={mode}", "--out=run", *options)
         control = dial(read_until(plant.stderr, "listening").split()[-1])
-        control.send(HELLO | {"datagrams": True})
+        control.send(HELLO | {"datagrams": True} | ({"aes_gcm": True} if aes_gcm else {}))
         opened, own = control.expect("welcome"), udp()
         offer = opened["datagrams"]
         own.connect(("127.0.0.1", offer["port"]))
-        return plant, opened, Sealed(own, offer["command_key"], offer["sensor_key"])
+        assert offer["aes_gcm"] == (aes_gcm and has_aes_gcm())
+        return plant, opened, Sealed(own, offer["command_key"], offer["sensor_key"], offer["aes_gcm"])
 
     return open_session
 
@@ -99,8 +102,9 @@ def test_real_time_flies_and_replays(wait):
     assert wait == "auto" or len({side["cpu"] for side in run.summary["realtime"].values()}) == 1
 
 
-def test_bad_datagrams_are_counted_and_move_nothing(session, udp):
-    plant, opened, link = session(3)
+@pytest.mark.parametrize("aes_gcm", [False, True])
+def test_bad_datagrams_are_counted_and_move_nothing(session, udp, aes_gcm):
+    plant, opened, link = session(3, aes_gcm=aes_gcm)
     stranger, hard_over = udp(), [2, opened["session"], 1, 0, [1.5, 0.3]]
     stranger.connect(link.udp.getpeername())
     link.send(None)

@@ -22,6 +22,7 @@ def sh(line, **options):
 
 class Lab:
     address = f"pilot@{BOARD}"
+    privileged_address = f"captain@{BOARD}"  # has the same home, and may use real-time priority
 
     def __init__(self, stack):
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -48,10 +49,11 @@ class Lab:
         for key in ("host", "user"):
             sh(f"ssh-keygen -q -t ed25519 -N '' -f {folder / key}")
         (folder / "known").write_text(f"{BOARD} {(folder / 'host.pub').read_text()}")
-        # The account exists only in sshd's mount namespace.
-        (folder / "passwd").write_text(
-            f"{Path('/etc/passwd').read_text()}pilot:*:{UID}:{UID}::{self.home}:/bin/sh\n"
+        # The accounts exist only in sshd's mount namespace.
+        accounts = (
+            f"{name}:*:{uid}:{uid}::{self.home}:/bin/sh\n" for name, uid in (("pilot", UID), ("captain", 0))
         )
+        (folder / "passwd").write_text(Path("/etc/passwd").read_text() + "".join(accounts))
         options = f"-f /dev/null -h {folder}/host -o ListenAddress={BOARD} -o StrictModes=no -o PidFile=none"
         script = (
             f"mount --bind {folder}/passwd /etc/passwd && mount -t tmpfs none /run && mkdir /run/sshd && "

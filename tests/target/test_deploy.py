@@ -60,8 +60,9 @@ def service(lab):
         yield
 
 
-def fly_with_service(lab, keys, out):
+def fly_with_service(lab, keys, out, frames="zeromq"):
     link = ["--set", f"link.endpoint=tcp://{WORKSTATION}:5555", "--set", f"link.keys={keys}"]
+    link += ["--set", f"link.frames={frames}"]
     lab.hil("run", "--external", "--mode", "lockstep", "--duration", 0.1, "--out", out, *link)
     return hil.open_run(out).events[0]["settings"]["k_velocity"]
 
@@ -138,6 +139,13 @@ def test_a_deploy_restarts_the_service_on_the_new_release(deployed, altered, bun
             "deploy", deployed.address, altered("fcs.toml", lambda text: text.replace("3.125", "2.5"))
         )
         assert fly_with_service(deployed, bundles.keys, "after") == 2.5
+
+
+def test_the_service_takes_either_kind_of_frames_in_turn(deployed, bundles):
+    with service(deployed):
+        for number, frames in enumerate(["datagram", "zeromq", "datagram"]):
+            assert fly_with_service(deployed, bundles.keys, f"run{number}", frames) == 3.125
+            assert hil.open_run(f"run{number}").summary["frames"] == frames
 
 
 def test_a_target_without_a_controller_or_an_account_is_named(lab):

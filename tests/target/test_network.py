@@ -29,7 +29,8 @@ def test_one_percent_of_packets_lost(deployed):
 
 @pytest.mark.parametrize("outage_s", [0.5, 1.3, 3.2, 7])
 @pytest.mark.parametrize("how", ["carrier lost", "packets vanish"])
-def test_the_flight_resumes_after_a_pulled_cable(deployed, how, outage_s):
+@pytest.mark.parametrize("frames", ["zeromq", "datagram"])
+def test_the_flight_resumes_after_a_pulled_cable(deployed, frames, how, outage_s):
     def sessions():
         events = Path("run/events.jsonl")
         return events.read_text().count('"event": "session"') if events.exists() else 0
@@ -37,7 +38,7 @@ def test_the_flight_resumes_after_a_pulled_cable(deployed, how, outage_s):
     flight = command_line(
         "hil", "run", "--target", deployed.address, "--duration", 2, "--out", "run", *LENIENT
     )
-    with deployed.start(*flight) as bench:
+    with deployed.start(*flight, f"--set=link.frames={frames}") as bench:
         deployed.wait_for(lambda: sessions() and Path("run/ticks.bin").stat().st_size)
         with deployed.unplugged() if how == "carrier lost" else deployed.losing(1000):
             time.sleep(outage_s)
@@ -45,7 +46,7 @@ def test_the_flight_resumes_after_a_pulled_cable(deployed, how, outage_s):
         deployed.wait_for(lambda: sessions() > 1)
         resumed_s = time.monotonic() - back
         printed = bench.communicate(timeout=60)
-    print(f"\n{how} for {outage_s} s: resumed {resumed_s:.2f} s after")
+    print(f"\n{frames}, {how} for {outage_s} s: resumed {resumed_s:.2f} s after")
     assert bench.returncode == 0, printed
     assert resumed_s < 2  # set by timers, not by how fast this machine is
     assert hil.replay("run").matches
@@ -53,7 +54,13 @@ def test_the_flight_resumes_after_a_pulled_cable(deployed, how, outage_s):
 
 @pytest.mark.parametrize(("wait", "per_thousand"), [("auto", 0), ("auto", 10), ("economy", 10)])
 def test_datagrams_mask_lost_packets(deployed, wait, per_thousand):
-    flight = ["--target", deployed.address, "--duration", 60, "--out", "run", "--set=link.frames=datagram"]
+    flight = [
+        "--target",
+        deployed.privileged_address,
+        "--duration=60",
+        "--out=run",
+        "--set=link.frames=datagram",
+    ]
     with deployed.losing(per_thousand) if per_thousand else nullcontext():
         deployed.hil("run", *flight, f"--set=realtime.wait={wait}", *LENIENT)
     summary = hil.open_run("run").summary

@@ -20,17 +20,19 @@
 enum { SEALING_BYTES = 24 };
 
 static int sealed, own;
+static __typeof__(crypto_aead_aes256gcm_encrypt) *seal = crypto_aead_chacha20poly1305_ietf_encrypt;
+static __typeof__(crypto_aead_aes256gcm_decrypt) *unseal = crypto_aead_chacha20poly1305_ietf_decrypt;
 static unsigned char key[32], nonce[12], plain[256], wire[256];
 
 static void give(int size) {
-    if (sealed) crypto_aead_chacha20poly1305_ietf_encrypt(wire + 8, NULL, plain, size, NULL, 0, NULL, nonce, key);
+    if (sealed) seal(wire + 8, NULL, plain, size, NULL, 0, NULL, nonce, key);
     send(own, wire, size + sealed * SEALING_BYTES, 0);
 }
 
 static int take(void) {
     int size;
     while ((size = recv(own, wire, sizeof wire, MSG_DONTWAIT)) < 0) {}
-    if (sealed && crypto_aead_chacha20poly1305_ietf_decrypt(plain, NULL, NULL, wire + 8, size - 8, NULL, 0, nonce, key))
+    if (sealed && unseal(plain, NULL, NULL, wire + 8, size - 8, NULL, 0, nonce, key))
         exit(1);
     return size - sealed * SEALING_BYTES;
 }
@@ -57,6 +59,7 @@ int main(int argc, char **argv) {
     sealed = !strcmp(argv[4], "sealed");
     if (sodium_init() < 0 || (*argv[1] == 'i' ? socketpair(AF_UNIX, SOCK_DGRAM, 0, pair) : udp_pair(pair)))
         return perror(argv[1]), 2;
+    if (crypto_aead_aes256gcm_is_available()) seal = crypto_aead_aes256gcm_encrypt, unseal = crypto_aead_aes256gcm_decrypt;
     pid_t child = fork();
     own = pair[child == 0];
     take_core(child == 0);

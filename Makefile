@@ -7,11 +7,15 @@ PYX := $(shell find fcs plant_server hil -name '*.pyx')
 PXD := $(shell find fcs plant_server hil -name '*.pxd')
 COMPILED := $(PYX) $(PXD) $(wildcard fcs/laws/own/*.h) setup.py pyproject.toml fcs/compiler.toml
 
-.PHONY: run test test-fuzz test-install test-soak test-target test-identify test-fmu test-tune test-laws bench lint build clean
+.PHONY: run demo test test-browser test-fuzz test-install test-soak test-target test-identify test-fmu test-tune test-laws bench bench-live lint build clean
 .PHONY: lint-python lint-cython dev-requirements extensions
 
 run: build
 	$(BIN)/hil run --duration 20
+
+# Economy leaves the cores to the browser.
+demo: build
+	$(BIN)/hil run --console --open --set realtime.wait=economy --set link.frames=datagram
 
 # One worker more than there are cores, since many tests wait for another process.
 test: lint
@@ -22,6 +26,10 @@ test-fuzz: .venv/dev
 	HIL_SANITIZE=1 $(BIN)/python setup.py -q build --build-base build/sanitize --build-lib build/sanitize/lib
 	LD_PRELOAD=$$($(CC) -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 \
 		PYTHONPATH=build/sanitize/lib $(BIN)/python tools/fuzz_frames.py --sanitized
+
+test-browser: .venv/dev
+	command -v chromium || { apt-get update -qq && apt-get install -qq -y --no-install-recommends chromium; }
+	$(BIN)/pytest -m slow tests/browser
 
 test-install: .venv/dev
 	$(BIN)/pytest -m slow tests/test_install.py
@@ -53,6 +61,10 @@ bench: .venv/dev
 	$(BIN)/pytest tests/benchmarks --benchmark-enable --benchmark-columns=median,iqr,rounds
 	$(BIN)/python tools/audit/tick_path.py
 	$(BIN)/python tools/peers/compare.py
+
+# Needs Chromium, real-time privileges, and a quiet machine for 16 minutes.
+bench-live: .venv/dev
+	$(BIN)/python tools/peers/live.py
 
 lint: .venv/dev
 	$(MAKE) -j2 --output-sync lint-python lint-cython

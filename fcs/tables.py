@@ -72,6 +72,14 @@ def to_plain(table: Table) -> dict[str, Any]:
     return plain
 
 
+def flattened(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """With dotted keys in place of the tables inside it."""
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat
+
+
 def is_law_file(law: object) -> bool:
     return isinstance(law, str) and Path(law).suffix.lower() in (".so", ".fmu")
 

@@ -1,16 +1,15 @@
 """The Python API, described in docs/api.md. Bad input raises `hil.InputError`."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-import numpy as np
 
 from fcs.errors import InputError
-from fcs.link.handshake import Mode
+from fcs.link.handshake import EXTERNAL, Mode
 from hil.campaign import monte_carlo, sweep
 from hil.campaign.results import Campaign, Sweep, open_campaign, open_sweep
 from hil.campaign.workers import Crew
@@ -18,15 +17,17 @@ from hil.design import measuring, tuning
 from hil.design.measuring import Measurement
 from hil.design.state_space import model
 from hil.design.tuning import Tuning
-from hil.flying import modes, rerun
+from hil.flying import branching, modes, rerun
 from hil.flying.laws import AnyLaw, asked
 from hil.flying.prepare import prepare
 from hil.flying.rerun import Replay
 from hil.flying.saving import check_out
+from hil.flying.starters import Nobody
+from hil.live.flight import Flight
 from hil.results.run import Run, open_run
 from hil.target.choice import choose_starter
-from plant_server.record.events import Notice
-from plant_server.scenario.overrides import given
+from plant_server.record.events import Notice, Observer
+from plant_server.scenario.overrides import given, plain
 from plant_server.vehicle import trim as trimming
 from plant_server.vehicle.trim import Linear, Trim
 
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Campaign",
+    "Flight",
     "InputError",
     "Measurement",
     "Replay",
@@ -51,6 +53,7 @@ __all__ = [
     "run",
     "run_campaign",
     "run_sweep",
+    "start",
     "state_space",
     "trim",
     "tune",
@@ -71,20 +74,47 @@ def run(
     overrides: Overrides = None,
     target: str | None = None,
     on_event: Callable[[dict[str, Any]], object] = lambda event: None,
+    from_run: File | None = None,
+    at_s: float | None = None,
 ) -> Run:
     """Fly a scenario file, by default the paper's manoeuvre. Only with `out` is a run folder left."""
-    starter = choose_starter(target)
-    setup = modes.prepare_flight(
-        _path(scenario), _changes(overrides, duration_s, rate_hz), law, mode, starter
-    )
-
-    def observer(notice: Notice) -> None:
-        on_event(msgspec.to_builtins(notice))
-
-    flown, interrupted = modes.fly(setup, mode, _path(out), observer, keep=out is not None, starter=starter)
+    starter, changes = choose_starter(target), _changes(overrides, duration_s, rate_hz)
+    setup = branching.prepare(_path(from_run), at_s, _path(scenario), changes, law, mode, starter)
+    observer, keep = _observer(on_event), out is not None
+    flown, interrupted = modes.fly(setup, mode, _path(out), observer, keep=keep, starter=starter)
     if interrupted:
         raise KeyboardInterrupt
     return Run(flown)
+
+
+def start(
+    scenario: File | None = None,
+    *,
+    mode: Mode = "realtime",
+    duration_s: float | None = None,
+    rate_hz: float | None = None,
+    law: AnyLaw | None = None,
+    out: File | None = None,
+    overrides: Overrides = None,
+    target: str | None = None,
+    on_event: Callable[[dict[str, Any]], object] = lambda event: None,
+    from_run: File | None = None,
+    at_s: float | None = None,
+    paused: bool = False,
+) -> Flight:
+    """As `run`, but return the flight in progress. With `law="external"`, you send the commands."""
+    starter, changes = choose_starter(target), _changes(overrides, duration_s, rate_hz)
+    if law == EXTERNAL:
+        if mode != "inprocess" or target or from_run or paused:
+            raise InputError(
+                f'law: "{EXTERNAL}" needs mode="inprocess", and takes no target, from_run or paused'
+            )
+        starter = Nobody()
+    setup = branching.prepare(_path(from_run), at_s, _path(scenario), changes, law, mode, starter)
+    folder = None if out is None else Path(out).absolute()  # a notebook may change its directory in flight
+    return Flight(
+        setup, mode, folder, _observer(on_event), starter, keep=out is not None, paused=paused
+    ).begin()
 
 
 def run_campaign(
@@ -216,7 +246,14 @@ def _changes(
     overrides: Overrides, duration_s: float | None = None, rate_hz: float | None = None
 ) -> dict[str, Any]:
     changes = {**(overrides or {}), **given({"duration_s": duration_s, "rate_hz": rate_hz})}
-    return dict(msgspec.to_builtins(changes, enc_hook=_plain))
+    return dict(plain(changes))
+
+
+def _observer(on_event: Callable[[dict[str, Any]], object]) -> Observer:
+    def observer(notice: Notice) -> None:
+        on_event(msgspec.to_builtins(notice))
+
+    return observer
 
 
 def _warn(text: str) -> None:
@@ -225,9 +262,3 @@ def _warn(text: str) -> None:
 
 def _path(file: File | None) -> Path | None:
     return None if file is None else Path(file)
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    return list(value) if isinstance(value, range | Iterator) else str(value)

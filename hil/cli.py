@@ -18,6 +18,7 @@ for command in (
     files.config,
     fly.export,
     fly.replay,
+    fly.scenario,
     fly.weights,
     report.report,
     model.trim,

@@ -5,7 +5,9 @@ import os
 import select
 import sys
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from pathlib import Path
+from queue import SimpleQueue
 
 from fcs import __version__, scratch
 from fcs.errors import FAILED, PASSED, exit_on_bad_input
@@ -14,7 +16,8 @@ from fcs.realtime import lifetime
 from fcs.realtime.clock import Clock
 from fcs.realtime.scheduling import Scheduler
 from plant_server.flight.conduct import Conductor
-from plant_server.record import run_folder, stored
+from plant_server.flight.requests import AnyRequest, Controls
+from plant_server.record import past, run_folder, stored
 from plant_server.record.events import Notice, Progress
 from plant_server.scenario import checks, overrides, usage
 from plant_server.scenario.plan import load_plan
@@ -40,26 +43,32 @@ def parser() -> argparse.ArgumentParser:
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a key of the scenario")
     add("--keys", metavar="DIR", help="CURVE keys from `hil keys`; needed beyond loopback")
     add("--supervised", action="store_true", help="report in JSON lines, and stop when standard input closes")
+    # For `hil`, which has already made the scenario of a branch, and sends requests on standard input:
+    add("--live", choices=["running", "paused"], help=argparse.SUPPRESS)
+    add("--parent", type=Path, help=argparse.SUPPRESS)
+    add("--at", type=float, default=0.0, help=argparse.SUPPRESS)
     add("--version", action="version", version=__version__)
     return parser
 
 
 def main() -> None:
     arguments = parser().parse_args()
+    controls = Controls(SimpleQueue(), arguments.live == "paused")
     if arguments.supervised:
-        lifetime.end_with_standard_input()
+        lifetime.end_with_standard_input(lambda line: controls.requests.put(stored.parse(line, AnyRequest)))
     with exit_on_bad_input("plant-server"):
         try:
-            sys.exit(serve(arguments))
+            sys.exit(serve(arguments, controls if arguments.live else None))
         finally:
             if arguments.supervised:
                 scratch.sweep()  # the supervisor may have been killed
 
 
-def serve(arguments: argparse.Namespace) -> int:
+def serve(arguments: argparse.Namespace, controls: Controls | None) -> int:
     options = {"duration_s": arguments.duration, "rate_hz": arguments.rate}
     changes = overrides.parse(arguments.set) | overrides.given(options)
-    plan = load_plan(arguments.scenario, changes)
+    earlier = past.read(arguments.parent, arguments.at, arguments.mode) if arguments.parent else None
+    plan = replace(load_plan(arguments.scenario, changes), live=bool(controls), past=earlier)
     unused = {**usage.BY_MODE[arguments.mode], **NOT_THE_PLANTS}
     usage.refuse(
         changes, unused | ({"link.keys": "--keys is given"} if arguments.keys else {}), plan.scenario
@@ -74,7 +83,7 @@ def serve(arguments: argparse.Namespace) -> int:
         )
         scheduler = stack.enter_context(closing(Scheduler(plan.scenario.realtime, "plant", link.threads)))
         server = Server(plan, arguments.mode, link, Clock(), scheduler)
-        conductor = Conductor(stack, server, tell_supervisor if arguments.supervised else tell_user)
+        conductor = Conductor(stack, server, tell_supervisor if arguments.supervised else tell_user, controls)
         folder, summary = conductor.into_folder(arguments.out, endpoint=link.endpoint)
     if not arguments.supervised:
         print(

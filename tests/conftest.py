@@ -24,7 +24,7 @@ REAL_TIME = {
     "target",
     "telemetry",
 }
-REAL_TIME |= {"tick_path", "controllers", "peers"}
+REAL_TIME |= {"live", "console", "branch", "tick_path", "controllers", "peers"}
 
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle workers would spin on the other tests' cores

@@ -219,7 +219,7 @@ def warm_peaks(runs: int, seed: int) -> list[list[float]]:
     for number in range(runs):
         scenario, vehicle, *_ = disperse(plan.scenario, plan.vehicle, number)
         setup = with_controller(make_plan(scenario, vehicle, "first flight"))
-        first = hil.Run(inprocess.fly(setup, None, lambda event: None, keep=False)[0])
+        first = hil.Run(inprocess.fly(inprocess.InProcess(setup), None, lambda event: None, keep=False)[0])
         second = fly_case(number, Case(replace(scenario, controller=first.weights()), vehicle, {}))
         peaks.append([first.summary["tracking"]["altitude_peak_ft"], second.altitude_peak_ft])
     return peaks

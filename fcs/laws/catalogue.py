@@ -6,8 +6,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from fcs import __version__
 from fcs.errors import InputError
+from fcs.laws import retuning
 from fcs.laws.built_in import backstepping, dnn, dnn_kalman, dnn_paper, lqr
 from fcs.laws.law import Law
 from fcs.laws.spec import LawSpec, Settings
@@ -40,10 +43,12 @@ class Controller:
 
     def hello(self) -> Hello:
         """What the plant is told, for its record. A user's settings may be large, or private."""
+        tunable = retuning.listed(self.spec, self.settings)
+        hello = Hello(PROTOCOL, self.law, signals=self.signals, release=__version__, tunable=tunable)
         if self.spec.built_in:
-            return Hello(PROTOCOL, self.law, self.settings, signals=self.signals, release=__version__)
-        hashes = settings_sha256(self.settings), self.spec.code_sha256
-        return Hello(PROTOCOL, printable(Path(self.law).name), None, *hashes, self.signals, __version__)
+            return replace(hello, settings=self.settings)
+        hashes = {"settings_sha256": settings_sha256(self.settings), "code_sha256": self.spec.code_sha256}
+        return replace(hello, law=printable(Path(self.law).name), **hashes)
 
 
 def with_law(table: dict[str, Any], law: str | None, source: object) -> dict[str, Any]:

@@ -26,6 +26,15 @@ class NotHereError(InputError):
 
 
 @dataclass(frozen=True)
+class Live:
+    """How a law's settings change in flight."""
+
+    values: Callable[[Settings], Settings]  # those that can, given all its settings
+    # Takes the flying law, its session, all its new settings, and the changed ones. InputError refuses them.
+    apply: Callable[[Any, Welcome, Settings, Settings], None]
+
+
+@dataclass(frozen=True)
 class LawSpec:
     name: str  # as a scenario gives it
     settle: Callable[[Settings, object], Settings]  # checks the settings of a file, and fills in the rest
@@ -37,12 +46,22 @@ class LawSpec:
     built_in: bool = False
     signals: Callable[[Settings], tuple[str, ...]] = lambda settings: ()
     code_sha256: str | None = None  # of a user's law
+    live: Live | None = None
 
 
 def built_in(
-    name: str, kind: Any, *, needs: tuple[str, ...], estimates: bool = False, signals: tuple[str, ...] = ()
+    name: str,
+    kind: Any,
+    *,
+    needs: tuple[str, ...],
+    live: tuple[str, ...],
+    estimates: bool = False,
+    signals: tuple[str, ...] = (),
 ) -> LawSpec:
-    """`kind` is the table of its settings, with a method `build(session)`."""
+    """`kind` is the table of its settings, with a method `build(session)`.
+
+    The law that this builds has a method `adopt(twin)`, which takes the `live` settings from a new one.
+    """
     designed = any(field.required for field in msgspec.structs.fields(kind))
 
     def settle(settings: Settings, source: object) -> Settings:
@@ -65,6 +84,10 @@ def built_in(
         designed,
         built_in=True,
         signals=lambda settings: signals,
+        live=Live(
+            lambda settings: {key: settings[key] for key in live},
+            lambda law, session, settings, changes: law.adopt(start(session, settings)),
+        ),
     )
 
 

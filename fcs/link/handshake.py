@@ -11,6 +11,7 @@ from fcs.tables import Finite
 PROTOCOL = 1
 MAX_HOLD_S = 10
 MAX_DELAY_TICKS = 1000
+MAX_TUNE_BYTES = 1900  # of the settings in one `Tune`
 EXTERNAL = "external"  # stands for a law that the plant knows nothing of
 
 Mode = Literal["realtime", "lockstep", "inprocess"]
@@ -41,6 +42,7 @@ class Hello(Message):
     release: Name | None = None  # of fcs, from the first that reports rejected commands
     datagrams: bool = False  # whether it can take its frames that way
     aes_gcm: bool = False  # whether it can also seal them with this faster cipher
+    tunable: dict[Name, Any] | None = None  # settings that can change in flight; None if it takes no `tune`
 
     def __post_init__(self) -> None:
         if len(set(self.signals)) < len(self.signals):
@@ -73,12 +75,26 @@ class Welcome(Message):
 
 
 class Refused(Message):
-    reason: Literal["busy", "protocol", "datagrams"]
+    reason: Literal["busy", "protocol", "datagrams", "retunes"]
     protocol: int = PROTOCOL
 
 
 class Ping(Message):
-    """Lets the plant see whether a slow controller is still connected. It needs no answer."""
+    """Lets the plant see whether the controller is still connected, and the controller likewise."""
+
+
+class Tune(Message):
+    session: Count
+    settings: dict[str, Any]
+    tick: Count | None = None  # None: at once
+
+
+class Tuned(Message):
+    """The answer to `Tune`."""
+
+    session: Count
+    tick: Count  # the first that the law flies with those settings
+    refusal: Name | None = None
 
 
 class End(Message):
@@ -109,7 +125,7 @@ class Malformed(msgspec.Struct):
 
 
 encode = msgspec.msgpack.encode
-_MESSAGES: Any = Hello | Welcome | Refused | Ping | End | Bye | Failed
+_MESSAGES: Any = Hello | Welcome | Refused | Ping | Tune | Tuned | End | Bye | Failed
 
 
 def decode(data: bytes) -> Message | OtherProtocol | Malformed:

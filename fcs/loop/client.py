@@ -9,9 +9,9 @@ from fcs.errors import FAILED, PASSED, InputError
 from fcs.laws.catalogue import Controller
 from fcs.laws.spec import account_of, cause_of
 from fcs.link import handshake, ports
-from fcs.link.handshake import PROTOCOL, Bye, End, Failed, OtherProtocol, Ping, Refused, Welcome
+from fcs.link.handshake import PROTOCOL, Bye, End, Failed, OtherProtocol, Ping, Refused, Tune, Tuned, Welcome
 from fcs.link.sockets import Link
-from fcs.loop.pilot import Pilot
+from fcs.loop.pilot import Pilot, engage
 from fcs.loop.ticks import ControllerLoop
 from fcs.realtime.clock import Clock, read_ns
 from fcs.realtime.scheduling import Scheduler
@@ -46,6 +46,7 @@ class Client:
         self._pilot: Pilot | None = None
         self._flying = False
         self._busy = False
+        self._heard_ns = 0
 
     def run(self, patience_s: float, *, stay: bool = False) -> None:
         """Fly until the flight ends, unless told to `stay`, or no plant has served us for `patience_s`."""
@@ -58,8 +59,8 @@ class Client:
     def _serve(self, patience_s: float, *, stay: bool) -> None:
         controller, loop = self._controller, self.loop
         hello = replace(controller.hello(), **ports.offer(self._endpoint))
-        heard_ns, answered = read_ns(self._clock), 0
-        dialled_ns = heard_ns
+        self._heard_ns = dialled_ns = read_ns(self._clock)
+        answered = 0
         while not loop.stopped:
             rate_hz = self._session.rate_hz if self._session and self._flying else None
             is_map = loop.run(QUIET_S + 2 / rate_hz if rate_hz else HELLO_EVERY_S)
@@ -68,11 +69,11 @@ class Client:
                 self._fail(f"the law failed: {account_of(error)}")
                 return
             if loop.answered != answered:
-                heard_ns, answered = read_ns(self._clock), loop.answered
+                self._heard_ns, answered = read_ns(self._clock), loop.answered
                 self._flying = True
             if is_map and self._handle() and not stay:
                 return
-            if read_ns(self._clock) - heard_ns > patience_s * 1e9:
+            if read_ns(self._clock) - self._heard_ns > patience_s * 1e9:
                 cause = "it is busy" if self._busy else "check its endpoint and keys"
                 self._fail(f"no plant has served this controller for {patience_s:g} s; {cause}")
                 return
@@ -103,6 +104,10 @@ class Client:
                 raise InputError(
                     "the plant's frames are datagrams, and this pyzmq has no libsodium to seal them"
                 )
+            case Refused(reason="retunes"):
+                raise InputError(
+                    f"the scenario has retunes, and {self._controller.law} cannot change in flight"
+                )
             case Refused():
                 if not self._busy:
                     self._say("the plant is flying with another controller; waiting")
@@ -112,7 +117,11 @@ class Client:
                 self._say(f"the flight {end.outcome.replace('interrupted', 'was interrupted')}")
                 self.status = PASSED if end.outcome == "completed" else FAILED
                 return end.outcome != "interrupted"  # a plant that was stopped may be restarted
-            case Ping() | End():
+            case Tune() as tune if self._session and tune.session == self._session.session:
+                self._wire.post(self._tune(tune))
+            case Ping():  # the flight may be paused
+                self._heard_ns = read_ns(self._clock)
+            case End() | Tune():
                 pass
             case _:
                 self._wire.count_malformed()
@@ -127,12 +136,23 @@ class Client:
         self._scheduler.granted["retransmit_floor_us"] = self._wire.hasten_retransmission()
         self._session, self._flying, self._busy = session, True, False
         self._close_law()
-        self._pilot = Pilot(self._controller.build(replace(session, datagrams=None)), session)
+        self._pilot = engage(self._controller, replace(session, datagrams=None))
         self.loop.engage(self._pilot, session)
         self._say(
             f"{self._controller.law} engaged at tick {session.tick}, {session.rate_hz:g} Hz {session.mode}"
         )
         self._scheduler.start_accounting()
+
+    def _tune(self, tune: Tune) -> Tuned:
+        assert self._pilot
+        try:
+            if tune.tick is None:
+                self._pilot.tune(tune.settings)
+            else:
+                self._pilot.schedule(tune.tick, tune.settings)
+        except InputError as error:
+            return Tuned(tune.session, self._pilot.next_tick, handshake.printable(str(error)))
+        return Tuned(tune.session, max(tune.tick or 0, self._pilot.next_tick))
 
     def _open_datagrams(self, session: Welcome) -> None:
         self._close_datagrams()

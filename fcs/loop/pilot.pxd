@@ -9,7 +9,10 @@ cdef class Pilot:
     cdef readonly Law law
     cdef readonly int64_t next_tick
     cdef int64_t previous, newest_sample
-    cdef double handover
+    cdef object tuner
+    cdef list agenda  # of pairs of a tick and the settings that change then
+    cdef int64_t retune_at, next_fade_at
+    cdef double handover, handover_s
     cdef double offset[N_INPUTS]
     cdef double command[N_INPUTS]
     cdef Sample sample
@@ -18,6 +21,9 @@ cdef class Pilot:
     cdef int64_t skipped[MAX_SKIPS][2]  # a ring of the latest runs of skipped frames
 
     cdef void answer(self, const SensorFrame* frame, CommandFrame* out) noexcept nogil
+    cdef void retune_if_due(self) noexcept nogil
+    cdef follow_agenda(self)
+    cdef retune(self, changes, source)
     cdef void report(self, bint rejected, CommandFrame* out) noexcept nogil
     cdef void take_in(self, const SensorFrame* frame) noexcept nogil
     cdef void extrapolate(self) noexcept nogil

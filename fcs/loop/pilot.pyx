@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.math cimport NAN, fabs, isfinite
-from libc.stdint cimport int64_t
+from libc.stdint cimport INT64_MAX, int64_t
 from libc.string cimport memcpy
 
 from fcs.laws.law cimport Law
@@ -10,22 +10,75 @@ from fcs.link.frames cimport MAX_SKIPS, CommandFrame, SensorFrame, command_field
 from fcs.numerics cimport clip
 from fcs.types cimport ALL_VALID, ELEVATOR, N_INPUTS, N_REFERENCES, N_STATES, PHI
 
+from fcs.errors import InputError
+from fcs.laws.retuning import Tuner
+from fcs.laws.spec import LawError
+
 cdef double LARGEST_MEASUREMENT = 1e9
 cdef double LARGEST_REFERENCE = 1e30
 cdef double HANDOVER_S = 0.05
+cdef double RETUNE_FADE_S = 0.25
+cdef int FADES_APART = 10  # ticks; a fade starts by holding the command, so one on each tick would open the loop
+
+
+def engage(controller, session):
+    """A pilot with a fresh law."""
+    law = controller.build(session)
+    return Pilot(law, session, Tuner(controller.spec, controller.settings, law, session))
 
 
 @cython.final
 cdef class Pilot:
     """One law in one session. Its state moves by frame tick numbers alone."""
 
-    def __init__(self, Law law not None, session):
-        self.law = law
+    def __init__(self, Law law not None, session, tuner=None):
+        self.law, self.tuner = law, tuner
+        self.agenda, self.retune_at = [], INT64_MAX
         self.next_tick = session.tick
         self.previous = self.newest_sample = -1
         self.command = session.actuators
         self.history_ticks = session.history_ticks
         self.handover = 1.0 if session.tick else 0.0
+        self.handover_s = HANDOVER_S
+
+    def schedule(self, int64_t tick, changes):
+        """Change some settings just before `tick`, or before the next one if that is past. Ticks must rise."""
+        self.tuner.check(changes, "retunes")
+        self.agenda.append((tick, changes))
+        self.retune_at = self.agenda[0][0]
+
+    def tune(self, changes):
+        """Change some settings before `next_tick`. InputError refuses them, and the law flies on."""
+        self.follow_agenda()
+        try:
+            self.retune(changes, "tune")
+        except InputError:
+            raise
+        except BaseException as error:
+            self.law.fail(error)
+        if self.law.failed:
+            raise InputError("tune: the law has failed")
+
+    cdef inline void retune_if_due(self) noexcept nogil:
+        if self.next_tick >= self.retune_at:
+            with gil:
+                self.follow_agenda()
+
+    cdef follow_agenda(self):
+        """Nobody is there to hear of a refusal, so it fails the flight."""
+        while self.agenda and self.agenda[0][0] <= self.next_tick:
+            try:
+                self.retune(self.agenda.pop(0)[1], "retunes")
+            except BaseException as error:
+                self.law.fail(LawError(str(error)) if isinstance(error, InputError) else error)
+        self.retune_at = self.agenda[0][0] if self.agenda else INT64_MAX
+
+    cdef retune(self, changes, source):
+        """The step that new gains would make in the command is faded in."""
+        changed = not self.law.failed and self.tuner.apply(changes, source)
+        if changed and self.previous >= 0 and self.next_tick >= self.next_fade_at:
+            self.handover, self.handover_s = 1.0, RETUNE_FADE_S
+            self.next_fade_at = self.next_tick + FADES_APART
 
     cdef void answer(self, const SensorFrame* frame, CommandFrame* out) noexcept nogil:
         """Frames must come in rising order, from the session's first tick on."""
@@ -36,9 +89,11 @@ cdef class Pilot:
             self.skipped[self.skips % MAX_SKIPS][1] = frame.tick - 1
             self.skips += 1
         while self.next_tick < frame.tick:
+            self.retune_if_due()
             self.extrapolate()
             self.law.coast(self.command)
             self.next_tick += 1
+        self.retune_if_due()
         self.take_in(frame)
 
         memcpy(wanted, self.command, sizeof(wanted))
@@ -57,7 +112,7 @@ cdef class Pilot:
         # Taking over in mid-flight, start from the actuators as found and fade into the law.
         # The fade waits for the law's first wish, since the first frames may be empty.
         if self.offset[PHI] or self.offset[ELEVATOR]:
-            self.handover = max(0.0, self.handover - self.law.dt / HANDOVER_S)
+            self.handover = max(0.0, self.handover - self.law.dt / self.handover_s)
         self.law.advance(self.command)
 
         out.session = frame.session

@@ -57,12 +57,13 @@ def run_loop(
         raise errors[0]
 
 
-def end_with_standard_input() -> None:
+def end_with_standard_input(on_line: Callable[[bytes], object] = lambda line: None) -> None:
     """Stop when the parent closes our input, which the kernel does for it however it dies."""
 
     def watch() -> None:
-        while os.read(sys.stdin.fileno(), 4096):
-            pass
+        # Not sys.stdin: the interpreter cannot exit while a thread holds its lock.
+        for line in os.fdopen(sys.stdin.fileno(), "rb", closefd=False):
+            on_line(line)
         os.kill(os.getpid(), signal.SIGTERM)
         time.sleep(ORPHAN_GRACE_S)
         os._exit(1)

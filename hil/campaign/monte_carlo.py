@@ -15,7 +15,7 @@ from hil.campaign.results import Campaign, open_campaign
 from hil.campaign.runner import running, unwatched
 from hil.campaign.workers import Crew
 from hil.flying.laws import AnyLaw
-from hil.flying.prepare import Setup, check_signals, prepare
+from hil.flying.prepare import Setup, check_law, prepare
 from plant_server.scenario import checks, usage
 from plant_server.scenario.spec import Scenario
 
@@ -44,7 +44,7 @@ def fly(setup: Setup, runs: int, out: Path | None, crew: Crew, law_class: type |
     if not 1 <= runs <= MAX_RUNS:
         raise InputError(f"runs: expected 1 to {MAX_RUNS:,}, got {runs}")
     plan, law_sha256 = setup.plan, setup.controller.spec.code_sha256
-    check_signals(setup)
+    check_law(setup)
     checks.check_mode(plan.scenario, "inprocess", plan.source)
     dispersion.check(plan)
 

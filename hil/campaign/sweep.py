@@ -18,7 +18,7 @@ from hil.campaign.results import Sweep, open_sweep
 from hil.campaign.runner import Runner, running, unwatched
 from hil.campaign.workers import Crew
 from hil.flying.laws import Asked, Finder
-from hil.flying.prepare import check_signals, load, with_controller
+from hil.flying.prepare import check_law, load, with_controller
 from plant_server.scenario import checks, usage
 from plant_server.scenario.overrides import describe, steps
 from plant_server.scenario.plan import make_plan
@@ -46,7 +46,7 @@ class Base:
             checks.check_mode(scenario, "inprocess", source)
             with suppress(TrimError):
                 setup = with_controller(make_plan(scenario, vehicle, source), self._find)
-                check_signals(setup)
+                check_law(setup)
                 scenario, law_sha256 = setup.plan.scenario, setup.controller.spec.code_sha256
         except InputError as error:
             raise InputError(f"{error} (with {describe(values)})") from None

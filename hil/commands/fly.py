@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -30,25 +31,43 @@ def run(
     external: options.External = False,
     target: options.Target = None,
     strict: Annotated[bool, Option("--strict", help="Refuse to fly unless real time is granted.")] = False,
+    parent: Annotated[
+        Path | None, Option("--from", metavar="RUN", help="Continue this run from --at.")
+    ] = None,
+    at: Annotated[float | None, Option(metavar="SECONDS", help="The moment of --from to branch at.")] = None,
+    console: Annotated[bool, Option("--console", help="Serve a web page that operates the flight.")] = False,
+    paused: Annotated[bool, Option("--paused", help="With --console: start paused.")] = False,
+    browser: Annotated[bool, Option("--open", help="With --console: open it in your browser.")] = False,
     as_json: options.Json = False,
     junit: options.Junit = None,
 ) -> None:
     """Fly a scenario, print its verdict and leave a run folder."""
     from hil.commands.display import flight_progress
     from hil.commands.verdicts import Outlet
-    from hil.flying import modes
+    from hil.flying import branching, modes
     from hil.pasting import pasteable
     from hil.results.junit import of_run
     from hil.target.choice import choose_starter
     from plant_server.verdict import wording
 
-    with ExitStack() as stack:
+    if (paused or browser) and not console:
+        raise InputError(f"{'--paused' if paused else '--open'}: it needs --console")
+    with ExitStack() as serving, ExitStack() as stack:
         outlet = Outlet(stack, as_json=as_json, junit=junit)
         changes = options.changes(assignments, duration, rate) | ({"realtime.strict": True} if strict else {})
         starter = choose_starter(target, external=external)
-        setup = modes.prepare_flight(scenario, changes, law, mode.value, starter)
+        setup = branching.prepare(parent, at, scenario, changes, law, mode.value, starter)
         with flight_progress() as observer:
-            flown, _ = modes.fly(setup, mode.value, out, observer, keep=True, starter=starter)
+            if console:
+                from hil.console.serving import Served
+                from hil.live.flight import Flight
+
+                served = Served(serving, opens_browser=browser)
+                start = partial(Flight, setup, mode.value, out, starter=starter, keep=True, paused=paused)
+                flown = served.fly(start, observer).record
+                serving.callback(served.linger)
+            else:
+                flown, _ = modes.fly(setup, mode.value, out, observer, keep=True, starter=starter)
         summary = flown.summary
         places = {"run folder": str(flown.folder), "for figures": pasteable("report", flown.folder)}
         print(wording.aligned(wording.describe(summary) | places), *wording.requirements(summary), sep="\n")
@@ -94,6 +113,18 @@ def export(
     )
 
 
+def scenario(
+    folder: options.RunFolder,
+    out: Annotated[Path, Option(metavar="FILE", help="The scenario to write.")],
+    force: options.Force = False,
+) -> None:
+    """Write a run as a scenario that schedules the changes made in flight."""
+    from hil.results.run import open_run
+
+    open_run(folder).write_scenario(out, force=force)
+    print(f"wrote {out}")
+
+
 def weights(
     folder: options.RunFolder,
     out: Annotated[Path, Option(metavar="FILE", help="The run's scenario, starting from those weights.")],
@@ -103,13 +134,12 @@ def weights(
     """Save what dnn-kalman learnt in a run, to start the next flight from it."""
     from msgspec.structs import replace
 
-    from hil.flying.saving import write_scenario
+    from hil.flying.saving import check_outside, write_scenario
     from hil.results.run import open_run
     from plant_server.record.run_folder import VEHICLE
 
     flown = open_run(folder)
-    if out.exists() and any(map(out.samefile, folder.iterdir())):
-        raise InputError(f"{out}: it is part of the run's record; choose another name")
+    check_outside(out, folder)
     changes = {"controller": flown.weights(at), "vehicle": str(folder / VEHICLE)}
     write_scenario(out, replace(flown.record.plan().scenario, **changes), force=force)
     print(f"wrote {out}")

@@ -42,7 +42,18 @@ LEARNS = (
     "hil weights, then give --set controller.learning=false --amplitude 0.001"
 )
 UNUSED = dict.fromkeys(
-    ("duration_s", "commands", "reference", "excitation", "requirements", "limits", "record", "seed"),
+    (
+        "duration_s",
+        "commands",
+        "reference",
+        "excitation",
+        "requirements",
+        "limits",
+        "record",
+        "seed",
+        "retunes",
+        "start.offset",
+    ),
     "the margins are measured in a flight of their own",
 )
 

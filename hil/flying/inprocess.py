@@ -1,26 +1,48 @@
 """The `inprocess` mode."""
 
 import os
+import threading
+import time
+from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any
 
+from fcs import __version__
+from fcs.errors import InputError
+from fcs.laws.catalogue import Controller
 from fcs.laws.spec import account_of, cause_of
-from fcs.loop.pilot import Pilot
+from fcs.link.handshake import PROTOCOL, Hello, Mode
+from fcs.loop.pilot import Pilot, engage
 from fcs.tables import is_law_file
 from hil.flying import joined
 from hil.flying.prepare import Setup
+from hil.flying.stick import Stick
 from plant_server.flight.conduct import Conductor
-from plant_server.flight.driver import Driver, summarise
+from plant_server.flight.driver import ENDED, Driver, summarise
+from plant_server.flight.flight import Flight
 from plant_server.flight.recorder import Recorder
+from plant_server.flight.requests import Controls
 from plant_server.record import run_folder
 from plant_server.record.events import Observer
 from plant_server.record.reading import Record, open_record
 from plant_server.record.rows import Columns
 from plant_server.record.sinks import MemorySink
 from plant_server.record.summary import Summary
+from plant_server.scenario.plan import Plan
 
 SPAN = 2048  # ticks flown between two drains; the ring holds more
+RESTING_S = 0.05
+
+
+def briefed(controller: Controller, plan: Plan, mode: Mode, flight: Flight) -> Pilot:
+    """For a session that starts at the flight's present tick, with the scenario's retunes."""
+    pilot = engage(controller, plan.welcome(0, mode, flight.tick, flight.actuators))
+    for tick, settings in plan.scenario.agenda:
+        pilot.schedule(tick, settings)
+    return pilot
 
 
 class InProcess(Driver):
@@ -30,29 +52,78 @@ class InProcess(Driver):
         self.law = setup.controller.law
         # A Python law is slower to fill the ring, and each drain takes the GIL from it.
         self.drain_every_s = 0.0005 if self._controller.spec.built_in or is_law_file(self.law) else 0.008
+        self._poked = threading.Event()
+        self._tunings: deque[tuple[dict[str, Any], Future[int]]] = deque()
 
     def run(self, drain: Callable[[], object] | None = None) -> None:
         """With `drain`, stop now and then to empty the ring on this thread."""
-        session = self.plan.welcome(0, self.mode, 0, self.flight.actuators)
-        pilot = Pilot(self._controller.build(session), session)
-        hello = self._controller.hello()
-        self.flight.open_session(session.session, hello.signals)
-        self.announce_session(hello)
-        with closing(pilot.law):
-            while (
-                joined.fly(self.flight, pilot, self.flight.tick + SPAN if drain else self.flight.ticks)
-                and drain
-            ):
-                drain()
+        flight, hello, more = self.flight, self._controller.hello(), True
+        while more:
+            pilot = briefed(self._controller, self.plan, self.mode, flight)
+            flight.open_session(0, hello.signals)
+            self.announce_session(hello)
+            self.engaged = True
+            with closing(pilot.law):
+                while more := joined.fly(flight, pilot, flight.tick + SPAN if drain else flight.ticks):
+                    if flight.restart_due and not flight.holds():
+                        break
+                    drain() if drain else self._rest(pilot)
         if error := pilot.law.error:
             self.announce_failure(cause_of(error), account_of(error))
 
+    def _rest(self, pilot: Pilot) -> None:
+        """While the flight is held. A law's code runs on this thread alone."""
+        if self.flight.holds():
+            self._poked.wait(RESTING_S)
+            self._poked.clear()
+        while self._tunings:
+            settings, outcome = self._tunings.popleft()
+            try:
+                pilot.tune(settings)
+                outcome.set_result(pilot.next_tick)
+            except InputError as error:
+                outcome.set_exception(error)
 
-def fly(setup: Setup, out: Path | None, observer: Observer, *, keep: bool) -> tuple[Record, bool]:
+    def tune(self, settings: dict[str, Any], wait: Callable[[], None]) -> int:
+        self._tunings.append((settings, outcome := Future[int]()))
+        self.poke()
+        while not outcome.done():
+            if self.over or self.flight.stopped:
+                raise InputError(f"tune: {ENDED}")
+            wait()
+        return outcome.result()
+
+    def poke(self) -> None:
+        self._poked.set()
+
+
+class ByCaller(Driver):
+    """Has no law: the user's own thread steps the flight, through `stick`."""
+
+    drain_every_s, can_hold = 0.005, False
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup.plan, "inprocess")
+        self.session = setup.plan.welcome(0, self.mode, 0, self.flight.actuators)
+        self.flight.open_session(0, ())
+        self.announce_session(Hello(PROTOCOL, release=__version__))
+        self.stick, self.engaged = Stick(self.flight, self.session), True
+
+    def run(self) -> None:
+        while self.flight.is_flying:
+            time.sleep(self.drain_every_s)
+
+    def poke(self) -> None:
+        self.flight.holds()
+
+
+def fly(
+    driver: Driver, out: Path | None, observer: Observer, controls: Controls | None = None, *, keep: bool
+) -> tuple[Record, bool]:
     """The run, in a folder if we `keep` it or else in memory, and whether a signal cut it short."""
-    plan = setup.plan
+    plan = driver.plan
     with ExitStack() as stack:
-        conductor = Conductor(stack, InProcess(setup), observer)
+        conductor = Conductor(stack, driver, observer, controls)
         if keep:
             return open_record(conductor.into_folder(out)[0]), conductor.interrupted
         memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
@@ -60,7 +131,7 @@ def fly(setup: Setup, out: Path | None, observer: Observer, *, keep: bool) -> tu
         sink = MemorySink(run_folder.record_bytes(plan))
         summary = conductor.into(sink)
     columns = Columns(sink.view(run_folder.row_type(plan, plan.law_signals)), plan.scenario.rate_hz)
-    return Record(summary, columns, sink.events, plan), conductor.interrupted
+    return Record(summary, columns, sink.events, driver.plan), conductor.interrupted
 
 
 def fly_unrecorded(setup: Setup) -> Summary:

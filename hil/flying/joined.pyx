@@ -10,14 +10,15 @@ from plant_server.record.ring cimport Flag, Row
 
 
 def fly(Flight flight not None, Pilot pilot not None, int64_t end):
-    """Until tick `end`, unless the flight ends or the law fails. True if there is more to fly."""
+    """Until tick `end`, a hold, a restart, the flight's end or the law's failure. True unless it is over."""
     cdef CommandFrame answer
     with nogil:
-        while flight.flying() and flight.tick < end:
-            pilot.answer(&flight.frame, &answer)
-            if pilot.law.failed:
-                break
-            flight.accept(&answer)
+        while flight.flying() and flight.tick < end and flight.ready() and not flight.restarts():
+            if flight.recalled & Flag.CONSUMED:
+                pilot.answer(&flight.frame, &answer)
+                if pilot.law.failed:
+                    break
+                flight.accept(&answer)
             flight.advance()
     return flight.flying() and not pilot.law.failed
 
@@ -36,7 +37,7 @@ def refly(Flight flight not None, Pilot pilot, bytes recorded, int64_t end):
     cdef bint piloted = pilot is not None
     answer.rejected = answer.missing = answer.skips = answer.signal_count = 0
     with nogil:
-        while flight.flying() and flight.tick < end:
+        while flight.flying() and flight.tick < end and flight.ready():
             row = <const Row*>at
             flags = Flag.ANSWERED | Flag.CONSUMED
             if at < stop and row.tick == flight.tick:

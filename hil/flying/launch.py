@@ -1,14 +1,12 @@
 """The `realtime` and `lockstep` modes: starts a plant server and a controller, and sees them out."""
 
-import json
 import select
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
-
-import msgspec
 
 from fcs import scratch
 from fcs.errors import BAD_INPUT, InputError
@@ -18,7 +16,8 @@ from hil.flying import children
 from hil.flying.children import Child
 from hil.flying.prepare import Setup
 from hil.flying.starters import Starter, command_to_type
-from plant_server.record import run_folder
+from plant_server.flight.requests import Controls, Stop
+from plant_server.record import run_folder, stored
 from plant_server.record.events import (
     AnyNotice,
     ControllerDied,
@@ -35,7 +34,12 @@ from plant_server.scenario.overrides import given
 
 
 def fly(
-    setup: Setup, mode: Mode, out: Path | None, observer: Observer, starter: Starter
+    setup: Setup,
+    mode: Mode,
+    out: Path | None,
+    observer: Observer,
+    starter: Starter,
+    controls: Controls | None,
 ) -> tuple[Record, bool]:
     """The run, and whether a signal cut it short."""
     existing = run_folder.nearest_existing(out)
@@ -44,10 +48,17 @@ def fly(
         private = stack.enter_context(scratch.folder(for_socket=True))
         address = starter.address(setup, private)
         options = given({"mode": mode, "bind": address.endpoint, "keys": address.key_folder, "out": out})
+        if controls:
+            options["live"] = "paused" if controls.paused else "running"
+        if past := setup.plan.past:
+            options |= {"parent": past.parent, "at": past.tick / setup.plan.scenario.rate_hz}
         arguments = (f"--{name}={value}" for name, value in options.items())
         scenario = run_folder.write_plan(setup.plan.scenario, setup.plan.vehicle, private)
         command = children.python_module("plant_server", scenario, *arguments)
         plant = stack.enter_context(children.supervised(command, subprocess.PIPE))
+        if controls:
+            threading.Thread(target=_pass_on, args=(controls, plant), name="requests", daemon=True).start()
+            stack.callback(controls.requests.put, Stop())
         controller: Child | None = None
         folder, flown, death_reported = None, False, False
         for notice in _notices(plant, lambda: bool(signals)):
@@ -81,6 +92,15 @@ def fly(
     return open_record(folder), bool(signals)
 
 
+def _pass_on(controls: Controls, plant: Child) -> None:
+    """Up to a request to stop, or the plant's end."""
+    assert plant.stdin
+    request = None
+    with suppress(OSError, ValueError):
+        while not isinstance(request, Stop):
+            plant.stdin.write(stored.line(request := controls.requests.get()))
+
+
 def _has_ended(plant: Child) -> bool:
     """A controller also exits with status 1 after a failed flight, a moment before the plant does."""
     try:
@@ -104,6 +124,6 @@ def _notices(plant: Child, stopping: Callable[[], bool]) -> Iterator[Notice | No
             yield None
         elif chunk := plant.stdout.read(65536):
             *lines, pending = (pending + chunk).split(b"\n")
-            yield from (msgspec.convert(json.loads(line), AnyNotice) for line in lines)
+            yield from (stored.parse(line, AnyNotice) for line in lines)
         else:
             return

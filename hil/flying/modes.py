@@ -10,8 +10,9 @@ from fcs.errors import InputError
 from fcs.link.handshake import Mode
 from hil.flying import inprocess, launch
 from hil.flying.laws import AnyLaw, asked
-from hil.flying.prepare import Setup, check_signals, prepare
+from hil.flying.prepare import Setup, check_law, prepare
 from hil.flying.starters import Local, Starter
+from plant_server.flight.requests import Controls
 from plant_server.record import run_folder
 from plant_server.record.events import Observer
 from plant_server.record.reading import Record
@@ -34,7 +35,7 @@ def prepare_flight(
         scenario, overrides, law, starter.defaults, unused, starter.find if not wanted.unnamed else None
     )
     if starter.flies(setup.controller):
-        check_signals(setup)
+        check_law(setup)
     checks.check_mode(setup.plan.scenario, mode, setup.plan.source)
     return setup
 
@@ -47,14 +48,18 @@ def fly(
     *,
     keep: bool,
     starter: Starter,
+    controls: Controls | None = None,
 ) -> tuple[Record, bool]:
     """The run, and whether a signal cut it short. To `keep` it without `out` makes a folder in ./runs."""
     if keep:
         run_folder.check_folder(setup.plan, out)
     if mode == "inprocess":
-        return inprocess.fly(setup, out, observer, keep=keep)
+        return inprocess.fly(inprocess.InProcess(setup), out, observer, controls, keep=keep)
     if keep:
-        return launch.fly(setup, mode, out, observer, starter)
+        return launch.fly(setup, mode, out, observer, starter, controls)
     with scratch.folder() as temporary:
-        run, interrupted = fly(setup, mode, temporary, observer, keep=True, starter=starter)
-    return dataclasses.replace(run, origin=setup.plan), interrupted  # mapped rows outlive their file
+        run, interrupted = fly(
+            setup, mode, temporary, observer, keep=True, starter=starter, controls=controls
+        )
+        flown = run.plan() if controls else setup.plan
+    return dataclasses.replace(run, origin=flown), interrupted  # mapped rows outlive their file

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from fcs.config import Config
 from fcs.errors import InputError
-from fcs.laws import catalogue
+from fcs.laws import catalogue, retuning
 from fcs.laws.spec import LawSpec, NotHereError, unloaded
 from fcs.signals import LAW_PREFIX, TELEMETRY, is_laws, lookup
 from fcs.tables import convert, is_law_file, suggestion, to_plain
@@ -103,9 +103,14 @@ def with_controller(plan: Plan, find: Finder = catalogue.find) -> Setup:
     return Setup(dataclasses.replace(plan, scenario=resolved, law_signals=controller.signals), controller)
 
 
-def check_signals(setup: Setup) -> None:
-    """Refuse a requirement on a signal that the law does not give."""
+def check_law(setup: Setup) -> None:
+    """Refuse a requirement on a signal that the law does not give, and a retune that it cannot make."""
     plan, controller = setup
+    settings = controller.settings
+    for index, retune in enumerate(plan.scenario.retunes):
+        settings, _ = retuning.checked(
+            controller.spec, settings, retune.settings, f"{plan.source}: retunes[{index}]"
+        )
     given = [LAW_PREFIX + name for name in controller.signals]
     for index, requirement in enumerate(plan.scenario.requirements):
         name, source = requirement.signal, lookup(requirement.signal).source

@@ -14,19 +14,15 @@ from fcs.laws.spec import cause_of
 from fcs.loop.pilot import Pilot
 from fcs.signals import LAW_PREFIX, TIME, TIMINGS, is_laws
 from hil.flying import joined, recorded_law
-from hil.flying.inprocess import SPAN
+from hil.flying.inprocess import SPAN, briefed
 from hil.flying.laws import AnyLaw, Asked, asked
 from plant_server.flight.flight import Flight
 from plant_server.record import rows, run_folder
-from plant_server.record.build import build
 from plant_server.record.events import Gap, Session
-from plant_server.record.reading import Record, open_record, read_header
+from plant_server.record.reading import Record, open_record, tolerance_for
 from plant_server.record.rows import Columns, Rows, RowType
 from plant_server.record.summary import Summary
 from plant_server.scenario.plan import Plan
-
-# On another build or CPU, values may differ by this share of their size, or of 1 if that is larger.
-FOREIGN_TOLERANCE = 1e-8
 
 
 class Difference(NamedTuple):
@@ -56,7 +52,7 @@ def replay(folder: Path, tolerance: float | None = None, law: AnyLaw | None = No
     record = open_record(folder)
     plan = record.plan()
     if tolerance is None:
-        tolerance = 0.0 if read_header(folder).written_by == build() else FOREIGN_TOLERANCE
+        tolerance = tolerance_for(folder)
     result = Replay(tolerance)
     with ExitStack() as laws:
         trajectory_sha256 = _refly(record, plan, asked(law), laws, result)
@@ -171,8 +167,7 @@ def _pilot(
             )
             result.difference = Difference(flight.tick, "law_sha256", session.code_sha256, sha256)
     flight.name_signals(controller.signals)
-    welcome = plan.welcome(0, record.summary.mode, flight.tick, flight.actuators)
-    return Pilot(controller.build(welcome), welcome)
+    return briefed(controller, plan, record.summary.mode, flight)
 
 
 def _compare(recorded: Columns, replayed_rows: Rows, unreported: set[str], result: Replay) -> None:

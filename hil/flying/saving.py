@@ -9,7 +9,10 @@ from msgspec.structs import replace
 from fcs.errors import InputError
 from fcs.tables import to_plain
 from hil.files import write_settings
+from plant_server.record.reading import Record
+from plant_server.record.run_folder import VEHICLE
 from plant_server.scenario.spec import Scenario
+from plant_server.vehicle.spec import DEFAULT_VEHICLE, load_vehicle
 
 
 def check_out(path: Path, scenario: Scenario, *, force: bool) -> None:
@@ -27,3 +30,20 @@ def write_scenario(path: Path, scenario: Scenario, *, force: bool) -> None:
         vehicle = os.path.relpath(Path(scenario.vehicle).resolve(), path.parent.resolve())
         scenario = replace(scenario, vehicle=vehicle)
     write_settings(path, tomli_w.dumps(to_plain(scenario)), force=force)
+
+
+def write_flown(path: Path, record: Record, *, force: bool) -> None:
+    """It needs nothing of the run's folder. A vehicle that is not the packaged one goes beside it."""
+    plan, vehicle = record.plan(), path.with_name(f"{path.stem}-vehicle.toml")
+    check_outside(path, record.folder)
+    scenario = replace(plan.scenario, vehicle=None)
+    check_out(path, scenario, force=force)
+    if plan.vehicle != load_vehicle(DEFAULT_VEHICLE):
+        write_settings(vehicle, record.plan_texts()[VEHICLE], force=force)
+        scenario = replace(scenario, vehicle=str(vehicle))
+    write_scenario(path, scenario, force=force)
+
+
+def check_outside(path: Path, folder: Path | None) -> None:
+    if folder and path.exists() and any(map(path.samefile, folder.iterdir())):
+        raise InputError(f"{path}: it is part of the run's record; choose another name")

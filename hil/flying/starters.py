@@ -1,5 +1,6 @@
 """Who starts the controller of a two-process flight, and where. hil/target/remote.py has a third way."""
 
+import dataclasses
 import shlex
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager, nullcontext
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 
 from fcs.errors import InputError
 from fcs.laws.catalogue import Controller
-from fcs.laws.spec import LawSpec
+from fcs.laws.spec import LawSpec, Settings, refuse_unknown, unloaded
 from fcs.link import endpoints, keys
 from hil.flying import children, laws
 from hil.flying.children import Child
@@ -66,6 +67,20 @@ class Local(Starter):
     def start(self, setup: Setup, plant: Address, private: Path) -> AbstractContextManager[Child | None]:
         arguments = _fcs_arguments(setup, plant, private)
         return children.supervised(children.python_module("fcs", *arguments, "--timeout", "inf"))
+
+
+class Nobody(Local):
+    """The caller of the API takes the law's place."""
+
+    def find(self, law: str, source: object) -> LawSpec:
+        def settle(settings: Settings, source: object) -> Settings:
+            refuse_unknown(settings, (), source)
+            return settings
+
+        return dataclasses.replace(unloaded(law), settle=settle)
+
+    def flies(self, controller: Controller) -> bool:
+        return True
 
 
 class ByHand(Starter):

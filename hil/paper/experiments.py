@@ -55,7 +55,7 @@ def run(runs: int, seed: int, on_progress: Callable[[int], None]) -> Results:
     done = count(1)
 
     def fly(setup: Setup) -> Run:
-        flown, interrupted = inprocess.fly(setup, None, lambda event: None, keep=False)
+        flown, interrupted = inprocess.fly(inprocess.InProcess(setup), None, lambda event: None, keep=False)
         if interrupted:
             raise KeyboardInterrupt
         on_progress(next(done))

@@ -26,7 +26,7 @@ def _sections(runs: dict[str, Record]) -> Iterator[page.Section]:
     plans = [run.plan() for run in runs.values()]
     flights = [digest(name, run.columns) for name, run in runs.items()]
     marked = [
-        timeline.marks(run, plan.scenario.faults, flight.end_s)
+        timeline.marks(run, plan.scenario, flight.end_s)
         for run, plan, flight in zip(runs.values(), plans, flights, strict=True)
     ]
     for name, run in runs.items():
@@ -43,6 +43,7 @@ def _sections(runs: dict[str, Record]) -> Iterator[page.Section]:
             yield charts.grid(title, [replace(panel, spans=spans) for panel in shown], panels.TIME, columns)
     if latencies := panels.histograms(flights):
         yield charts.grid("Latency histograms", latencies, "us", 3, linked=False)
+    yield from timeline.changes(runs)
     yield from timeline.table(flights, marked)
 
 

@@ -11,10 +11,11 @@ from hil.reports import charts, panels
 from hil.reports.digest import BUCKETS, Digest
 from hil.reports.page import Chart, label
 from hil.reports.tables import Table
-from plant_server.record.events import Session
+from plant_server.record.events import Change, Session
 from plant_server.record.reading import Record
 from plant_server.record.summary import Summary
-from plant_server.world.faults import AnyFault
+from plant_server.scenario.overrides import describe
+from plant_server.scenario.spec import Scenario
 
 MOST_SHADED, MOST_LISTED = 16, 50
 
@@ -26,10 +27,14 @@ class Mark(NamedTuple):
     text: str
 
 
-def marks(run: Record, faults: Iterable[AnyFault], end_s: float) -> list[Mark]:
-    """The faults that began during the flight, its oscillations, and its events after the first session."""
-    found = []
-    for fault in faults:
+def marks(run: Record, scenario: Scenario, end_s: float) -> list[Mark]:
+    """The faults and retunes of the flight, its oscillations, and its events after the first session."""
+    found = [
+        Mark(one.at_s, one.at_s, "retune", describe(one.settings))
+        for one in scenario.retunes
+        if one.at_s < end_s
+    ]
+    for fault in scenario.faults:
         if fault.start_s < end_s:
             settings = {
                 key: value for key, value in to_plain(fault).items() if key not in ("start_s", "kind")
@@ -38,6 +43,8 @@ def marks(run: Record, faults: Iterable[AnyFault], end_s: float) -> list[Mark]:
             until = min(end_s, fault.start_s + (fault.duration_s or end_s))
             found.append(Mark(fault.start_s, until, to_plain(fault)["kind"], text))
     for event in run.events:
+        if isinstance(event, Change) and event.action != "command":
+            continue  # it is marked above, as part of the scenario
         if event.tick or not isinstance(event, Session):
             at_s = event.tick / run.summary.rate_hz
             found.append(Mark(at_s, at_s, event.kind, event.text))
@@ -97,6 +104,17 @@ def table(flights: Sequence[Digest], marked: Sequence[list[Mark]]) -> list[Table
     total = sum(map(len, marked))
     title = "Faults and events" + (f": {len(rows)} of {total:,}" if len(rows) < total else "")
     return [Table(title, ["run", "from, s", "to, s", "kind", "details"], rows)] if rows else []
+
+
+def changes(runs: dict[str, Record]) -> list[Table]:
+    """Every one that was made in flight."""
+    rows = [
+        [name, f"{event.tick / run.summary.rate_hz:.10g}", event.action, describe(event.values)]
+        for name, run in runs.items()
+        for event in run.events
+        if isinstance(event, Change)
+    ]
+    return [Table("Changes made in flight", ["run", "at, s", "change", "details"], rows)] if rows else []
 
 
 def _distinct(found: list[Mark], end_s: float) -> Iterable[Mark]:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from fcs.errors import InputError
 from fcs.signals import ESTIMATES, INPUTS, STATES
+from hil.flying import saving
 from hil.results import weights
 from plant_server.record.reading import Record, open_record
 from plant_server.record.rows import Rows
@@ -90,6 +91,10 @@ class Run:
     def weights(self, at_s: float | None = None) -> dict[str, Any]:
         """The `[controller]` table that starts `dnn-kalman` from what it had learnt."""
         return weights.controller(self.record, at_s)
+
+    def write_scenario(self, path: str | PathLike[str], *, force: bool = False) -> None:
+        """Write a scenario that schedules every change of this run. Its vehicle goes beside it."""
+        saving.write_flown(Path(path), self.record, force=force)
 
     def report(self, path: str | PathLike[str] | None = None) -> Path:
         """Write the run's HTML page, by default into its folder, and return the page's path."""

@@ -7,7 +7,9 @@ from pathlib import Path
 from fcs.errors import InputError
 from fcs.realtime import lifetime
 from plant_server.flight.driver import Driver, summarise, unfinished
+from plant_server.flight.operator import Operator
 from plant_server.flight.recorder import Recorder
+from plant_server.flight.requests import Controls
 from plant_server.record import run_folder
 from plant_server.record.events import Observer, Open, Progress
 from plant_server.record.sinks import DiskSink, Sink
@@ -18,12 +20,14 @@ PROGRESS_EVERY_S = 0.25
 
 
 class Conductor:
-    def __init__(self, stack: ExitStack, driver: Driver, observer: Observer) -> None:
+    def __init__(
+        self, stack: ExitStack, driver: Driver, observer: Observer, controls: Controls | None = None
+    ) -> None:
         scenario = driver.plan.scenario
         endpoint = scenario.telemetry.endpoint
         self.interrupted = False
         self._driver = driver
-        self._observer = observer
+        self._observer, self._controls = observer, controls
         self._publisher = Publisher(stack, endpoint, scenario) if endpoint else None
         self._signals = stack.enter_context(lifetime.on_stop_signal(driver.flight.stop))
         self._shown_at = 0.0
@@ -57,9 +61,22 @@ class Conductor:
                 self._show_progress()
             return more
 
+        def fly() -> None:
+            try:
+                driver.run()
+            finally:
+                driver.over = True
+
+        operator = self._controls and Operator(driver, recorder, self._controls, self._observer, housekeeping)
+
+        def attend() -> None:
+            housekeeping()
+            if operator:
+                operator.serve()
+
         try:
             self._observer(Open(ticks=flight.ticks, telemetry=telemetry, folder=folder, endpoint=endpoint))
-            lifetime.run_loop(driver.run, lambda: flight.stopped, housekeeping, driver.drain_every_s)
+            lifetime.run_loop(fly, lambda: flight.stopped, attend, 0 if operator else driver.drain_every_s)
             flight.close_session()
             while housekeeping():
                 pass

@@ -2,7 +2,8 @@
 
 import math
 from collections import deque
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Literal
 
 from msgspec.structs import asdict, replace
 
@@ -15,6 +16,7 @@ from plant_server.record import run_folder
 from plant_server.record.events import Event, LawFailed, NotEngaged, Rejected, Session
 from plant_server.record.summary import (
     Answers,
+    Branch,
     Effort,
     Percentiles,
     Summary,
@@ -25,11 +27,14 @@ from plant_server.record.summary import (
 from plant_server.scenario.plan import Plan
 from plant_server.verdict import limits
 
+ENDED = "the flight has ended"
+
 
 class Driver:
     """This base has flown nothing and measured nothing."""
 
     drain_every_s = 0.05  # how often the ring is emptied
+    can_hold = True
 
     def __init__(self, plan: Plan, mode: Mode) -> None:
         self.plan = plan
@@ -40,17 +45,38 @@ class Driver:
         self.law_failure: str | None = None
         self.failure: str | None = None
         self.events: deque[Event] = deque()
+        self.tunable: dict[str, Any] | None = None  # as the law said when it began
+        self.changes = 0
+        self.engaged = self.over = False  # a first session is ready to fly; `run` has returned
         self._told: set[type[Event]] = set()
 
     def run(self) -> None:
         """On the tick thread, until the flight ends or is stopped."""
         raise NotImplementedError
 
+    def tune(self, settings: dict[str, Any], wait: Callable[[], None]) -> int:
+        """Off the tick thread: the tick from which the law flies with them. InputError refuses them."""
+        raise NotImplementedError
+
+    def hold(self, tick: int) -> None:
+        self.flight.steering.hold(tick)
+        self.poke()
+
+    def poke(self) -> None:
+        """There is news in the flight's steering."""
+
+    def is_paced(self) -> bool:
+        """Whether the clock is driving the ticks just now."""
+        return False
+
+    def link_state(self) -> str:
+        return "none"
+
     def announce(self, kind: type[Event], text: str, **details: Any) -> None:
         self.events.append(kind(tick=self.flight.tick, text=text, **details))
 
     def announce_session(self, hello: Hello, text: str = "") -> None:
-        self.law, self.law_sha256 = hello.law, hello.code_sha256
+        self.law, self.law_sha256, self.tunable = hello.law, hello.code_sha256, hello.tunable
         said = {key: value for key, value in asdict(hello).items() if key in Session.__struct_fields__}
         self.announce(Session, text, **said)
 
@@ -114,13 +140,24 @@ def unfinished(driver: Driver) -> Verdict:
 
 def summarise(driver: Driver, recorder: Recorder) -> Summary:
     """Once the recorder is closed."""
-    flight, plan, write_error = driver.flight, driver.plan, recorder.error
-    first_rejected_s = flight.first_rejected / plan.scenario.rate_hz if flight.rejected else None
+    flight, plan, summary = driver.flight, driver.plan, figures(driver, recorder)
     departure = limits.departure(plan, flight.tick, *flight.outside) if flight.outside else None
     cut_short = flight.tick < flight.ticks and not departure
-    complete = not (cut_short or write_error or recorder.dropped_rows)
-    summary = Summary(
-        **asdict(replace(unfinished(driver), complete=complete)),
+    endings = [recorder.divergence, departure, driver.law_failure, driver.failure, recorder.error]
+    if cut_short and not any(endings):
+        endings.append(f"interrupted at {driver.when()}")
+    reasons = [*filter(None, endings), *limits.broken(plan.scenario, summary)]
+    complete = not (cut_short or recorder.error or recorder.dropped_rows)
+    verdict: Literal["pass", "fail"] = "fail" if reasons else "pass"
+    return driver.with_link(replace(summary, verdict=verdict, reasons=reasons, complete=complete))
+
+
+def figures(driver: Driver, recorder: Recorder) -> Summary:
+    """So far, with no verdict."""
+    flight, plan, past = driver.flight, driver.plan, driver.plan.past
+    first_rejected_s = flight.first_rejected / plan.scenario.rate_hz if flight.rejected else None
+    return Summary(
+        **asdict(unfinished(driver)),
         law=driver.law,
         law_sha256=driver.law_sha256,
         ticks=flight.tick,
@@ -134,12 +171,9 @@ def summarise(driver: Driver, recorder: Recorder) -> Summary:
         oscillations=recorder.judge.oscillations(),
         requirements=recorder.judge.requirements(),
         commands_cut_off=list(map(to_plain, plan.scenario.commands_cut_off)),
+        changes=driver.changes if plan.live else None,
+        branch=Branch(past.parent.resolve().name, past.tick, flight.missed_before_fork) if past else None,
     )
-    endings = [departure, driver.law_failure, driver.failure, write_error]
-    if cut_short and not any(endings):
-        endings.append(f"interrupted at {driver.when()}")
-    reasons = [*filter(None, endings), *limits.broken(plan.scenario, summary)]
-    return driver.with_link(replace(summary, verdict="fail" if reasons else "pass", reasons=reasons))
 
 
 def _states(mask: int) -> list[str]:

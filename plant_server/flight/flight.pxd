@@ -2,11 +2,15 @@ from libc.stdint cimport int64_t
 
 from fcs.link.frames cimport CommandFrame, SensorFrame
 from fcs.types cimport MAX_SIGNALS, N_INPUTS
+from plant_server.flight.steering cimport Steering
 from plant_server.record.ring cimport Ring, Row
 from plant_server.world.channel cimport Channel
 from plant_server.world.plant cimport Plant
 from plant_server.world.schedule cimport Schedule
 
+
+cdef enum:
+    ROOM = 64  # rows of the ring that are claimed at a time
 
 cdef class Flight:
     cdef Plant plant
@@ -27,8 +31,19 @@ cdef class Flight:
     cdef readonly double error[2]
     cdef double squared_travel
     cdef SensorFrame frame
+    cdef readonly Steering steering
+    cdef readonly int64_t prepared, session_tick  # the ticks of `frame`, and of the session's first
+    # Of a branch:
+    cdef readonly int64_t fork, missed_before_fork
+    cdef bytes irregular
+    cdef const int64_t* next_irregular
+    cdef int recalled  # the flags that this tick had in the parent
 
     cdef bint flying(self) noexcept nogil
+    cdef bint ready(self) noexcept nogil
+    cdef bint attend(self) noexcept nogil
+    cdef bint restarts(self) noexcept nogil
+    cdef void take_offer(self) noexcept nogil
     cdef void prepare(self) noexcept nogil
     cdef Row* accept(self, const CommandFrame* answer) noexcept nogil
     cdef void mark_consumed(self, const CommandFrame* answer) noexcept nogil
@@ -37,4 +52,3 @@ cdef class Flight:
     cdef void apply_due_command(self, Row* row) noexcept nogil
     cdef void advance(self) noexcept nogil
     cdef void publish(self) noexcept nogil
-    cdef void begin_session(self) noexcept nogil

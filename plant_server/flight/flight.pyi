@@ -1,9 +1,16 @@
+from plant_server.flight.steering import Steering
 from plant_server.record.ring import Ring
 from plant_server.scenario.plan import Plan
 
 class Flight:
     ring: Ring
+    steering: Steering
     tick: int
+    prepared: int
+    fork: int
+    missed_before_fork: int
+    is_flying: bool
+    restart_due: bool
     ticks: int
     missed: int
     last_answered: int
@@ -27,3 +34,4 @@ class Flight:
     def name_signals(self, signals: tuple[str, ...]) -> None: ...
     def close_session(self) -> None: ...
     def stop(self) -> None: ...
+    def holds(self) -> bool: ...

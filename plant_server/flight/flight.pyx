@@ -1,7 +1,7 @@
 """The ticks of one flight. Every mode drives these same steps, and none of them reads a clock.
 
-At `tick`, `frame` is ready to send. Answers come in through `accept`. `advance` applies the
-command that is due, integrates, and prepares the next frame.
+`ready` prepares the `frame` of `tick`, unless the flight is held. Answers come in through `accept`.
+`advance` applies the command that is due, and integrates.
 """
 
 cimport cython
@@ -12,11 +12,15 @@ from posix.unistd cimport usleep
 
 from fcs.link.frames cimport CommandFrame
 from fcs.types cimport ALTITUDE, ALTITUDE_REF, ELEVATOR, N_INPUTS, N_TELEMETRY, VELOCITY, VELOCITY_REF, Sample
-from plant_server.record.ring cimport Flag, Ring, Row
+from plant_server.flight.steering cimport Offer, Steering
+from plant_server.record.ring cimport (__ATOMIC_ACQUIRE, __ATOMIC_RELEASE, REGULAR, Flag, Ring, Row,
+                                       __atomic_load_n, __atomic_store_n)
 from plant_server.world.channel cimport Channel, Packet
 from plant_server.world.plant cimport POSITION
 from plant_server.world.schedule cimport Schedule
 from plant_server.world.sensors cimport measure
+
+import struct
 
 from plant_server.world.plant import BOUNDED
 
@@ -24,7 +28,6 @@ LONG_WAIT_S = 0.1  # for a first measurement; a shorter one is not worth telling
 
 cdef enum:
     READER_SLACK = 6000  # rows by which the ring's reader may lag, beyond half a second's
-    ROOM = 64  # rows claimed at a time
 
 
 @cython.final
@@ -40,11 +43,45 @@ cdef class Flight:
         self.long_wait = round(LONG_WAIT_S * scenario.rate_hz)
         self.ring = Ring(scenario.hold_ticks + self.delay + round(scenario.rate_hz / 2) + READER_SLACK)
         self.command = plan.trim.input
-        self.last_answered = self.newest_command = self.breach = -1
-        self.prepare()
+        self.last_answered = self.newest_command = self.breach = self.prepared = self.session_tick = -1
+        self.steering = Steering()
+        self.fork = plan.past.tick if plan.past else 0
+        self.irregular = (plan.past.irregular if plan.past else b"") + struct.pack("q", -1)
+        self.next_irregular = <const int64_t*><const char*>self.irregular
 
     cdef bint flying(self) noexcept nogil:
         return self.tick < self.ticks and self.breach < 0 and not self.stopped
+
+    cdef bint ready(self) noexcept nogil:
+        if self.attend():
+            return False
+        if self.prepared < self.tick:
+            self.prepare()
+        return self.prepared == self.tick
+
+    cdef bint attend(self) noexcept nogil:
+        """Do what the steering asks. True if the flight is to hold."""
+        cdef int64_t orders = __atomic_load_n(&self.steering.orders, __ATOMIC_ACQUIRE)
+        cdef bint holds = self.tick >= __atomic_load_n(&self.steering.hold_at, __ATOMIC_ACQUIRE)
+        if __atomic_load_n(&self.steering.offer, __ATOMIC_ACQUIRE) == Offer.PENDING:
+            self.take_offer()
+        if holds and (not self.attended or self.last_answered + 1 >= self.tick):
+            self.publish()
+            __atomic_store_n(&self.steering.obeyed, orders, __ATOMIC_RELEASE)
+        return holds
+
+    cdef void take_offer(self) noexcept nogil:
+        cdef bint in_time = self.prepared < self.steering.offer_tick
+        if in_time:
+            self.plant.events.exchange(self.steering.vehicle)
+            self.sensor_faults.exchange(self.steering.sensors)
+            self.downlink.exchange(self.steering.downlink, self.tick)
+            self.uplink.exchange(self.steering.uplink, self.tick)
+        __atomic_store_n(&self.steering.offer, Offer.SETTLED if in_time else Offer.TOO_LATE, __ATOMIC_RELEASE)
+
+    cdef bint restarts(self) noexcept nogil:
+        """Once `ready`: whether the parent's controller started afresh here, and ours has yet to."""
+        return self.recalled & Flag.SESSION and self.session_tick != self.tick
 
     cdef void prepare(self) noexcept nogil:
         cdef const Packet* packet
@@ -56,6 +93,7 @@ cdef class Flight:
                 if self.stopped:
                     return
                 usleep(100)
+        self.prepared = self.tick
         self.plant.enter(self.tick)
         self.plant.references(sample.reference)
         measure(self.sensor_faults, self.tick, self.plant.z, sample)
@@ -72,10 +110,14 @@ cdef class Flight:
         for i in range(self.columns):
             self.ring.signals(self.tick)[i] = NAN
         row.round_trip_us = row.lateness_us = row.execution_us = NAN
-        row.flags = 0
         row.valid = sample.valid
-        if self.sensor_faults.count:
-            memcpy(row.measured, sample.state, sizeof(row.measured))
+        memcpy(row.measured, sample.state, sizeof(row.measured))
+        row.flags = Flag.SESSION if self.tick == self.session_tick else 0
+        self.recalled = REGULAR
+        if self.next_irregular[0] == self.tick:
+            self.recalled = self.next_irregular[1]
+            self.next_irregular += 2
+            row.flags |= self.recalled & (Flag.CONSUMED | Flag.LATE)
 
         self.frame.tick = self.frame.sample_tick = self.tick
         if not self.downlink.perfect:
@@ -91,6 +133,9 @@ cdef class Flight:
     cdef Row* accept(self, const CommandFrame* answer) noexcept nogil:
         """Record the answer to a frame that was sent after `last_answered`. A late one will never act."""
         cdef Row* row = self.ring.row(answer.tick)
+        if not self.recalled & Flag.ANSWERED:  # it was lost on its way to the parent
+            self.last_answered = answer.tick
+            return row
         memcpy(row.answer, answer.command, sizeof(row.answer))
         memcpy(row.telemetry, answer.telemetry, sizeof(row.telemetry))
         cdef int i
@@ -146,6 +191,7 @@ cdef class Flight:
         cdef Sample load
         if source.flags & (Flag.ANSWERED | Flag.LATE) != Flag.ANSWERED:
             self.missed += 1
+            self.missed_before_fork += self.tick < self.fork
             row.flags |= Flag.MISSED
         elif self.uplink.perfect:
             self.obey(source.answer)
@@ -173,21 +219,16 @@ cdef class Flight:
         self.plant.step(row.command)
         cdef double moved = self.plant.z[POSITION + ELEVATOR] - row.actuators[ELEVATOR]
         self.squared_travel += moved * moved
+        if not self.recalled & Flag.CONSUMED:  # as in the parent, the controller never got this frame
+            self.last_answered = self.tick
         self.tick += 1
         self.breach = self.plant.outside()
         if self.tick % 16 == 0 or not self.attended or self.plant.dt > 0.005:
             self.publish()
-        if self.flying():
-            self.prepare()
 
     cdef void publish(self) noexcept nogil:
         """Answers come in order, so a row is final once a later frame, or no frame, can be answered."""
         self.ring.publish(min(self.tick, self.last_answered + 1) if self.attended else self.tick)
-
-    cdef void begin_session(self) noexcept nogil:
-        self.ring.row(self.tick).flags |= Flag.SESSION
-        self.last_answered = self.tick - 1
-        self.attended = True
 
     def name_signals(self, tuple signals):
         """Those of the session that is about to open. The first session's become the record's columns."""
@@ -200,14 +241,29 @@ cdef class Flight:
             self.column_of[i] = self.signals.index(name) if name in self.signals else -1
 
     def open_session(self, int64_t session, signals):
-        """A new controller takes over with the frame that is ready."""
+        """A new controller takes over from this tick on."""
         self.name_signals(signals)
         self.frame.session = session
-        self.begin_session()
+        if self.prepared == self.tick:
+            self.ring.row(self.tick).flags |= Flag.SESSION
+        self.session_tick, self.last_answered = self.tick, self.tick - 1
+        self.attended = True
 
     def close_session(self):
         self.attended = False
         self.publish()
+
+    def holds(self):
+        """`attend`, for a driver in Python."""
+        return self.attend()
+
+    @property
+    def is_flying(self):
+        return self.flying()
+
+    @property
+    def restart_due(self):
+        return self.prepared == self.tick and self.restarts()
 
     def stop(self):
         self.stopped = True

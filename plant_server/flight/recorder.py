@@ -4,13 +4,14 @@ import hashlib
 import math
 
 from plant_server.flight.flight import Flight
-from plant_server.record import rows, run_folder
+from plant_server.record import past, rows, run_folder
 from plant_server.record.events import Event, Gap
 from plant_server.record.rows import Rows, RowType
 from plant_server.record.sinks import Sink
 from plant_server.record.summary import Recording
 from plant_server.record.telemetry import Publisher
 from plant_server.scenario.plan import Plan
+from plant_server.scenario.spec import Scenario
 from plant_server.verdict.judge import Judge
 
 BATCHES_AT_A_TIME = 64  # then the caller can show progress
@@ -21,6 +22,7 @@ class Recorder:
         """Without a `sink`, nothing is kept."""
         self.judge = Judge(plan)
         self._kept_bytes = self._events = 0
+        self.divergence: str | None = None  # of a branch from its parent
         self.digest = hashlib.sha256()
         self._refused_bytes = 0
         self._flight = flight
@@ -53,16 +55,23 @@ class Recorder:
             self._sink.event(event)
             self._events += 1
 
+    def amend(self, scenario: Scenario) -> None:
+        self.judge.amend(scenario)
+        if self._sink:
+            self._sink.amend(scenario)
+
     def drain(self) -> bool:
         """Take what is ready. True if there may be more."""
         for _ in range(BATCHES_AT_A_TIME):
-            if self.error:
+            if self.error or self.divergence:
                 self._flight.stop()  # flying on would leave a record with its end missing
             batch = rows.next_batch(self._flight.ring, self._flight.signals)
             if not len(batch):
                 return False
             self.digest.update(rows.state_bytes(batch))
             self.judge.see(batch)
+            if self._plan.past:
+                self.divergence = self.divergence or past.divergence(self._plan.past, batch)
             if self._sink:
                 self._keep(batch, self._sink)
             if self._publisher:

@@ -1,7 +1,7 @@
 """What happens in a flight: the events of its record, and the notices that only its observer gets."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -66,6 +66,29 @@ class LawFailed(Event):
     """The text says how."""
 
 
+class Change(Event, kw_only=True):
+    """Made in flight. The stored scenario holds it too, and that is what replay reads."""
+
+    action: Literal["command", "inject", "end", "tune"]
+    values: dict[str, Any]
+
+
+class Pause(Event):
+    """Time stands still on request."""
+
+
+class Resume(Event):
+    """It runs again."""
+
+
+class Reply(Notice, kw_only=True):
+    """To a request of plant_server/flight/requests.py."""
+
+    request: int
+    result: Any = None
+    refusal: str | None = None
+
+
 class Open(Notice, kw_only=True):
     ticks: int
     telemetry: str | None
@@ -91,6 +114,9 @@ class ControllerDied(Notice):
     text: str
 
 
-AnyEvent = Session | Freeze | Silence | Refused | BadMessage | Rejected | NotEngaged | Stall | Gap | LawFailed
-AnyNotice = AnyEvent | Open | Progress | Waiting | ControllerDied
+AnyEvent = (
+    Session | Freeze | Silence | Refused | BadMessage | Rejected | NotEngaged | Stall | Gap | LawFailed
+    | Change | Pause | Resume
+)  # fmt: skip
+AnyNotice = AnyEvent | Open | Progress | Waiting | ControllerDied | Reply
 Observer = Callable[[Notice], None]

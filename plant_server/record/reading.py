@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from fcs.errors import InputError
 from fcs.tables import convert, read_toml
 from plant_server.record import format1, run_folder, stored
+from plant_server.record.build import build
 from plant_server.record.events import AnyEvent, Event, Session
 from plant_server.record.rows import MARKS, ROW, Columns, Rows
 from plant_server.record.run_folder import Header
@@ -18,6 +19,9 @@ from plant_server.scenario.spec import Scenario
 from plant_server.vehicle.spec import load_vehicle
 from plant_server.vehicle.trim import Trim
 from plant_server.world import faults
+
+# On another build or CPU, values may differ by this share of their size, or of 1 if that is larger.
+FOREIGN_TOLERANCE = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +69,7 @@ def open_record(folder: Path) -> Record:
     """Complete or not. The ticks are mapped, not loaded."""
     header, summary = read_header(folder), _read_summary(folder / run_folder.SUMMARY)
     marks = format1.MARKS if header.version == 1 else MARKS
-    columns = Columns(_read_rows(folder, header), header.rate_hz, marks)
+    columns = Columns(read_rows(folder, header), header.rate_hz, marks)
     events = list(stored.read_lines(folder / run_folder.EVENTS, AnyEvent))
     damage = _damage(summary, columns.rows, events) if isinstance(summary, Summary) else None
     if damage:
@@ -96,13 +100,18 @@ def read_header(folder: Path) -> Header:
     return convert(stored.read_document(path, run_folder.VERSION), Header, f"{path}: damaged")
 
 
+def tolerance_for(folder: Path) -> float:
+    """How closely this machine can fly a record again. 0 is bit for bit."""
+    return 0.0 if read_header(folder).written_by == build() else FOREIGN_TOLERANCE
+
+
 def _read_summary(path: Path) -> Verdict:
     document = stored.read_document(path, run_folder.VERSION)
     unfinished = document.keys() <= set(Verdict.__struct_fields__) and not document.get("complete")
     return convert(document, Verdict if unfinished else Summary, f"{path}: damaged")
 
 
-def _read_rows(folder: Path, header: Header) -> Rows:
+def read_rows(folder: Path, header: Header) -> Rows:
     """A last row that a crash cut short is left out."""
     names = [name for name, _ in header.columns]
     for name in ROW.names or ():

@@ -20,6 +20,9 @@ cpdef enum Flag:
     REJECTED = 64  # the law's answer to this tick's frame was not finite
     WAITING = 128  # the law had not engaged
 
+cdef enum:
+    REGULAR = 5  # ANSWERED | CONSUMED
+
 cdef struct Row:  # fcs/signals.py names the columns of each field
     int64_t tick
     double state[N_STATES]

@@ -5,7 +5,7 @@ from cpython.buffer cimport PyBUF_READ
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport int64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 
 cdef enum:
@@ -43,14 +43,12 @@ cdef class Ring:
         self.widen(0)
 
     cdef widen(self, int signal_count):
-        """Before any row is published. The first is kept."""
+        """Before any row is written."""
         cdef size_t stride = sizeof(Row) + signal_count * sizeof(double)
         cdef char* rows = <char*>PyMem_Malloc((self.mask + 1) * stride)
         if not rows:
             raise MemoryError
         memset(rows, 0xFF, (self.mask + 1) * stride)  # all NaN, and no page fault is left for the tick path
-        if self.rows:
-            memcpy(rows, self.rows, sizeof(Row))
         PyMem_Free(self.rows)
         self.rows, self.stride = rows, stride
 

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from fcs.errors import InputError
 from fcs.link.handshake import EXTERNAL, RateHz, settings_sha256
 from fcs.signals import STATES
-from fcs.tables import to_plain
+from fcs.tables import Table, to_plain
 from plant_server.record import rows, stored
 from plant_server.record.build import build
 from plant_server.record.events import Session
@@ -46,7 +46,7 @@ class Header(msgspec.Struct):
 
 
 def row_type(plan: Plan, law_signals: tuple[str, ...] = ()) -> RowType:
-    return rows.row_type(law_signals, measured=bool(plan.events.sensors))
+    return rows.row_type(law_signals, measured=plan.live or bool(plan.events.sensors))
 
 
 def record_bytes(plan: Plan) -> int:
@@ -112,7 +112,7 @@ def discard(folder: Path, existing: Path) -> None:
 def plan_texts(scenario: Scenario, vehicle: Vehicle) -> dict[str, str]:
     """By file name: the scenario with every default filled in, and its vehicle."""
     tables = {VEHICLE: vehicle, SCENARIO: replace(scenario, vehicle=VEHICLE)}
-    return {name: tomli_w.dumps(to_plain(table)) for name, table in tables.items()}
+    return {name: _text(table) for name, table in tables.items()}
 
 
 def write_plan(scenario: Scenario, vehicle: Vehicle, folder: Path) -> Path:
@@ -134,14 +134,19 @@ def begin(plan: Plan, folder: Path, summary: Verdict) -> None:
     _reserve(folder).write_bytes(b" " * (SUMMARY_RESERVE + 1024 * entries))
 
 
-def confirm(plan: Plan, session: Session, folder: Path) -> None:
-    """Before any row is written: store what the first session says is flying."""
+def confirm(plan: Plan, session: Session, folder: Path) -> dict[str, Any]:
+    """Before any row is written: store the first session's columns. Returns the `[controller]` that flies."""
     if session.signals:
         _replace(folder / HEADER, _header(plan, session.signals))
-    if (flown := _controller(plan, session)) != plan.scenario.controller:
-        _replace(
-            folder / SCENARIO, plan_texts(replace(plan.scenario, controller=flown), plan.vehicle)[SCENARIO]
-        )
+    return _controller(plan, session)
+
+
+def rewrite(scenario: Scenario, folder: Path) -> None:
+    _replace(folder / SCENARIO, _text(replace(scenario, vehicle=VEHICLE)))
+
+
+def _text(table: Table) -> str:
+    return tomli_w.dumps(to_plain(table))
 
 
 def _controller(plan: Plan, session: Session) -> dict[str, Any]:

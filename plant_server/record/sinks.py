@@ -5,14 +5,16 @@ import threading
 from abc import ABC, abstractmethod
 from collections import deque
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
+from msgspec.structs import replace
 
 from plant_server.record import run_folder, stored
 from plant_server.record.events import Event, Session
 from plant_server.record.rows import Rows, RowType
 from plant_server.scenario.plan import Plan
+from plant_server.scenario.spec import Scenario
 
 
 class Sink(ABC):
@@ -25,6 +27,9 @@ class Sink(ABC):
 
     @abstractmethod
     def event(self, event: Event) -> None: ...
+
+    def amend(self, scenario: Scenario) -> None:  # noqa: B027
+        """It was changed in flight."""
 
     def close(self) -> None:  # noqa: B027
         """Returns once all that it took is written."""
@@ -55,7 +60,9 @@ class DiskSink(Sink):
     """When the disk falls behind, real time drops rows, and the other modes wait."""
 
     def __init__(self, folder: Path, plan: Plan, *, may_drop: bool, backlog: int | None = None) -> None:
-        self._unconfirmed: Plan | None = plan  # until a session says which controller flies it
+        self._plan = plan
+        self._scenario = self._stored = plan.scenario
+        self._controller: dict[str, Any] | None = None  # until a session says which one flies
         self._may_drop = may_drop
         self._taken_bytes = self._written_bytes = 0
         # Real time makes 20 batches a second, so its queue rides out a stall of 10 s.
@@ -75,6 +82,9 @@ class DiskSink(Sink):
     def event(self, event: Event) -> None:
         self._events.append(event)
 
+    def amend(self, scenario: Scenario) -> None:
+        self._scenario = scenario
+
     def close(self) -> None:
         self._batches.put(None)
         self._writer.join()
@@ -92,12 +102,9 @@ class DiskSink(Sink):
                         batch = self._batches.get(timeout=0.25)
                     except queue.Empty:
                         batch = b""
-                    while self._events:  # first, so that no row on disk lacks its session
-                        event = self._events.popleft()
-                        if self._unconfirmed and isinstance(event, Session):
-                            run_folder.confirm(self._unconfirmed, event, folder)
-                            self._unconfirmed = None
-                        _put(events, stored.line(event))
+                    self._write_news(
+                        events, folder
+                    )  # first, so that no row on disk lacks its session or change
                     try:
                         _put(ticks, batch or b"")
                     finally:
@@ -106,6 +113,17 @@ class DiskSink(Sink):
             self.error = f"the record could not be written to {folder}: {error.strerror}"
             while batch is not None:
                 batch = self._batches.get()
+
+    def _write_news(self, events: BinaryIO, folder: Path) -> None:
+        while self._events:
+            event = self._events.popleft()
+            if self._controller is None and isinstance(event, Session):
+                self._controller = run_folder.confirm(self._plan, event, folder)
+            _put(events, stored.line(event))
+        scenario = replace(self._scenario, controller=self._controller or self._scenario.controller)
+        if scenario != self._stored:
+            run_folder.rewrite(scenario, folder)
+            self._stored = scenario
 
 
 def _put(file: BinaryIO, data: bytes) -> None:

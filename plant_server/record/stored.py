@@ -21,6 +21,11 @@ def line(value: object) -> bytes:
     return json.dumps(msgspec.to_builtins(value)).encode() + b"\n"
 
 
+def parse(written: bytes, kind: Any) -> Any:
+    """Undoes `line`, between our own processes."""
+    return msgspec.convert(json.loads(written), kind, str_keys=True)
+
+
 def read_document(path: Path, newest: int) -> dict[str, Any]:
     """A file that states its format's version, which may be up to `newest`."""
     try:

@@ -81,6 +81,12 @@ class Checked(msgspec.Struct):
     note: str | None  # why it failed, where the margin does not say
 
 
+class Branch(msgspec.Struct):
+    parent: str
+    tick: int
+    missed_deadlines: int  # the parent's, before that tick
+
+
 class Verdict(msgspec.Struct, kw_only=True, omit_defaults=True):
     """All that the summary holds until the flight has ended, and if its plant is killed."""
 
@@ -110,6 +116,8 @@ class Summary(Verdict, kw_only=True, omit_defaults=True):
     oscillations: list[Oscillation] | None = None
     requirements: list[Checked] | None = None
     commands_cut_off: list[dict[str, float]] | None = None
+    changes: int | None = None  # made in flight, where that was possible
+    branch: Branch | None = None
     # Of the link, by side:
     frames: str | None = None
     sessions: int | None = None

@@ -23,6 +23,11 @@ def check(scenario: Scenario, vehicle: Vehicle, source: str) -> None:
         **{f"excitation[{i}]": _fault(one, scenario, vehicle) for i, one in enumerate(scenario.excitation)},
         **{f"requirements[{i}]": _requirement(one, scenario) for i, one in enumerate(scenario.requirements)},
         **_commands(scenario),
+        **{
+            f"retunes[{i}]": _too_late("at_s", one.at_s, scenario.duration_s)
+            for i, one in enumerate(scenario.retunes)
+            if tick_at(one.at_s, scenario.rate_hz) >= scenario.ticks
+        },
     }
     for key, cause in causes.items():
         if cause:

@@ -2,8 +2,11 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+
+import msgspec
+import numpy as np
 
 from fcs.errors import InputError
 
@@ -57,6 +60,17 @@ def assign(document: dict[str, Any], key: str, value: Any) -> None:
         if following is None:
             node[place] = value
         node = node[place]
+
+
+def plain(value: Any) -> Any:
+    """From the API, with NumPy's types and paths as a file would hold them."""
+
+    def simpler(other: object) -> object:
+        if isinstance(other, np.ndarray | np.generic):
+            return other.tolist()
+        return list(other) if isinstance(other, range | Iterator) else str(other)
+
+    return msgspec.to_builtins(value, enc_hook=simpler)
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

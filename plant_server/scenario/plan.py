@@ -1,6 +1,7 @@
 """A scenario, checked and resolved into all that a flight needs, before anything starts."""
 
 import copy
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from fcs.errors import InputError
 from fcs.link import endpoints
 from fcs.link.handshake import PROTOCOL, Mode, Welcome
+from fcs.signals import STATES
 from fcs.tables import anchor_law, convert, read_toml, to_plain
 from plant_server.scenario import checks
 from plant_server.scenario.overrides import assign
@@ -27,6 +29,20 @@ from plant_server.world.schedule import Effect
 MAX_LINK_DELAY_S = 10
 TELEMETRY_REMEDY = "is refused, since telemetry is not encrypted; forward the port with ssh"
 
+Scheduling = Callable[[Iterable[Fault], float, int], Events]
+
+
+@dataclass(frozen=True)
+class Past:
+    """What a branch takes from the run that it continues."""
+
+    parent: Path
+    tick: int  # where it branches
+    irregular: bytes  # the parent's irregular ticks, as int64 pairs of the tick and its flags
+    witness_tick: int  # the last recorded one up to there, at which the state must be the parent's
+    witness: tuple[float, ...]
+    tolerance: float
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -36,12 +52,13 @@ class Plan:
     events: Events
     source: str  # for messages
     law_signals: tuple[str, ...] = ()  # where the law is known before it says hello
+    live: bool = False  # whether it can be changed in flight
+    past: Past | None = None
 
     def plant(self) -> Plant:
         scenario = self.scenario
-        return Plant(
-            self.vehicle, scenario.fuel, self.trim, scenario.rate_hz, scenario.reference, self.events.vehicle
-        )
+        flown = scenario.reference, self.events.vehicle, scenario.start.offset
+        return Plant(self.vehicle, scenario.fuel, self.trim, scenario.rate_hz, *flown)
 
     def welcome(self, session: int, mode: Mode, tick: int, actuators: tuple[float, float]) -> Welcome:
         low, high = self.vehicle.actuators.limits()
@@ -100,27 +117,18 @@ def make_plan(
     vehicle: Vehicle,
     source: str,
     start: Trim | None = None,
-    schedule: Callable[[Iterable[Fault], float, int], Events] = faults.schedule,
+    schedule: Scheduling = faults.schedule,
 ) -> Plan:
     levels = vehicle.fuel.level
     if not levels[0] <= scenario.fuel <= levels[-1]:
         raise InputError(f"{source}: fuel: the vehicle's table covers {levels[0]:g} to {levels[-1]:g}")
-    events = schedule(scenario.faults + scenario.excitation, scenario.rate_hz, scenario.seed)
-    if (
-        max(longest_delay(events.downlink), longest_delay(events.uplink))
-        > MAX_LINK_DELAY_S * scenario.rate_hz
-    ):
-        raise InputError(f"{source}: faults: link delays add up to more than {MAX_LINK_DELAY_S} s")
-    for command in scenario.commands:
-        tick = faults.tick_at(command.at_s, scenario.rate_hz)
-        for channel, value in enumerate((command.velocity_ft_s, command.altitude_ft)):
-            if value is not None:
-                events.vehicle.append(Event(Effect.COMMAND, channel, value, start=tick, end=tick + 1))
+    events = compile_events(scenario, source, schedule)
     key = "start"
     try:
         start = start or trim(
             vehicle, scenario.fuel, scenario.start.velocity_ft_s, scenario.start.altitude_ft
         )
+        _check_offset(scenario, vehicle, start)
         key = "link.endpoint"
         if scenario.link.endpoint:
             endpoints.checked(scenario.link.endpoint, secured=True)  # whoever listens knows the keys
@@ -130,3 +138,22 @@ def make_plan(
     except InputError as error:
         raise type(error)(f"{source}: {key}: {error}") from None
     return Plan(scenario, vehicle, start, events, source)
+
+
+def compile_events(scenario: Scenario, source: str, schedule: Scheduling = faults.schedule) -> Events:
+    events = schedule(scenario.faults + scenario.excitation, scenario.rate_hz, scenario.seed)
+    if max(map(longest_delay, (events.downlink, events.uplink))) > MAX_LINK_DELAY_S * scenario.rate_hz:
+        raise InputError(f"{source}: faults: link delays add up to more than {MAX_LINK_DELAY_S} s")
+    for command in scenario.commands:
+        tick = faults.tick_at(command.at_s, scenario.rate_hz)
+        for channel, value in enumerate((command.velocity_ft_s, command.altitude_ft)):
+            if value is not None:
+                events.vehicle.append(Event(Effect.COMMAND, channel, value, start=tick, end=tick + 1))
+    return events
+
+
+def _check_offset(scenario: Scenario, vehicle: Vehicle, start: Trim) -> None:
+    for name, offset in scenario.start.offset.items():
+        low, high = vehicle.envelope.bounds().get(name, (-math.inf, math.inf))
+        if not low <= (value := start.state[STATES.index(name)] + offset) <= high:
+            raise InputError(f"offset.{name}: it gives {value:g}, outside the envelope's {low:g} to {high:g}")

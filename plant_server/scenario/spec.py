@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from fcs.link.handshake import MAX_DELAY_TICKS, MAX_HOLD_S, DelayTicks, Frames, RateHz
+from fcs.link.handshake import MAX_DELAY_TICKS, MAX_HOLD_S, MAX_TUNE_BYTES, DelayTicks, Frames, RateHz, encode
 from fcs.realtime.scheduling import Realtime
 from fcs.tables import Finite, Fraction, NonNegative, Positive, Table, Timeout
 from plant_server.scenario.requirements import Requirement
 from plant_server.world.excitation import AnyExcitation
-from plant_server.world.faults import AnyFault, tick_at, whole_ticks
+from plant_server.world.faults import AnyFault, check_state, tick_at, whole_ticks
 
 MAX_ENTRIES = 2000
 MAX_EXCITATIONS = 20
@@ -25,6 +25,11 @@ FileName = Annotated[str, Meta(pattern=r"^[^\x00]+\Z")]
 class Start(Table, frozen=True):
     velocity_ft_s: Positive = 7820.0
     altitude_ft: Finite = 85000.0
+    offset: dict[str, Finite] = field(default_factory=dict)  # from the trim, by the state's name
+
+    def __post_init__(self) -> None:
+        for name in self.offset:
+            check_state("offset", name)
 
 
 class Command(Table, frozen=True):
@@ -33,6 +38,21 @@ class Command(Table, frozen=True):
     at_s: NonNegative = 0.0
     velocity_ft_s: Positive | None = None
     altitude_ft: Finite | None = None
+
+
+class Retune(Table, frozen=True):
+    """A change of the law's settings, which the plant passes on unread."""
+
+    settings: Annotated[dict[str, Any], Meta(min_length=1)]
+    at_s: NonNegative = 0.0
+
+    def __post_init__(self) -> None:
+        try:
+            size = len(encode(self.settings))
+        except OverflowError:
+            raise ValueError("settings: an integer is too large") from None
+        if size > MAX_TUNE_BYTES:
+            raise ValueError(f"settings: they take {size:,} bytes, and the limit is {MAX_TUNE_BYTES:,}")
 
 
 class Reference(Table, frozen=True):
@@ -102,6 +122,7 @@ class Scenario(Table, frozen=True):
     commands: Annotated[tuple[Command, ...], Meta(max_length=MAX_ENTRIES)] = (Command(0.0, 8820.0, 86000.0),)
     reference: Reference = Reference()
     controller: dict[str, Any] = field(default_factory=dict)  # opaque to the plant
+    retunes: Annotated[tuple[Retune, ...], Meta(max_length=MAX_ENTRIES)] = ()
     faults: Annotated[tuple[AnyFault, ...], Meta(max_length=MAX_ENTRIES)] = ()
     excitation: Annotated[tuple[AnyExcitation, ...], Meta(max_length=MAX_EXCITATIONS)] = ()
     requirements: Annotated[tuple[Requirement, ...], Meta(max_length=MAX_REQUIREMENTS)] = ()
@@ -115,9 +136,12 @@ class Scenario(Table, frozen=True):
     def __post_init__(self) -> None:
         if not self.ticks:
             raise ValueError(f"duration_s: {self.duration_s:g} s is less than a tick at {self.rate_hz:g} Hz")
-        for index, (earlier, later) in enumerate(pairwise(self.commands), 1):
-            if later.at_s < earlier.at_s:
-                raise ValueError(f"commands[{index}].at_s: {later.at_s:g} s is before the command above it")
+        for key in ("commands", "retunes"):
+            for index, (earlier, later) in enumerate(pairwise(getattr(self, key)), 1):
+                if later.at_s < earlier.at_s:
+                    raise ValueError(
+                        f"{key}[{index}].at_s: {later.at_s:g} s is before the {key[:-1]} above it"
+                    )
         titles = [requirement.title for requirement in self.requirements]
         for index, title in enumerate(titles):
             if title in titles[:index]:
@@ -126,6 +150,11 @@ class Scenario(Table, frozen=True):
     @property
     def commands_cut_off(self) -> list[Command]:
         return [command for command in self.commands if tick_at(command.at_s, self.rate_hz) >= self.ticks]
+
+    @property
+    def agenda(self) -> list[tuple[int, dict[str, Any]]]:
+        """The tick and the settings of each retune."""
+        return [(tick_at(retune.at_s, self.rate_hz), retune.settings) for retune in self.retunes]
 
     @property
     def ticks(self) -> int:

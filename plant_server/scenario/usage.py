@@ -34,7 +34,9 @@ TRIM_KEYS = ("vehicle", "fuel", "start")
 
 
 def all_but(used: tuple[str, ...], why: str) -> Unused:
-    return {key: why for key in Scenario.__struct_fields__ if key not in ("version", *used)}
+    return {
+        key: why for key in (*Scenario.__struct_fields__, "start.offset") if key not in ("version", *used)
+    }
 
 
 def keys(overrides: Mapping[str, Any], prefix: str = "") -> Iterator[str]:

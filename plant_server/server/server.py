@@ -1,12 +1,26 @@
 """The plant's state machine, drawn in docs/protocol.md."""
 
 import secrets
+from collections.abc import Callable
 from typing import Any, Literal
 
 from msgspec.structs import replace
 
+from fcs.errors import InputError
 from fcs.link import handshake
-from fcs.link.handshake import PROTOCOL, Bye, End, Failed, Hello, Malformed, Mode, OtherProtocol, Refused
+from fcs.link.handshake import (
+    PROTOCOL,
+    Bye,
+    End,
+    Failed,
+    Hello,
+    Malformed,
+    Mode,
+    OtherProtocol,
+    Refused,
+    Tune,
+    Tuned,
+)
 from fcs.link.sockets import Link
 from fcs.realtime.clock import Clock, read_ns
 from fcs.realtime.scheduling import Scheduler
@@ -20,6 +34,8 @@ from plant_server.server.ticks import Outcome, PlantLoop
 
 BYE_WAIT_S = 0.25
 NO_DATAGRAMS = 'link.frames is "datagram", and the controller that said hello does not offer datagrams'
+NO_RETUNES = "the scenario has retunes, and the controller that said hello cannot change its settings"
+UNCLEAR = "the controller did not say that it has changed its settings"
 MOST_COMPLAINTS = 10  # so that a peer cannot fill the terminal and the record
 
 
@@ -33,6 +49,7 @@ class Server(Driver):
         self._loop = PlantLoop(self.flight, link.wire, clock, plan.scenario, mode == "realtime")
         self._first_tick = 0
         self._sessions: list[int] = []
+        self._hello: Hello | None = None  # of the open session, once it has been briefed
         self._complaints: list[str] = []
         self._stalls_told = self._declared = 0
         self._freezes = 0
@@ -49,6 +66,8 @@ class Server(Driver):
         while (outcome := loop.run()) not in (Outcome.ENDED, Outcome.TIMED_OUT):
             if outcome == Outcome.MESSAGE:
                 self._greet()
+            elif outcome == Outcome.RESTART and self._hello:
+                self._admit(self._hello)
             elif not self._law_has_failed():
                 self._lose_controller()
         self._thaw()
@@ -62,7 +81,10 @@ class Server(Driver):
         match handshake.decode(self._wire.last_message()):
             case Hello(datagrams=False) if self._datagrams:
                 self._refuse(Refused("datagrams"), NO_DATAGRAMS)
+            case Hello(tunable=None) if self.plan.scenario.retunes:
+                self._refuse(Refused("retunes"), NO_RETUNES)
             case Hello() as hello:
+                self._wire.adopt_sender()
                 self._admit(hello)
             case OtherProtocol(protocol=theirs):
                 self._refuse(Refused("protocol"), handshake.mismatch(plant=PROTOCOL, controller=theirs))
@@ -73,17 +95,58 @@ class Server(Driver):
 
     def _admit(self, hello: Hello) -> None:
         self._thaw()
+        self._hello = None
         if not self._sessions:
             self._scheduler.start_accounting()
         self._sessions.append(session := secrets.randbits(31))
         self._scheduler.granted["retransmit_floor_us"] = self._wire.hasten_retransmission()
         self._first_tick, self._declared = self.flight.tick, len(hello.signals)
         welcome = self.plan.welcome(session, self.mode, self.flight.tick, self.flight.actuators)
-        self._wire.adopt_sender()
         offer = self._datagrams.make(hello.aes_gcm) if self._datagrams else None
         self._wire.post(replace(welcome, datagrams=offer))
         self._loop.admit(session, hello.signals)
         self.announce_session(hello, f"{hello.law} is flying from {self.when()}" + self._unrecorded(hello))
+        if self._brief(session):
+            self._hello, self.engaged = hello, True
+
+    def _brief(self, session: int) -> bool:
+        """Give a new session every retune, past or to come, before its first frame."""
+        for tick, settings in self.plan.scenario.agenda:
+            self._loop.ask(Tune(session, settings, tick))
+            if not self._loop.wait_for_reply():
+                return False  # the loop now finds it silent, or stopped
+            if (reply := self._reply(session)) is None or reply.refusal:
+                self.failure = (
+                    f"the controller cannot follow the scenario: {reply.refusal if reply else UNCLEAR}"
+                )
+                self.flight.stop()
+                return False
+        return True
+
+    def tune(self, settings: dict[str, Any], wait: Callable[[], None]) -> int:
+        if not (hello := self._hello):
+            raise InputError("tune: no controller is flying")
+        self._loop.ask(Tune(session := self._sessions[-1], settings))
+        while self._hello is hello and not self.over and not self._loop.has_reply():
+            wait()
+        if (reply := self._reply(session)) is None or reply.refusal:
+            raise InputError(reply.refusal if reply else f"tune: {UNCLEAR}")
+        return reply.tick
+
+    def _reply(self, session: int) -> Tuned | None:
+        message = self._loop.take_reply()
+        reply = handshake.decode(message[0]) if message else None
+        return reply if isinstance(reply, Tuned) and reply.session == session else None
+
+    def is_paced(self) -> bool:
+        return self.mode == "realtime" and not self.flight.steering.held
+
+    def link_state(self) -> str:
+        if self.flight.attended:
+            return f"connected, with {self.plan.scenario.link.frames} frames"
+        if not self._sessions:
+            return "waiting for a controller"
+        return "the controller is silent, and time " + ("runs on" if self._loop.running else "is frozen")
 
     def _refuse(self, refusal: Refused, why: str) -> None:
         self._wire.reply(refusal)
@@ -127,6 +190,7 @@ class Server(Driver):
     def _lose_controller(self) -> None:
         link = self.plan.scenario.link
         flew = self.flight.last_answered >= self._first_tick
+        self._hello = None
         self._loop.dismiss(link.on_silence == "freeze")
         if not self._loop.running and self.flight.tick:
             self._frozen_since_ns = read_ns(self._clock)

@@ -1,5 +1,6 @@
 from enum import IntEnum
 
+from fcs.link.handshake import Tune
 from fcs.link.wire import Wire
 from fcs.realtime.clock import Clock
 from plant_server.flight.flight import Flight
@@ -10,8 +11,9 @@ class Outcome(IntEnum):
     GO_ON = 0
     ENDED = 1
     MESSAGE = 2
-    SILENT = 3
-    TIMED_OUT = 4
+    RESTART = 3
+    SILENT = 4
+    TIMED_OUT = 5
 
 class PlantLoop:
     round_trip: Histogram
@@ -34,3 +36,7 @@ class PlantLoop:
     def take_farewell(self) -> tuple[bytes, int, bool, int, int] | None: ...
     def settle(self) -> None: ...
     def wait_for_owner(self) -> bool: ...
+    def ask(self, tune: Tune) -> None: ...
+    def take_reply(self) -> tuple[bytes, int, bool, int, int] | None: ...
+    def wait_for_reply(self) -> bool: ...
+    def has_reply(self) -> bool: ...

@@ -23,12 +23,15 @@ cpdef enum Outcome:
     GO_ON
     ENDED
     MESSAGE  # a map for the state machine
+    RESTART  # a branch needs a new session here, as its parent had
     SILENT
     TIMED_OUT
 
 cdef enum:
     UNTIMED = -1  # a session's first frame waits for the controller to set up
     PING_EVERY_NS = 250_000_000
+    PAUSED_PING_NS = 40_000_000  # soon enough that the controller does not start to seek a plant
+    NAP_NS = 1_000_000  # between looks at the steering, while time stands still
     SOONEST_REPEAT_NS = 25_000
     LOCKSTEP_REPEAT_NS = 1_000_000
     LATEST_REPEAT_NS = 100_000_000
@@ -81,8 +84,9 @@ cdef class PlantLoop:
     cdef int64_t period_ns, hold_ticks, release, sent_at, done_at, last_sent, first_tick, give_up
     cdef int64_t* released  # when each recent frame was due to leave
     cdef int64_t repeat_at, repeat_gap  # of a frame that may have been lost
-    cdef Notice busy, ping
-    cdef KeptMessage bad, farewell
+    cdef Notice busy, ping, question
+    cdef int64_t question_for, reply_due  # the session that is yet to be asked, or -1; when it must have replied
+    cdef KeptMessage bad, farewell, reply
 
     def __init__(self, Flight flight not None, Wire wire not None, Clock clock not None, scenario, realtime):
         self.flight = flight
@@ -95,6 +99,7 @@ cdef class PlantLoop:
         self.round_trip, self.lateness, self.execution = Histogram(), Histogram(), Histogram()
         self.busy = notice(handshake.Refused("busy"))
         self.ping = notice(handshake.Ping())
+        self.question_for, self.reply_due = -1, INT64_MAX
         cdef size_t size = (flight.ring.mask + 1) * sizeof(int64_t)
         self.released = <int64_t*>PyMem_Malloc(size)
         if not self.released:
@@ -108,10 +113,32 @@ cdef class PlantLoop:
         self.flight.open_session(session, signals)
         self.first_tick = self.flight.tick
         self.last_sent = self.flight.tick - 1
+        self.reply_due = INT64_MAX
 
     def dismiss(self, bint freeze):
         self.flight.close_session()
         self.running = self.running and not freeze
+        self.reply_due = INT64_MAX
+
+    def ask(self, tune):
+        """From any thread, one at a time: send the controller this message. `take_reply` gets the answer."""
+        take(&self.reply)
+        self.question = notice(tune)
+        __atomic_store_n(&self.question_for, tune.session, __ATOMIC_RELEASE)
+
+    def has_reply(self):
+        return __atomic_load_n(&self.reply.pending, __ATOMIC_ACQUIRE)
+
+    def take_reply(self):
+        return take(&self.reply)
+
+    def wait_for_reply(self):
+        """On the tick thread, before a session's first frame. False if none came."""
+        with nogil:
+            while not (self.reply.pending or self.flight.stopped or self.is_overdue()):
+                if self.receive() == NOTHING:
+                    self.clock.sleep(&self.wire.watch, self.reply_due)
+        return self.reply.pending
 
     def be_patient(self, double wait_s):
         """From now, how long to go without a session."""
@@ -124,12 +151,20 @@ cdef class PlantLoop:
             while outcome == Outcome.GO_ON:
                 if not self.flight.flying():
                     outcome = Outcome.ENDED
+                elif not (self.running or self.flight.attended):
+                    outcome = self.listen()
+                elif self.is_overdue():
+                    outcome = Outcome.SILENT
+                elif not self.flight.ready():
+                    outcome = self.stand_still()
+                elif self.flight.restarts():
+                    outcome = Outcome.RESTART
+                elif not self.flight.recalled & Flag.CONSUMED:
+                    self.flight.advance()
                 elif self.running:
                     outcome = self.paced_tick()
-                elif self.flight.attended:
-                    outcome = self.lockstep_tick()
                 else:
-                    outcome = self.listen()
+                    outcome = self.lockstep_tick()
         return outcome
 
     def settle(self):
@@ -168,6 +203,7 @@ cdef class PlantLoop:
         while self.parting or not self.flight.stopped:
             if self.clock.now() >= self.give_up:
                 return Outcome.TIMED_OUT
+            self.flight.attend()
             received = self.receive()
             if received == MAP:
                 return Outcome.MESSAGE
@@ -175,12 +211,50 @@ cdef class PlantLoop:
                 self.clock.sleep(&self.wire.watch, self.give_up)
         return Outcome.ENDED
 
+    cdef Outcome stand_still(self) noexcept nogil:
+        """While the flight is held. Afterwards a controller gets time for its first answer, as at the start."""
+        cdef int64_t now, ping_at = self.clock.now() + PAUSED_PING_NS
+        cdef Received received
+        while self.flight.attend() and not self.flight.stopped:
+            now = self.clock.now()
+            self.release, self.first_tick = now + self.period_ns + NAP_NS, self.flight.tick
+            self.running = self.running and not self.flight.attended
+            received = self.receive()
+            if received == MAP:
+                return Outcome.MESSAGE
+            if not self.flight.attended:
+                if now >= self.give_up:
+                    return Outcome.TIMED_OUT
+            elif now >= ping_at:
+                ping_at = now + PAUSED_PING_NS
+                if not self.wire.tell_peer(self.ping.data, self.ping.size):
+                    return Outcome.SILENT
+            if received != NOTHING:
+                continue
+            if self.is_overdue() or (self.expecting() and now >= later(self.sent_at, self.answer_timeout_s)):
+                return Outcome.SILENT
+            if self.expecting():
+                self.wait_for_answer(now, now + NAP_NS)
+            else:
+                self.clock.sleep(&self.wire.watch, now + NAP_NS)
+        return Outcome.GO_ON
+
+    cdef inline bint is_overdue(self) noexcept nogil:
+        return self.reply_due != INT64_MAX and self.clock.now() >= self.reply_due
+
+    cdef void put_question(self) noexcept nogil:
+        if self.flight.attended and self.question_for == self.flight.frame.session:
+            self.wire.tell_peer(self.question.data, self.question.size)
+            self.reply_due = later(self.clock.now(), self.answer_timeout_s)
+        __atomic_store_n(&self.question_for, -1, __ATOMIC_RELEASE)
+
     cdef Outcome lockstep_tick(self) noexcept nogil:
         cdef int64_t now = self.clock.now()
         cdef int64_t until = later(now, self.answer_timeout_s)
         cdef int64_t ping_at = now + PING_EVERY_NS
         cdef bint gone
-        self.send(UNTIMED if self.flight.tick == self.first_tick else now, now)
+        cdef bint catching_up = self.flight.tick < self.flight.fork
+        self.send(UNTIMED if self.flight.tick == self.first_tick or catching_up else now, now)
         while True:
             if self.receive() == NOTHING:
                 self.wait_for_answer(now, min(until, ping_at))
@@ -200,7 +274,7 @@ cdef class PlantLoop:
                 if self.expecting():
                     return Outcome.SILENT
                 break
-        if self.realtime:
+        if self.realtime and not catching_up:
             self.running = True
             self.release = self.clock.now() + self.period_ns
         self.flight.advance()
@@ -287,6 +361,11 @@ cdef class PlantLoop:
     cdef Received receive(self) noexcept nogil:
         """Deal with one message. MAP is returned only when the state machine has a use for it."""
         cdef Received received = self.wire.receive()
+        if __atomic_load_n(&self.question_for, __ATOMIC_ACQUIRE) >= 0:
+            if received == FRAME or not self.expecting():  # the controller has the rest of a period for it
+                self.put_question()
+                if received == NOTHING:
+                    return IGNORED  # a send can swallow the wire's signal of an arrival
         if received == NOTHING or received == IGNORED:
             return received
         cdef bint from_owner = self.flight.attended and self.wire.from_peer
@@ -295,6 +374,9 @@ cdef class PlantLoop:
             wrong = True
         elif received == FRAME:
             wrong = not self.take_answer(from_owner)
+        elif from_owner and memmem(self.wire.data, self.wire.size, b"\xa4type\xa5tuned", 11):
+            self.keep(&self.reply, False)
+            self.reply_due = INT64_MAX
         elif not self.flight.attended or (from_owner and self.parting):
             return MAP
         elif from_owner and memmem(self.wire.data, self.wire.size, b"\xa4type\xa6failed", 12):

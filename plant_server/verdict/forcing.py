@@ -27,7 +27,7 @@ class Staircase:
     def see(self, rows: Rows, first_tick: int) -> None:
         values = rows[self._fault.signal][-first_tick % self._every :: self._every].tolist()
         self._values += values
-        self._count += len(values)
+        self._count = -(-(first_tick + len(rows)) // self._every)
 
     def paces(self, first: int, last: int, cycles: int) -> bool:
         """Whether a train has one, two or three cycles to each stair."""
@@ -40,8 +40,13 @@ class Staircase:
 
 class Forcing:
     def __init__(self, scenario: Scenario) -> None:
+        self._sensors: dict[tuple[str, float], Staircase] = {}
+        self.follow(scenario)
+
+    def follow(self, scenario: Scenario) -> None:
+        """Again whenever it is amended in flight."""
         rate_hz = scenario.rate_hz
-        starts = {tick_at(command.at_s, rate_hz) for command in scenario.commands}
+        starts = {tick_at(entry.at_s, rate_hz) for entry in scenario.commands + scenario.retunes}
         self._periodic: list[tuple[range, float, int]] = []  # with cycles a tick, and the highest harmonic
         self._stepped: list[range] = []
         self._staircases: list[tuple[range, Staircase]] = []
@@ -54,12 +59,13 @@ class Forcing:
                 self._periodic.append((window, fault.rate_hz / rate_hz, 1))
                 self._stepped.append(window)
             elif isinstance(fault, SensorQuantise):
-                self._staircases.append((window, Staircase(fault, rate_hz)))
+                stairs = self._sensors.setdefault((fault.signal, fault.step), Staircase(fault, rate_hz))
+                self._staircases.append((window, stairs))
                 self._stepped.append(window)
         self._starts = sorted(starts)
 
     def see(self, rows: Rows, first_tick: int) -> None:
-        for _, staircase in self._staircases:
+        for staircase in self._sensors.values():
             staircase.see(rows, first_tick)
 
     def explains(self, first: int, last: int, cycles: int, size: float, growth: float) -> bool:

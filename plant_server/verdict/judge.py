@@ -6,6 +6,7 @@ from fcs.signals import is_laws
 from plant_server.record.rows import Columns, Rows
 from plant_server.record.summary import Checked, Oscillation
 from plant_server.scenario.plan import Plan
+from plant_server.scenario.spec import Scenario
 from plant_server.verdict import oscillation
 from plant_server.verdict.forcing import Forcing
 from plant_server.verdict.requirements import Monitor, Values
@@ -21,11 +22,20 @@ class Judge:
         self._monitors = [Monitor(requirement, scenario) for requirement in scenario.requirements]
         self._rate_hz = scenario.rate_hz
         self._ticks = 0
-        self._last_row: Rows | None = None
+        self._last_rows: Rows | None = None
+
+    @property
+    def latest(self) -> Columns | None:
+        """The last tick, and the one before it if there was one."""
+        return None if self._last_rows is None else Columns(self._last_rows, self._rate_hz)
+
+    def amend(self, scenario: Scenario) -> None:
+        self._forcing.follow(scenario)
 
     def see(self, rows: Rows) -> None:
         """The next ticks, with none left out."""
-        columns = Columns(rows, self._rate_hz, before=self._last_row)
+        before = None if self._last_rows is None else self._last_rows[-1:]
+        columns = Columns(rows, self._rate_hz, before=before)
         values: dict[str, Values] = {}
 
         def signal(name: str) -> Values:
@@ -45,7 +55,10 @@ class Judge:
         for monitor in self._monitors:
             if monitor.window.start < self._ticks and first < monitor.window.stop:
                 monitor.see(rows, signal(monitor.requirement.signal), first)
-        self._last_row = np.frombuffer(rows[-1:].tobytes(), rows.dtype)  # the ring will reuse its place
+        copied = (b"" if before is None else before.tobytes()) + rows[
+            -2:
+        ].tobytes()  # the ring reuses its rows
+        self._last_rows = np.frombuffer(copied, rows.dtype)[-2:]
 
     def oscillations(self) -> list[Oscillation]:
         return [found for watch in self._watches if (found := watch.result(self._ticks))]

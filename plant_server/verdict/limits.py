@@ -70,13 +70,16 @@ def _tracking(scenario: Scenario, summary: Summary) -> Iterator[str]:
 def _timing(scenario: Scenario, summary: Summary) -> Iterator[str]:
     limits, timing = scenario.limits, summary.timing
     lost_ticks = round((timing.lost_s or 0) * scenario.rate_hz)
-    untimely = timing.missed_deadlines + max(timing.slips, lost_ticks)
-    if untimely and not untimely < limits.miss_and_slip_fraction * summary.ticks:
+    missed, ticks = timing.missed_deadlines, summary.ticks
+    if summary.branch and summary.mode == "realtime":  # it kept to the clock only from there on
+        missed, ticks = missed - summary.branch.missed_deadlines, ticks - summary.branch.tick
+    untimely = missed + max(timing.slips, lost_ticks)
+    if untimely and not untimely < limits.miss_and_slip_fraction * ticks:
         lost = (
             f", which lost {timing.lost_s:.3g} s or {lost_ticks} ticks," if lost_ticks > timing.slips else ""
         )
         yield (
-            f"{timing.missed_deadlines} misses and {timing.slips} slips{lost} in {summary.ticks} ticks "
+            f"{missed} misses and {timing.slips} slips{lost} in {ticks} ticks "
             f"are not under {100 * limits.miss_and_slip_fraction:g}%"
         )
     if timing.freezes + (timing.stalls or 0) > limits.freezes:

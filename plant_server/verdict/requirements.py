@@ -12,6 +12,8 @@ from plant_server.record.summary import Checked
 from plant_server.scenario.requirements import Requirement
 from plant_server.scenario.spec import Scenario
 
+NOT_BEGUN, UNFINISHED = "the flight ended before its window", "the flight ended inside its window"
+
 Values = NDArray[np.float64]
 
 
@@ -70,11 +72,7 @@ class Monitor:
         if self._undefined_at is not None:
             tick, note = self._undefined_at, "it is not a number"
         elif not self._count:
-            note = (
-                "the flight ended before its window"
-                if ticks_flown <= self.window.start
-                else "it had no value"
-            )
+            note = NOT_BEGUN if ticks_flown <= self.window.start else "it had no value"
         else:
             worst, tick, margin = self._figures()
             note = (
@@ -85,7 +83,7 @@ class Monitor:
                 else "it is infinite"
             )
             if not note and margin >= 0 and ticks_flown < self.window.stop:
-                note = "the flight ended inside its window"
+                note = UNFINISHED
         return Checked(
             name=requirement.title,
             signal=requirement.signal,

@@ -36,6 +36,10 @@ def describe(summary: Verdict) -> dict[str, str]:
         "speed error": _error(tracking.velocity_peak_ft_s, "ft/s", tracking.velocity_final_ft_s),
         "altitude error": _error(tracking.altitude_peak_ft, "ft", tracking.altitude_final_ft),
     }
+    if summary.branch:
+        lines["branched"] = f"from {summary.branch.parent} at {summary.branch.tick / summary.rate_hz:.10g} s"
+    if summary.changes:
+        lines["live changes"] = f"{summary.changes:,}"
     if summary.law_sha256:
         lines["law's hash"] = summary.law_sha256[:16]
     if summary.effort:
@@ -43,7 +47,7 @@ def describe(summary: Verdict) -> dict[str, str]:
     for name in TIMINGS:
         if text := _percentiles(getattr(timing, name)):
             lines[SIGNALS[name].label] = text
-    if summary.mode != "inprocess":
+    if summary.mode != "inprocess" or timing.missed_deadlines:
         lines["deadlines"] = (
             f"{timing.missed_deadlines} missed, {timing.slips} slips, {timing.freezes} freezes"
         )

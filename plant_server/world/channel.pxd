@@ -26,3 +26,4 @@ cdef class Channel:
     cdef void send(self, int64_t tick, const Sample* load) noexcept nogil
     cdef void place(self, int64_t sent, int64_t due, bint stray, const Sample* load) noexcept nogil
     cdef const Packet* deliver(self, int64_t tick) noexcept nogil
+    cdef void exchange(self, Channel amended, int64_t tick) noexcept nogil

@@ -25,9 +25,9 @@ def longest_delay(events):
 
 @cython.final
 cdef class Channel:
-    def __cinit__(self, events):
+    def __cinit__(self, events, earlier=()):
         cdef int64_t i
-        self.faults = Schedule(events)
+        self.faults = Schedule(events, earlier)
         self.perfect = not events
         self.size = longest_delay(events) + HELD_BACK_TICKS + 2
         self.slots = <Packet*>PyMem_Malloc(self.size * sizeof(Packet))
@@ -80,3 +80,14 @@ cdef class Channel:
     cdef const Packet* deliver(self, int64_t tick) noexcept nogil:
         cdef Packet* slot = &self.slots[tick % self.size]
         return slot if slot.due == tick else NULL
+
+    cdef void exchange(self, Channel amended, int64_t tick) noexcept nogil:
+        """As `Schedule.exchange`. The packets that are on their way at `tick` still arrive."""
+        cdef int64_t i
+        self.faults.exchange(amended.faults)
+        self.perfect = amended.perfect
+        if amended.size > self.size:
+            for i in range(self.size):
+                if self.slots[i].due >= tick:
+                    amended.slots[self.slots[i].due % amended.size] = self.slots[i]
+            self.slots, amended.slots, self.size = amended.slots, self.slots, amended.size

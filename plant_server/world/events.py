@@ -21,6 +21,11 @@ class Event(NamedTuple):
     memory: float = 0.0
     table: bytes = b""
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What stays the same when a scenario is amended in flight."""
+        return self.effect, self.channel, self.a, self.b, self.start
+
 
 @dataclass(frozen=True)
 class Events:

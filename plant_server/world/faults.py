@@ -93,7 +93,7 @@ class StandardNoise(Fault, frozen=True):
             yield "sensors", Event(Effect.NOISE, channel, self.scale * sigma)
 
 
-def _check_state(key: str, name: str) -> None:
+def check_state(key: str, name: str) -> None:
     if name not in STATES:
         raise ValueError(f"{key}: {name!r} is not a state{suggestion(name, STATES)}")
 
@@ -102,7 +102,7 @@ class SensorFault(Fault, frozen=True):
     signal: str
 
     def __post_init__(self) -> None:
-        _check_state("signal", self.signal)
+        check_state("signal", self.signal)
 
     def on_sensor(self, effect: Effect, a: float, b: float = 0.0) -> Parts:
         yield "sensors", Event(effect, STATES.index(self.signal), a, b)
@@ -135,7 +135,7 @@ class SensorCoupling(SensorFault, frozen=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_state("source", self.source)
+        check_state("source", self.source)
 
     def parts(self, rate_hz: float) -> Parts:
         return self.on_sensor(Effect.COUPLE, self.gain, STATES.index(self.source))

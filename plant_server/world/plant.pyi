@@ -12,5 +12,6 @@ class Plant:
         rate_hz: float,
         reference: object,
         events: list[Event],
+        offset: dict[str, float],
     ) -> None: ...
     def skim_to(self, tick: int) -> tuple[Dynamics, list[float]]: ...

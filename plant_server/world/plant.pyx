@@ -22,7 +22,7 @@ BOUNDED = (*STATES, "padding", *INPUTS)
 
 @cython.final
 cdef class Plant:
-    def __init__(self, vehicle, double fuel, trim, double rate_hz, reference, events):
+    def __init__(self, vehicle, double fuel, trim, double rate_hz, reference, events, offset):
         self.dynamics = Dynamics(vehicle, fuel)
         self.events = Schedule(events)
         self.fuel = fuel
@@ -32,6 +32,8 @@ cdef class Plant:
         at_rest = [*trim.input, trim.state[VELOCITY], trim.state[ALTITUDE]]
         self.target = at_rest
         self.z = [*trim.state, 0.0] + at_rest + [0.0 for _ in at_rest]
+        for name, value in offset.items():
+            self.z[STATES.index(name)] += value
         followers = (vehicle.actuators.phi, vehicle.actuators.elevator, reference, reference)
         self.stiffness = [one.frequency_rad_s ** 2 for one in followers]
         self.friction = [2 * one.damping * one.frequency_rad_s for one in followers]

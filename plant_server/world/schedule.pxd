@@ -46,9 +46,11 @@ cdef struct Event:
 cdef class Schedule:
     cdef list described  # owns the tables
     cdef Event* events
+    cdef int* origins  # of each event: its index in the schedule that this one amends, or -1
     cdef int count
     cdef Event** active
     cdef int active_count
     cdef int64_t next_edge
 
     cdef bint move_to(self, int64_t tick) noexcept nogil
+    cdef void exchange(self, Schedule amended) noexcept nogil

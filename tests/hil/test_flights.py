@@ -79,7 +79,7 @@ def largest_weights_after(hours):
         return laws[0]
 
     watched = setup._replace(controller=replace(setup.controller, build=build))
-    run, _ = inprocess.fly(watched, None, lambda event: None, keep=False)
+    run, _ = inprocess.fly(inprocess.InProcess(watched), None, lambda event: None, keep=False)
     assert run.summary.reasons == []
     return np.abs(laws[0].model.weights).max(axis=1), laws[0].model.betas
 

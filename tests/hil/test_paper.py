@@ -66,7 +66,7 @@ def test_a_zero_crossing_is_not_settling(close, expected):
 @pytest.fixture(scope="module")
 def open_loop():
     setup = experiments.holding(experiments.identifying("dnn-paper"), (0.7, 0.05))
-    return hil.Run(inprocess.fly(setup, None, lambda event: None, keep=False)[0])
+    return hil.Run(inprocess.fly(inprocess.InProcess(setup), None, lambda event: None, keep=False)[0])
 
 
 def test_the_identifier_is_fed_the_constant_input(open_loop):

@@ -46,7 +46,8 @@ def description(version):
     lines = []
     for index, (name, causality, kind, more) in enumerate(variables):
         head = f'name="{name}" valueReference="{index}" causality="{causality}"'
-        head += ' variability="fixed"' * (causality == "parameter")
+        if causality == "parameter":
+            head += f' variability="{"tunable" if name == "k_altitude" else "fixed"}"'
         tag = types[kind][version - 2]
         old = f"<ScalarVariable {head}><{tag} {more}/></ScalarVariable>"
         lines.append(old if version == 2 else f"<{tag} {head} {more}/>")

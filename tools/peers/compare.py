@@ -279,6 +279,16 @@ def small(options: argparse.Namespace) -> list[Target]:
     ]
 
 
+def report(targets: list[Target]) -> int:
+    """The exit status."""
+    rows = [
+        [what, value, f"{side} {goal:g}", bool(value >= goal if side == ">=" else value <= goal)]
+        for what, value, side, goal in targets
+    ]
+    Table("Targets", ["", "measured", "target", "met"], rows).show()
+    return not all(row[-1] for row in rows)
+
+
 def main() -> int:
     sections = {section.__name__: section for section in (small, latency, flights, rates)}
     parser = argparse.ArgumentParser(description=__doc__)
@@ -287,13 +297,7 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=2, help="of each latency round")
     parser.add_argument("--hold", type=float, default=60, help="seconds for which a rate must hold")
     options = parser.parse_args()
-    targets = [target for name in options.sections for target in sections[name](options)]
-    rows = [
-        [what, value, f"{side} {goal:g}", bool(value >= goal if side == ">=" else value <= goal)]
-        for what, value, side, goal in targets
-    ]
-    Table("Targets", ["", "measured", "target", "met"], rows).show()
-    return not all(row[-1] for row in rows)
+    return report([target for name in options.sections for target in sections[name](options)])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """`backstepping`. The settings without a default are designed by `hil`, from a vehicle."""
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, fields
 
 from fcs.laws.built_in.regulators import Backstepping
 from fcs.laws.spec import built_in
@@ -38,4 +38,5 @@ class BacksteppingSettings(Table, frozen=True):
         return Backstepping(session, asdict(self), asdict(self))
 
 
-SPEC = built_in("backstepping", BacksteppingSettings, needs=STATES[:5])
+LIVE = tuple(field.name for field in fields(BacksteppingSettings) if not field.required)
+SPEC = built_in("backstepping", BacksteppingSettings, needs=STATES[:5], live=LIVE)

@@ -7,6 +7,7 @@ from msgspec import Meta
 from fcs.laws.built_in.identifier import Identifier
 from fcs.laws.built_in.inverse import Dnn
 from fcs.laws.built_in.network import (
+    LOOP_GAINS,
     PITCH_RATE,
     VELOCITY,
     Divisor,
@@ -77,10 +78,10 @@ class DnnSettings(NetworkSettings, frozen=True):
             leakage_per_s=self.leakage_per_s,
             centred=True,
         )
-        loops = ("velocity", "altitude", "gamma", "alpha", "pitch_rate")
-        gains = {name: getattr(self, f"k_{name}") for name in loops}
+        gains = {name.removeprefix("k_"): getattr(self, name) for name in LOOP_GAINS}
         gains |= {"cascade": True, "lift_slope": self.lift_slope}
         return Dnn(session, Identifier(session, network, self._weights(), beta), gains)
 
 
-SPEC = built_in("dnn", DnnSettings, needs=NEEDS, estimates=True)
+LIVE = (*LOOP_GAINS, "bandwidth_rad_s", "damping", "weight_learning", "beta_learning", "leakage_per_s")
+SPEC = built_in("dnn", DnnSettings, needs=NEEDS, live=LIVE, estimates=True)

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 from msgspec.structs import asdict
 
-from fcs.laws.built_in.network import Rows, rows
+from fcs.laws.built_in.network import LOOP_GAINS, Rows, rows
 from fcs.laws.law import Law
 from fcs.laws.spec import built_in
 from fcs.link.handshake import Welcome
@@ -71,4 +71,11 @@ class DnnKalmanSettings(Table, frozen=True):
         return DnnKalman(session, self, asdict(self), rows(self.initial_error))
 
 
-SPEC = built_in("dnn-kalman", DnnKalmanSettings, needs=OUTPUTS, estimates=True, signals=SIGNALS)
+SPEC = built_in(
+    "dnn-kalman",
+    DnnKalmanSettings,
+    needs=OUTPUTS,
+    live=(*LOOP_GAINS, "probe"),
+    estimates=True,
+    signals=SIGNALS,
+)

@@ -59,4 +59,5 @@ class PaperSettings(NetworkSettings, frozen=True):
         return Dnn(session, Identifier(session, network, self._weights(), rows(self.beta)), gains)
 
 
-SPEC = built_in("dnn-paper", PaperSettings, needs=("velocity_ft_s", "altitude_ft"), estimates=True)
+LIVE = ("k_velocity", "k_altitude", "eta", "lambda", "p", "injection")
+SPEC = built_in("dnn-paper", PaperSettings, live=LIVE, needs=("velocity_ft_s", "altitude_ft"), estimates=True)

@@ -34,6 +34,9 @@ cdef class Dnn(Law):
         self.gains = gains
         self.elevator_row = PITCH_RATE if self.gains.cascade else ALTITUDE
 
+    def adopt(self, Dnn twin not None):
+        self.gains, self.model.net = twin.gains, twin.model.net
+
     cdef void step(self, int64_t tick, const Sample* sample, double* command) noexcept nogil:
         self.model.take_in(sample)
         if self.model.seen & self.needed == self.needed:

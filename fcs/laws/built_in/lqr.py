@@ -25,4 +25,4 @@ class LqrSettings(Table, frozen=True):
         return Lqr(session, self.gain, self.thrust_gain)
 
 
-SPEC = built_in("lqr", LqrSettings, needs=STATES[:5])
+SPEC = built_in("lqr", LqrSettings, needs=STATES[:5], live=LqrSettings.__struct_fields__)

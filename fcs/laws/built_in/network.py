@@ -10,6 +10,7 @@ from fcs.tables import Finite, NonNegative, Table
 
 N = len(STATES)
 VELOCITY, ALTITUDE, PITCH_RATE = 0, 2, 4
+LOOP_GAINS = ("k_velocity", "k_altitude", "k_gamma", "k_alpha", "k_pitch_rate")
 
 # Beyond -10 /s, forward Euler would be unstable at the lowest rate.
 Pole = Annotated[float, Meta(ge=-10, lt=0)]

@@ -57,6 +57,14 @@ cdef class Lqr(Regulator):
         self.gain = gain
         self.thrust_gain = thrust_gain
 
+    def adopt(self, Lqr twin not None):
+        """What the integrators already give stays as it is."""
+        cdef int i, j
+        for i in range(N_INPUTS):
+            for j in range(RIGID, FED_BACK):
+                self.engaged[i] += (twin.gain[i][j] - self.gain[i][j]) * self.integral[j - RIGID]
+        self.gain, self.thrust_gain = twin.gain, twin.thrust_gain
+
     cdef void step(self, int64_t tick, const Sample* sample, double* command) noexcept nogil:
         cdef int i, j
         if not self.observe(sample):
@@ -108,6 +116,9 @@ cdef class Backstepping(Regulator):
         Law.__init__(self, session)
         self.model = model
         self.k = steps
+
+    def adopt(self, Backstepping twin not None):
+        self.k = twin.k
 
     cdef void step(self, int64_t tick, const Sample* sample, double* command) noexcept nogil:
         if not self.observe(sample):

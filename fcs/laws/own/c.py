@@ -7,13 +7,13 @@ from fcs import scratch
 from fcs.errors import InputError
 from fcs.laws.own import identity, library, native
 from fcs.laws.own.library import Library
-from fcs.laws.spec import LawSpec, Settings, checked_signals, refuse_unknown
+from fcs.laws.spec import LawSpec, Live, Settings, checked_signals, refuse_unknown
 from fcs.link.handshake import Welcome
 from fcs.signals import STATES
 from fcs.tables import Finite, convert
 
 HEADER = Path(__file__).with_name("fahv_law.h")
-SYMBOL = "fahv_law"
+SYMBOL, RETUNE = "fahv_law", "fahv_retune"
 
 
 def files(law: str) -> dict[str, Path]:
@@ -36,6 +36,7 @@ def load(law: str) -> LawSpec:
             needs, listed, names = native.describe(first.address(SYMBOL))
         except ValueError as error:
             raise InputError(f"{law}: {error}") from None
+        retunes = bool(first.address(RETUNE))
     defaults, signals = dict(listed), checked_signals(law, names)
     if len(defaults) < len(listed) or "law" in defaults:
         raise InputError(f"{law}: each setting needs a name of its own, other than law")
@@ -52,6 +53,9 @@ def load(law: str) -> LawSpec:
             session, own, own.address(SYMBOL), [settings[key] for key in defaults], len(signals)
         )
 
+    def retune(flying: native.CLaw, session: Welcome, settings: Settings, changes: Settings) -> None:
+        flying.retune(RETUNE, [settings[key] for key in defaults])
+
     return LawSpec(
         str(Path(law).absolute()),
         settle,
@@ -59,4 +63,5 @@ def load(law: str) -> LawSpec:
         lambda settings: tuple(name for bit, name in enumerate(STATES) if needs >> bit & 1),
         signals=lambda settings: signals,
         code_sha256=identity.of_contents({"": image}),
+        live=Live(dict, retune) if retunes else None,
     )

@@ -60,6 +60,10 @@ typedef struct {
 
 __attribute__((visibility("default"))) extern const fahv_law_v1 fahv_law;
 
+/* Optional. Define it to let the settings change in flight. It is called between two steps, with all
+ * the settings. To refuse them, change nothing and return a message; the flight then goes on. */
+__attribute__((visibility("default"))) const char *fahv_retune(const double *settings);
+
 #ifdef __cplusplus
 }
 #endif

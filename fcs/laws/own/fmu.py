@@ -13,7 +13,7 @@ from fcs.laws.own.fmu_archive import Archive
 from fcs.laws.own.fmu_law import FmuLaw
 from fcs.laws.own.fmu_model import DOUBLE, INPUTS, SINGLE, Model
 from fcs.laws.own.library import Library
-from fcs.laws.spec import LawSpec, NotHereError, Settings
+from fcs.laws.spec import LawSpec, Live, NotHereError, Settings
 from fcs.link.handshake import Welcome
 from fcs.signals import STATES
 
@@ -91,12 +91,16 @@ def load(law: str) -> LawSpec:
         )
         if singles := sum(variable.type == SINGLE for variable in binding.signals.values()):
             built.read_singles(unpacked.function(f"Get{SINGLE}"), singles)
-        for variable, value in model.parameter_values(settings, law).items():
-            built.set_parameter(
-                unpacked.function(f"Set{variable.type}"), variable.reference, ctypes.addressof(value)
-            )
+        set_parameters(built, settings)
         return built
 
+    def set_parameters(flying: FmuLaw, settings: Settings) -> None:
+        for variable, value in model.parameter_values(settings, law).items():
+            flying.set_parameter(f"Set{variable.type}", variable.reference, ctypes.addressof(value))
+
+    live = Live(
+        model.tunable_values, lambda flying, session, settings, changes: set_parameters(flying, changes)
+    )
     return LawSpec(
         str(Path(law).absolute()),
         settle,
@@ -104,6 +108,7 @@ def load(law: str) -> LawSpec:
         needs=lambda settings: tuple(name for name in model.bind(settings, law).inputs if name in STATES),
         signals=lambda settings: tuple(model.bind(settings, law).signals),
         code_sha256=identity.of_contents({"": archive.data}),
+        live=live if any(one.tunable for one in model.parameters.values()) else None,
     )
 
 

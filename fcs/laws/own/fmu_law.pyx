@@ -70,9 +70,10 @@ cdef class FmuLaw(NativeLaw):
         """The last `count` outputs are in single precision."""
         self.single_getter, self.single_count = <void*>getter, count
 
-    def set_parameter(self, size_t setter, unsigned int reference, size_t address):
+    def set_parameter(self, setter, unsigned int reference, size_t address):
         """`address` is that of a value of the setter's type."""
-        self.setter, self.parameter, self.value = <void*>setter, reference, <void*>address
+        self.setter = <void*><size_t>self.library.function(setter)
+        self.parameter, self.value = reference, <void*>address
         if not self.failed:
             self.call(set_parameter)
 

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from fcs.errors import InputError
 from fcs.laws.spec import Settings, checked_signals, refuse_unknown
 from fcs.signals import COMMANDS, SIGNALS, STATES
-from fcs.tables import convert, suggestion
+from fcs.tables import convert, flattened, suggestion
 
 NAMES = "names"  # the key of [controller] that maps our names to the FMU's
 INPUTS = {name: SIGNALS[name].unit for name in STATES} | {
@@ -56,6 +56,12 @@ class Variable(NamedTuple):
     is_array: bool
     minimum: float
     maximum: float
+    tunable: bool
+    start: str
+
+    @property
+    def kind(self) -> Any:
+        return {"Boolean": bool, "String": str}.get(self.type, int if "Int" in self.type else float)
 
 
 class Binding(NamedTuple):
@@ -137,7 +143,7 @@ class Model:
 
     def parameter_values(self, settings: Settings, source: object) -> dict[Variable, Any]:
         """Each as its C type. A table stands for the dotted names inside it."""
-        flat = dict(_flattened({key: value for key, value in settings.items() if key != NAMES}))
+        flat = flattened({key: value for key, value in settings.items() if key != NAMES})
         refuse_unknown(flat, self.parameters, source)
         values = {}
         for name, value in flat.items():
@@ -146,9 +152,7 @@ class Model:
                 raise InputError(
                     f"{source}: {key}: an array or a parameter of type {variable.type} cannot be set"
                 )
-            kind = {"Boolean": bool, "String": str}.get(
-                variable.type, int if "Int" in variable.type else float
-            )
+            kind = variable.kind
             checked: Any = convert(value, kind, source, key)
             packed = C_TYPES[variable.type](checked.encode() if kind is str else checked)
             if kind in (int, float) and not (
@@ -158,6 +162,15 @@ class Model:
                 limits = f"{variable.minimum:g} to {variable.maximum:g}"
                 raise InputError(f"{source}: {key}: expected a {variable.type} from {limits}, got {value}")
             values[variable] = packed
+        return values
+
+    def tunable_values(self, settings: Settings) -> Settings:
+        """Of the parameters that the FMU lets change between steps."""
+        given, values = flattened(settings), {}
+        for name, one in self.parameters.items():
+            if one.tunable and not one.is_array and one.type in C_TYPES:
+                start = one.start in ("true", "1") if one.kind is bool else one.kind(one.start or one.kind())
+                values[name] = given.get(name, start)
         return values
 
     def _check(self, name: str, variable: Variable) -> None:
@@ -184,14 +197,6 @@ class Model:
             element.find("Dimension") is not None,
             float(stated.get("min", "-inf")),
             float(stated.get("max", "inf")),
+            element.get("variability") == "tunable",
+            stated.get("start", ""),
         )
-
-
-def _flattened(table: Settings, prefix: str = "") -> list[tuple[str, Any]]:
-    return [
-        pair
-        for key, value in table.items()
-        for pair in (
-            _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
-        )
-    ]

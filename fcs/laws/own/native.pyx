@@ -10,6 +10,7 @@ from fcs.types cimport ELEVATOR, N_REFERENCES, PHI, Sample
 
 import signal
 
+from fcs.errors import InputError
 from fcs.laws.spec import LawError
 
 
@@ -61,6 +62,8 @@ cdef extern from * nogil:
     """
     void* REFERENCES_OF(fahv_input* measured)
     const char* SIGNAL_NAME(const fahv_law_v1* law, int index)
+
+ctypedef const char* (*Retune)(const double* settings) noexcept nogil
 
 
 cdef class NativeLaw(Law):
@@ -125,6 +128,8 @@ cdef class CLaw(NativeLaw):
     cdef double settings[FAHV_MAX_SETTINGS]
     cdef fahv_input measured
     cdef fahv_output out
+    cdef Retune retune_function
+    cdef const char* refusal
 
     def __init__(self, session, library, size_t address, settings, int signal_count):
         NativeLaw.__init__(self, session, library, signal_count)
@@ -134,6 +139,16 @@ cdef class CLaw(NativeLaw):
             self.settings[i] = value
         if self.law.start:
             self.call(start_c)
+
+    def retune(self, symbol, settings):
+        """`symbol` names the library's function that takes them."""
+        before, self.refusal = self.settings, NULL
+        self.retune_function = <Retune><size_t>self.library.address(symbol)
+        for i, value in enumerate(settings):
+            self.settings[i] = value
+        if self.call(retune_c) and self.refusal:
+            self.settings = before
+            raise InputError(self.refusal.decode("utf-8", "replace"))
 
     cdef void step(self, int64_t tick, const Sample* sample, double* command) noexcept nogil:
         if not hold(&self.held, sample, self.needed) or self.failed:
@@ -158,6 +173,10 @@ cdef void start_c(void* law) noexcept nogil:
 
 cdef void step_c(void* law) noexcept nogil:
     (<CLaw>law).complaint = (<CLaw>law).law.step(&(<CLaw>law).measured, &(<CLaw>law).out)
+
+
+cdef void retune_c(void* law) noexcept nogil:
+    (<CLaw>law).refusal = (<CLaw>law).retune_function((<CLaw>law).settings)
 
 
 cdef void stop_c(void* law) noexcept nogil:

@@ -6,7 +6,7 @@ import io
 import sys
 from collections.abc import Mapping
 from contextlib import redirect_stdout, suppress
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from fcs.errors import InputError
 from fcs.laws.interface import REHEARSAL, Measurement, Reference
 from fcs.laws.own import identity, modules
 from fcs.laws.own.python_law import PythonLaw
-from fcs.laws.spec import LawSpec, NotHereError, Settings, checked_needs, checked_signals
+from fcs.laws.spec import LawSpec, Live, NotHereError, Settings, checked_needs, checked_signals
 from fcs.link.handshake import Welcome
 
 NONE = {"none": True}  # how a file holds None, which TOML lacks
@@ -79,9 +79,38 @@ def _spec(law: str, factory: Any, sha256: str) -> LawSpec:
         return PythonLaw(session, factory, _arguments(settings), signals(settings))
 
     needs = checked_needs(law, getattr(factory, "needs", ()))
+    live = Live(partial(_live_values, factory), _retune) if hasattr(factory, "retune") else None
     return LawSpec(
-        law, settle, start, lambda settings: needs, estimates=True, signals=signals, code_sha256=sha256
+        law,
+        settle,
+        start,
+        lambda settings: needs,
+        estimates=True,
+        signals=signals,
+        code_sha256=sha256,
+        live=live,
     )
+
+
+def _live_values(factory: Any, settings: Settings) -> Settings:
+    """The constructor's settings that `retune` takes too."""
+    taken = inspect.signature(factory.retune).parameters
+    takes_any = any(one.kind == one.VAR_KEYWORD for one in taken.values())
+    parameters = list(inspect.signature(factory).parameters.values())[1:]
+    defaults = {one.name: one.default for one in parameters if one.default is not one.empty}
+    return {key: value for key, value in (defaults | settings).items() if takes_any or key in taken}
+
+
+def _retune(flying: PythonLaw, session: Welcome, settings: Settings, changes: Settings) -> None:
+    """A parameter that `retune` names always gets its value, whether or not that has changed."""
+    named = inspect.signature(flying.law.retune).parameters
+    values = _live_values(type(flying.law), settings)
+    try:
+        flying.law.retune(
+            **_arguments({key: values[key] for key in values if key in named or key in changes})
+        )
+    except ValueError as error:
+        raise InputError(str(error)) from None
 
 
 def _arguments(settings: Settings) -> Settings:

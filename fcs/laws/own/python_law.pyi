@@ -5,6 +5,7 @@ from fcs.laws.law import Law
 from fcs.link.handshake import Welcome
 
 class PythonLaw(Law):
+    law: Any
     def __init__(
         self,
         session: Welcome,

@@ -17,9 +17,19 @@ cdef object new_tuple = tuple.__new__  # a named tuple's own constructor is Pyth
 cdef tuple ALL_NEW = (True,) * <int>N_STATES
 
 
+cdef tuple arguments(int64_t tick, double dt, Held* held, const Sample* sample):
+    """The measurement and the reference."""
+    cdef int i
+    valid = ALL_NEW
+    if sample.valid != ALL_VALID:
+        valid = tuple([<bint>(sample.valid >> i & 1) for i in range(N_STATES)])
+    measurement = new_tuple(Measurement, (tick, tick * dt, tuple(<list>held.state), valid))
+    return measurement, new_tuple(Reference, <list>(<Sample*>sample).reference)
+
+
 @cython.final
 cdef class PythonLaw(Law):
-    cdef object law
+    cdef readonly object law
     cdef dict columns
     cdef Held held
 
@@ -41,13 +51,9 @@ cdef class PythonLaw(Law):
                     self.fail(error)
 
     cdef call(self, int64_t tick, const Sample* sample, double* command):
-        cdef int i
         cdef double phi, elevator
-        valid = ALL_NEW
-        if sample.valid != ALL_VALID:
-            valid = tuple([<bint>(sample.valid >> i & 1) for i in range(N_STATES)])
-        measurement = new_tuple(Measurement, (tick, tick * self.dt, tuple(<list>self.held.state), valid))
-        answer = self.law.step(measurement, new_tuple(Reference, <list>(<Sample*>sample).reference))
+        measurement, reference = arguments(tick, self.dt, &self.held, sample)
+        answer = self.law.step(measurement, reference)
         try:
             phi, elevator = answer
         except (TypeError, ValueError):

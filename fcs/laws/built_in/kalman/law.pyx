@@ -38,6 +38,9 @@ cdef class DnnKalman(Law):
         self.trainer = Trainer(self.net, settings, initial_error, self.engaged[ELEVATOR])
         self.inverse = Inverse(self.net, gains)
 
+    def adopt(self, DnnKalman twin not None):
+        self.inverse.gains = twin.inverse.gains
+
     cdef void step(self, int64_t tick, const Sample* sample, double* command) noexcept nogil:
         cdef Forecast ahead
         cdef double elevator

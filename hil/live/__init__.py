@@ -1,0 +1,1 @@
+"""A flight in progress, from Python."""

@@ -1,0 +1,42 @@
+"""What another thread asks of a flight: to hold at a tick, and to take amended events.
+
+The tick thread never waits for that thread. It reads these fields, and writes only `obeyed` and `offer`.
+"""
+
+cimport cython
+from libc.stdint cimport INT64_MAX, int64_t
+
+from plant_server.record.ring cimport __ATOMIC_ACQUIRE, __ATOMIC_RELEASE, __atomic_load_n, __atomic_store_n
+from plant_server.world.channel cimport Channel
+from plant_server.world.schedule cimport Schedule
+
+NEVER = INT64_MAX
+
+
+@cython.final
+cdef class Steering:
+    def __init__(self):
+        self.hold(NEVER)
+
+    def hold(self, int64_t tick):
+        """Fly no tick from this one on."""
+        __atomic_store_n(&self.hold_at, tick, __ATOMIC_RELEASE)
+        __atomic_store_n(&self.orders, self.orders + 1, __ATOMIC_RELEASE)
+
+    @property
+    def held(self):
+        """Whether it has come to rest since the last `hold`."""
+        return __atomic_load_n(&self.obeyed, __ATOMIC_ACQUIRE) == self.orders
+
+    def propose(self, int64_t tick, events, earlier):
+        """`events` differ from the `earlier` ones only from `tick` on. No other offer may be pending."""
+        self.vehicle = Schedule(events.vehicle, earlier.vehicle)
+        self.sensors = Schedule(events.sensors, earlier.sensors)
+        self.downlink = Channel(events.downlink, earlier.downlink)
+        self.uplink = Channel(events.uplink, earlier.uplink)
+        self.offer_tick = tick
+        __atomic_store_n(&self.offer, Offer.PENDING, __ATOMIC_RELEASE)
+
+    @property
+    def outcome(self):
+        return Offer(__atomic_load_n(&self.offer, __ATOMIC_ACQUIRE))

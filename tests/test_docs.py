@@ -128,7 +128,7 @@ def test_every_scenario_key_is_documented_with_its_default():
     del documented["Key"]
     keys = dict(defaults(Scenario())) | dict(defaults(Command(), "commands."))
     assert documented.keys() == keys.keys()
-    for key in keys.keys() - {"commands", "controller", "faults", "excitation", "requirements"}:
+    for key in keys.keys() - {"commands", "controller", "faults", "excitation", "requirements", "retunes"}:
         assert value(documented[key][0]) == keys[key], key
 
 

@@ -104,6 +104,25 @@ def test_a_remote_flight_is_recorded_whole_and_replays(deployed):
     assert hil.replay("run").matches
 
 
+def test_a_flight_on_a_target_is_operated_live(deployed):
+    script = f"""
+import hil
+lenient = {{"link.hold_s": 5}}
+target = "{deployed.address}"
+with hil.start(target=target, duration_s=2, paused=True, out="run", overrides=lenient) as flight:
+    flight.step(300)
+    assert flight.tune(k_velocity=4) == 300 and flight.status["settings"]["k_velocity"] == 4
+    flight.resume()
+    flight.inject(kind="standard_noise")
+    flight.tune(k_altitude=0.5)
+    flight.wait()
+"""
+    with deployed.start(sys.executable, "-c", script) as process:
+        assert process.wait(60) == 0, process.communicate()
+    replay = hil.replay("run")
+    assert replay.matches and replay.law_rerun and hil.open_run("run").summary["changes"] == 3
+
+
 def test_strict_refuses_a_target_without_privileges(deployed):
     assert "refused priority" in deployed.hil("run", "--target", deployed.address, "--strict", status=2)
 

@@ -33,7 +33,7 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 def steps(options: argparse.Namespace) -> list[Target]:
-    """With no law, beside the same vehicle in NumPy. The command holds the trim, for as long as that lasts."""
+    """With no law, beside the same vehicle in NumPy. The command holds the trim."""
 
     def ours() -> float:
         with hil.start(mode="inprocess", law="external", rate_hz=20_000, duration_s=5) as flight:
@@ -105,7 +105,7 @@ def clicks(options: argparse.Namespace) -> list[Target]:
     for name, wait in WAITS.items():
         with watched("--set=limits.miss_and_slip_fraction=inf", *wait) as (_, page, _):
             page.evaluate(
-                "addEventListener('click', (click) => { window.clicked = performance.timeOrigin + click.timeStamp })"
+                "addEventListener('click', (e) => { window.clicked = performance.timeOrigin + e.timeStamp })"
             )
             page.wait_for_timeout(3000)
             delays_ms = []

@@ -3,7 +3,7 @@ import { $, ask, element, say } from "./common.js";
 
 const FIRST = "velocity_error_ft_s,altitude_error_ft,altitude_ft,alpha_deg,elevator_deg,phi";
 const MOST = 12;
-const AXIS = { gridcolor: "#e6eaee", zeroline: false, fixedrange: true, exponentformat: "e" };
+const AXIS = { gridcolor: "#e6eaee", zeroline: false, fixedrange: true };
 
 const kept = new URLSearchParams(location.hash.slice(1));
 let titles = {};
@@ -71,7 +71,7 @@ function draw(chart, x, range) {
     margin: { l: 62, r: 14, t: 4, b: 22 },
     font: { family: "system-ui, sans-serif", size: 11 },
     xaxis: { ...AXIS, range, ticksuffix: " s" },
-    yaxis: { ...AXIS },
+    yaxis: { ...AXIS, tickformat: ".8~g" },
   };
   const line = { x, y, mode: "lines", line: { color: "#0072b2", width: 1.4 } };
   Plotly.react(chart.plot, [line], layout, { staticPlot: true, responsive: true });

@@ -3,12 +3,16 @@ BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 # The tests start hundreds of processes, and each would compile its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
-PYX := $(shell find fcs plant_server hil -name '*.pyx')
+PYX := $(shell find fcs plant_server hil tools -name '*.pyx')
 PXD := $(shell find fcs plant_server hil -name '*.pxd')
+# One worker more than there are cores, since many tests wait for another process.
+PYTEST = pytest -n $$(($$(nproc) + 1)) --dist loadgroup
+BUILD_REQUIREMENTS = $(shell $(PYTHON) -c 'import shlex, tomllib; \
+	print(shlex.join(tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"]))' 2>/dev/null)
 COMPILED := $(PYX) $(PXD) $(wildcard fcs/laws/own/*.h) setup.py pyproject.toml fcs/compiler.toml
 
 .PHONY: run demo test test-browser test-fuzz test-install test-soak test-target test-identify test-fmu test-tune test-laws bench bench-live lint build clean
-.PHONY: lint-python lint-cython dev-requirements extensions
+.PHONY: board test-board test-versions lowest newest lint-python lint-cython dev-requirements extensions
 
 run: build
 	$(BIN)/hil run --duration 20
@@ -17,13 +21,12 @@ run: build
 demo: build
 	$(BIN)/hil run --console --open --set realtime.wait=economy --set link.frames=datagram
 
-# One worker more than there are cores, since many tests wait for another process.
 test: lint
-	$(BIN)/pytest -n $$(($$(nproc) + 1)) --dist loadgroup
+	$(BIN)/$(PYTEST)
 
 # Python itself has no sanitizer, so the runtime is preloaded, and its leaks at exit are not ours.
 test-fuzz: .venv/dev
-	HIL_SANITIZE=1 $(BIN)/python setup.py -q build --build-base build/sanitize --build-lib build/sanitize/lib
+	HIL_HARNESS=1 HIL_SANITIZE=1 $(BIN)/python setup.py -q build --build-base build/sanitize --build-lib build/sanitize/lib
 	LD_PRELOAD=$$($(CC) -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 \
 		PYTHONPATH=build/sanitize/lib $(BIN)/python tools/fuzz_frames.py --sanitized
 
@@ -40,6 +43,34 @@ test-soak: .venv/dev
 test-target: .venv/dev
 	tools/prepare_target_tests.sh
 	$(BIN)/pytest -m slow -s tests/target
+
+board: build/board/disk.img
+	$(PYTHON) tools/board/emulator.py build/board build/board-state
+
+test-board: .venv/dev build/board/disk.img newest build/release-0.1.0/built
+	$(BIN)/pytest -m slow -x --durations=0 tests/board
+
+test-versions: lowest newest
+	cd build/versions/lowest && $(BIN)/$(PYTEST)
+	cd build/versions/newest && $(BIN)/$(PYTEST)
+
+lowest: .venv/tools
+	tools/build_copy.sh lowest $(BIN)/python
+
+newest: build/newest-python/bin/python
+	tools/build_copy.sh newest $<
+
+build/release-0.1.0/built: | .venv/dev
+	mkdir -p $(@D)
+	git archive b3271d9 | tar -x -C $(@D)
+	cd $(@D) && python setup.py -q build_ext --inplace
+	touch $@
+
+build/board/disk.img: tools/board/build_image.sh
+	tools/board/build_image.sh build/board
+
+build/newest-python/bin/python:
+	micromamba create -q -y -p build/newest-python -c conda-forge 'python>=3.14' pip
 
 test-identify: .venv/dev
 	$(BIN)/pytest -m slow -s --durations=5 tests/identify
@@ -60,11 +91,11 @@ test-tune: .venv/dev
 bench: .venv/dev
 	$(BIN)/pytest tests/benchmarks --benchmark-enable --benchmark-columns=median,iqr,rounds
 	$(BIN)/python tools/audit/tick_path.py
-	$(BIN)/python tools/peers/compare.py
+	PYTHONPATH=. $(BIN)/python tools/peers/compare.py
 
 # Needs Chromium, real-time privileges, and a quiet machine for 16 minutes.
 bench-live: .venv/dev
-	$(BIN)/python tools/peers/live.py
+	PYTHONPATH=. $(BIN)/python tools/peers/live.py
 
 lint: .venv/dev
 	$(MAKE) -j2 --output-sync lint-python lint-cython
@@ -81,14 +112,16 @@ lint-cython:
 build: .venv/built
 
 .venv/tools:
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q --no-compile 'setuptools>=77' 'Cython>=3.1'
-	touch $@
+	@tools/check_prerequisites.sh '$(PYTHON)' '$(CC)'
+	@echo "Making a virtual environment in .venv"
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install -q --disable-pip-version-check --no-compile $(BUILD_REQUIREMENTS)
+	@touch $@
 
 .venv/built: $(COMPILED) .venv/tools
-	$(BIN)/pip install -q --no-build-isolation -e .
-	touch $@
+	@echo "Installing the dependencies and compiling the extensions. The first time, this takes a few minutes."
+	@$(BIN)/pip install -q --disable-pip-version-check --no-build-isolation -e .
+	@touch $@
 
 # The requirements are installed while the extensions compile.
 .venv/dev: $(COMPILED) .venv/tools
@@ -101,8 +134,8 @@ dev-requirements:
 	$(BIN)/pip install -q --no-compile -r .venv/requirements.txt
 
 extensions:
-	$(BIN)/pip install -q --no-deps --no-build-isolation -e .
+	HIL_HARNESS=1 $(BIN)/pip install -q --no-deps --no-build-isolation -e .
 
 clean:
 	rm -rf .venv build dist *.egg-info
-	find fcs plant_server hil -name '*.so' -delete
+	find fcs plant_server hil tools -name '*.so' -delete

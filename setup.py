@@ -1,4 +1,8 @@
-"""Compiles every .pyx file. Set HIL_SANITIZE=1 for AddressSanitizer, UBSan and bounds checks."""
+"""Compiles every .pyx file.
+
+HIL_HARNESS=1 adds the module that the tests need.
+HIL_SANITIZE=1 adds AddressSanitizer, UBSan and bounds checks.
+"""
 
 import os
 import tomllib
@@ -22,7 +26,12 @@ extensions = [
         depends=list(map(str, source.parent.glob("*.h"))),
         libraries=["m"],
     )
-    for package in ("fcs", "plant_server", "hil")
+    for package in (
+        "fcs",
+        "plant_server",
+        "hil",
+        *(["tools"] if os.environ.get("HIL_HARNESS") == "1" else []),
+    )
     for source in sorted(Path(package).rglob("*.pyx"))
 ]
 

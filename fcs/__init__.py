@@ -1,3 +1,3 @@
 """What runs on the flight computer: control laws, the link, the real-time layer and their loop."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

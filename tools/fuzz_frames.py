@@ -21,6 +21,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM, ChaCha20Poly1305
 
 from fcs.link import frames, handshake
 from fcs.link.datagrams import DatagramWire, has_aes_gcm
+from tools import harness
 
 LARGEST = 2**53
 FORMATS = dict(zip(range(0xCA, 0xD4), "fdBHIQbhiq", strict=True))  # msgpack's number tags, for struct
@@ -209,7 +210,7 @@ def fuzz_datagrams(count: int, seed: int, aes_gcm: bool = False) -> int:
             data = chance.choice([sealed, last, sealed * 200, mutate(sealed, last, chance)])[:60_000]
             peer.sendto(data, plant.getsockname())
             select.select([plant], [], [], 5)
-            found = wire.take_frame()
+            found = harness.take_frame(wire)
             if found != (frame if data == sealed else None):
                 sys.exit(f"datagram {counter}: {data.hex()} gave {found!r}")
             last, opened = (sealed, opened + 1) if found else (last, opened)

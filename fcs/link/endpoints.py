@@ -19,18 +19,26 @@ def checked(endpoint: str, *, secured: bool, remedy: str = "needs CURVE keys; se
         if len(bytes(path)) > MAX_IPC_PATH:
             raise InputError(f"endpoint {endpoint}: the path is longer than {MAX_IPC_PATH} bytes")
         return endpoint
-    tcp = re.fullmatch(r"tcp://(\[[0-9A-Fa-f:.]+\]|[\w.*-]+):(\*|\d{1,5})", endpoint, re.ASCII)
-    if not tcp or (tcp[2] != "*" and int(tcp[2]) > 65535):
+    parts = re.fullmatch(r"tcp://(\[[0-9A-Fa-f:.]+(?:%[\w.-]+)?\]|[\w.*-]+):(\*|\d{1,5})", endpoint, re.ASCII)
+    if not parts or (parts[2] != "*" and int(parts[2]) > 65535):
         raise InputError(f"endpoint {endpoint}: expected tcp://HOST:PORT or ipc://PATH")
-    host = "127.0.0.1" if tcp[1] == "localhost" else tcp[1]
+    host = "127.0.0.1" if parts[1] == "localhost" else parts[1]
     if not secured and not _is_loopback(host):
         raise InputError(f"endpoint {endpoint}: an address beyond loopback {remedy}")
-    return f"tcp://{host}:{tcp[2]}"
+    return f"tcp://{host}:{parts[2]}"
 
 
 def ipc_path(endpoint: str) -> Path | None:
     path = endpoint.removeprefix("ipc://")
     return Path(path) if path and path != endpoint else None
+
+
+def tcp(address: str, port: object) -> str:
+    return f"tcp://[{address}]:{port}" if ":" in address else f"tcp://{address}:{port}"
+
+
+def with_port_of(endpoint: str, other: str) -> str:
+    return f"{endpoint.rpartition(':')[0]}:{other.rpartition(':')[2]}"
 
 
 def refuse_taken(path: Path, kind: int = socket.SOCK_STREAM) -> None:

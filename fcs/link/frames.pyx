@@ -217,27 +217,12 @@ cdef bint is_map(const unsigned char* data, Py_ssize_t size) noexcept nogil:
     return size > 0 and (data[0] & 0xF0 == 0x80 or data[0] == 0xDE or data[0] == 0xDF)
 
 
-def pack_sensor(SensorFrame frame):
-    cdef unsigned char out[MAX_FRAME]
-    return out[:encode_sensor(&frame, out)]
-
-
 cdef dict command_fields(const CommandFrame* frame):
     """`signals` and `skipped` hold only the entries that there are."""
     cdef dict fields = frame[0]
     del fields["signals"][fields.pop("signal_count"):]
     del fields["skipped"][fields.pop("skips"):]
     return fields
-
-
-def pack_command(fields):
-    cdef unsigned char out[MAX_FRAME]
-    skips = len(fields["skipped"])
-    padded = fields["skipped"] + [[0, 0]] * (MAX_SKIPS - skips)
-    count = len(fields["signals"])
-    signals = {"signal_count": count, "signals": fields["signals"] + [0] * (MAX_SIGNALS - count)}
-    cdef CommandFrame frame = fields | signals | {"skips": skips, "skipped": padded}
-    return out[:encode_command(&frame, out)]
 
 
 def unpack(data, int signal_count=0):

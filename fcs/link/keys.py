@@ -8,9 +8,11 @@ NAME.key_secret            goes to that controller
 
 import os
 import re
+import struct
 from pathlib import Path
 
 import zmq
+from zmq.utils import z85
 
 from fcs.errors import InputError
 
@@ -69,11 +71,18 @@ def _read(path: Path) -> tuple[bytes, bytes | None]:
         public, secret = load_certificate(path)
     except (OSError, ValueError) as error:
         raise InputError(f"{error}; make keys with `hil keys`") from None
-    if not all(
-        re.fullmatch(rb"[\w.:+=^!/*?&<>()\[\]{}@%$#-]{40}", key) for key in (public, secret or public)
-    ):
+    if not all(map(_is_z85, (public, secret or public))):
         raise InputError(f"{path}: a CURVE key is 40 Z85 characters")
+    if secret and zmq.curve_public(secret) != public:
+        raise InputError(f"{path}: its public key does not belong to its secret key")
     return public, secret
+
+
+def _is_z85(key: bytes) -> bool:
+    try:
+        return len(key) == 40 and len(z85.decode(key)) == 32
+    except (KeyError, struct.error):  # a foreign character, or a group that is too large
+        return False
 
 
 def _write_pair(secret_file: Path, public_file: Path) -> None:

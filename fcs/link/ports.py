@@ -48,6 +48,7 @@ class Port:
                 self._held.callback(self._path.unlink, missing_ok=True)
             elif address[0] == "::":  # on every address, it must answer from the one that was dialled
                 datagrams.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_RECVPKTINFO, 1)
+                datagrams.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)  # as libzmq does
             elif address[0] == "0.0.0.0":
                 datagrams.setsockopt(socket.IPPROTO_IP, IP_PKTINFO, 1)
             datagrams.bind(address)

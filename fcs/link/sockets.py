@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import zmq
 
@@ -12,13 +13,15 @@ from fcs.errors import InputError
 from fcs.link import endpoints, keys, ports
 from fcs.link.datagrams import DatagramWire
 
-# libzmq hangs up on a peer whose message is larger; up to here, oversized frames are counted.
+# libzmq hangs up on a peer that sends a larger part; up to here, oversized frames are counted.
+# It has no limit on the number of parts: see docs/security.md.
 HANG_UP_BYTES = 2**20
 RECEIVE_QUEUE = 128
 SEND_QUEUE = 2000
 LINGER_MS = 200
 DEAD_LINK_MS = 1000
 REDIAL_MS = 500
+HANDSHAKE_MS = 5000  # for which a stranger can hold a connection, and up to HANG_UP_BYTES of memory
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ def bind(stack: ExitStack, socket: zmq.Socket[bytes], endpoint: str) -> str:
     path = endpoints.ipc_path(endpoint)
     if path:
         endpoints.refuse_taken(path)
-    socket.ipv6 = "[" in endpoint
+    socket.ipv6 = "[" in endpoint or endpoint.startswith("tcp://*:")  # libzmq then takes IPv4 as well
     umask = os.umask(0o177)
     try:
         socket.bind(endpoint)
@@ -79,7 +82,8 @@ def bind(stack: ExitStack, socket: zmq.Socket[bytes], endpoint: str) -> str:
         os.umask(umask)
     if path:
         stack.callback(path.unlink, missing_ok=True)
-    return socket.getsockopt_string(zmq.LAST_ENDPOINT)
+    bound = socket.getsockopt_string(zmq.LAST_ENDPOINT)
+    return endpoints.with_port_of(endpoint, bound) if "%" in endpoint else bound
 
 
 def _open(stack: ExitStack, kind: int, endpoint: str) -> tuple[zmq.Socket[bytes], set[int]]:
@@ -88,6 +92,7 @@ def _open(stack: ExitStack, kind: int, endpoint: str) -> tuple[zmq.Socket[bytes]
     socket.linger = LINGER_MS
     socket.maxmsgsize = HANG_UP_BYTES
     socket.tcp_maxrt = DEAD_LINK_MS  # unlike a heartbeat, this spares a peer that a debugger has stopped
+    socket.handshake_ivl = HANDSHAKE_MS
     socket.rcvhwm = RECEIVE_QUEUE
     socket.sndhwm = SEND_QUEUE
     socket.ipv6 = "[" in endpoint
@@ -104,11 +109,12 @@ def _require_keys(stack: ExitStack, socket: zmq.Socket[bytes], folder: Path) -> 
 
     socket.curve_publickey, socket.curve_secretkey = keys.own_pair(folder, keys.PLANT)
     socket.curve_server = True
-    keys.allow_list(folder)
+    allowed = keys.allow_list(folder)
     authenticator = ThreadAuthenticator(socket.context)
     authenticator.log.disabled = True  # strangers must not be able to fill the terminal
     authenticator.start()
-    authenticator.configure_curve(location=folder / "controllers")
+    # Given the folder, pyzmq would read its name as a glob pattern.
+    authenticator.configure_curve_callback("*", SimpleNamespace(callback=lambda domain, key: key in allowed))
     # Without an authenticator libzmq admits any key, so the socket closes first.
     stack.callback(authenticator.stop)
     stack.callback(socket.close)

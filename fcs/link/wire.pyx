@@ -33,10 +33,6 @@ cdef class Wire:
         cdef bytes data = encode(message)
         self.tell_sender(data, len(data))
 
-    def take_frame(self):
-        """For tests: the next message, if it is a frame."""
-        return self.last_message() if self.receive() == FRAME else None
-
     def last_message(self):
         return self.data[:self.size]
 

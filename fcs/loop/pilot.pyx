@@ -18,7 +18,8 @@ cdef double LARGEST_MEASUREMENT = 1e9
 cdef double LARGEST_REFERENCE = 1e30
 cdef double HANDOVER_S = 0.05
 cdef double RETUNE_FADE_S = 0.25
-cdef int FADES_APART = 10  # ticks; a fade starts by holding the command, so one on each tick would open the loop
+# In ticks. A fade starts by holding the command, so one on each tick would open the loop.
+cdef int FADES_APART = 10
 
 
 def engage(controller, session):
@@ -42,7 +43,7 @@ cdef class Pilot:
         self.handover_s = HANDOVER_S
 
     def schedule(self, int64_t tick, changes):
-        """Change some settings just before `tick`, or before the next one if that is past. Ticks must rise."""
+        """Change some settings just before `tick`, or before the next if that is past. Ticks must rise."""
         self.tuner.check(changes, "retunes")
         self.agenda.append((tick, changes))
         self.retune_at = self.agenda[0][0]
@@ -174,13 +175,3 @@ cdef class Pilot:
             raise ValueError(f"frame {frame.tick} is older than the next one expected, {self.next_tick}")
         self.answer(&frame, &out)
         return command_fields(&out)
-
-    def repeat(self, frames, int64_t count):
-        """Answer 16 `frames` in turn on the next `count` ticks, to time the step without Python."""
-        cdef SensorFrame[16] cycle = frames
-        cdef SensorFrame* frame
-        cdef CommandFrame out
-        for _ in range(count):
-            frame = &cycle[self.next_tick % 16]
-            frame.tick = frame.sample_tick = self.next_tick
-            self.answer(frame, &out)

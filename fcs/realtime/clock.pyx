@@ -4,6 +4,9 @@ from libc.stdint cimport int64_t
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 
+cdef extern from "<time.h>":  # Cython's posix.time leaves it to Python.h, whose stable ABI dropped it in 3.13
+    pass
+
 cdef extern from "<poll.h>" nogil:
     int ppoll(pollfd* fds, unsigned long count, const timespec* timeout, const void* signals)
 
@@ -79,22 +82,6 @@ cdef class Clock:
             self.sleep(watch, min(first, until))
         else:
             self.give_way(now)
-
-
-cdef class FakeClock(Clock):
-    """Time passes only in `on_sleep(until_ns)`, which a subclass defines and which moves `now_ns`."""
-
-    cdef public int64_t now_ns
-
-    def stay_awake(self, lead_ns, poll_ns, rest_ns, shares_core):
-        pass
-
-    cdef int64_t now(self) noexcept nogil:
-        return self.now_ns
-
-    cdef void sleep(self, Watch* watch, int64_t until) noexcept nogil:
-        with gil:
-            self.on_sleep(until)
 
 
 def read_ns(Clock clock):

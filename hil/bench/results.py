@@ -57,7 +57,7 @@ def load(path: Path) -> Results:
     path = path / FILE if path.is_dir() else path
     try:
         return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=Results)
-    except ValueError as error:
+    except (ValueError, msgspec.MsgspecError) as error:
         raise InputError(f"{path}: not a result of hil bench: {error}") from None
 
 

@@ -15,7 +15,10 @@ Connect = Annotated[
     str | None,
     Option(metavar="ENDPOINT", help="The service's plant. Default: the deploying machine, port 5555."),
 ]
-Include = Annotated[list[Path] | None, Option(metavar="PATH", help="A module or package of your own law.")]
+Include = Annotated[list[Path] | None, Option(metavar="PATH", help="A further module, package or file.")]
+Require = Annotated[
+    list[str] | None, Option(metavar="PACKAGE", help="One that a Python law imports, as in numpy==2.3.1.")
+]
 
 
 def bundle(
@@ -27,6 +30,7 @@ def bundle(
     key_name: KeyName = "controller",
     connect: Connect = None,
     include: Include = None,
+    require: Require = None,
     law: options.Law = None,
     assignments: options.Assignments = None,
 ) -> None:
@@ -40,7 +44,7 @@ def bundle(
     if not out.name.endswith((".tar.gz", ".tgz")):
         raise InputError(f"{out}: the name must end in .tar.gz")
     print(f"compiling for {arch} and Python {python}", file=sys.stderr)
-    write(Recipe(setup, arch, python, keys, key_name, connect, include or ()), out)
+    write(Recipe(setup, arch, python, keys, key_name, connect, include or (), require or ()), out)
     print(f"wrote {out} ({out.stat().st_size / 1e6:.1f} MB), which holds a secret key of {keys}")
 
 
@@ -50,6 +54,7 @@ def deploy(
         Path | None, Argument(metavar="[BUNDLE]", help="Default: one made now, to suit the target.")
     ] = None,
     scenario: Annotated[Path | None, Option(metavar="FILE", help="Whose controller to bundle.")] = None,
+    require: Require = None,
     rollback: Annotated[bool, Option("--rollback", help="Go back to the release before.")] = False,
 ) -> None:
     """Install the controller on a target over ssh, check it there, and switch over to it."""
@@ -57,8 +62,8 @@ def deploy(
     from hil.target import deploy as deployment
     from hil.target.ssh import Target
 
-    if bool(file) + bool(scenario) + rollback > 1:
-        raise InputError("give only one of BUNDLE, --scenario and --rollback")
+    if bool(file) + bool(scenario or require) + rollback > 1:
+        raise InputError("give only one of BUNDLE, --scenario with any --require, and --rollback")
     target = Target(address)
     if rollback:
         print(deployment.roll_back(target), end="")
@@ -66,5 +71,5 @@ def deploy(
     with scratch.folder() as temporary:
         if not file:
             file = temporary / "bundle.tar.gz"
-            bundle(scenario, *deployment.platform_of(target), out=file)
+            bundle(scenario, *deployment.platform_of(target), out=file, require=require)
         print(deployment.install(target, file), end="")

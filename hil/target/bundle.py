@@ -15,7 +15,7 @@ from fcs.link import endpoints, keys
 from fcs.tables import is_law_file
 from hil.files import replacing
 from hil.flying.prepare import Setup
-from hil.target import cross, law_files
+from hil.target import cross, law_files, python_law
 
 PAYLOAD = Path(__file__).with_name("payload")
 VERSION = 1
@@ -39,6 +39,7 @@ class Recipe:
     key_name: str = keys.CONTROLLER
     connect: str | None = None  # by default, the workstation that deploys it
     include: Sequence[Path] = ()
+    require: Sequence[str] = ()  # as pip takes them
 
 
 def write(recipe: Recipe, path: Path) -> None:
@@ -59,8 +60,7 @@ def write(recipe: Recipe, path: Path) -> None:
         root.chmod(0o700)
         setup = _with_law_file(recipe.setup, root, arch, compiler)
         add_settings(root, setup, recipe.key_folder, recipe.key_name)
-        _include(recipe.include, root / "lib")
-        cross.build(root / "lib", arch, recipe.python)
+        _fill(root / "lib", recipe, arch)
         shutil.copy(root / "lib/fcs/__main__.py", root / "lib")
         facts = {"version": VERSION, "release": __version__, "arch": arch, "python": recipe.python}
         (root / "bundle.json").write_text(json.dumps(facts | {"connect": connect}, indent=2))
@@ -106,11 +106,25 @@ def _with_law_file(setup: Setup, root: Path, arch: str, compiler: str) -> Setup:
     return setup._replace(controller=replace(setup.controller, spec=spec))
 
 
+def _fill(library: Path, recipe: Recipe, arch: str) -> None:
+    """With all that the controller imports beyond the standard library. What can be refused comes first."""
+    law = recipe.setup.controller.law
+    is_python = not (recipe.setup.controller.spec.built_in or is_law_file(law))
+    if recipe.require and not is_python:
+        raise InputError("--require: it would be ignored, because the law is not in Python")
+    cross.fetch(library, arch, recipe.python, recipe.require)
+    cross.copy_sources(library)
+    _include(recipe.include, library)
+    if is_python:
+        python_law.add_modules(law, library)
+    cross.compile_extensions(library, arch)
+
+
 def _include(paths: Sequence[Path], library: Path) -> None:
-    library.mkdir()
+    library.mkdir(exist_ok=True)
     for path in paths:
         name = path.resolve().name
-        if Path(name).stem in ("fcs", "zmq", "msgspec", "__main__") or (library / name).exists():
+        if Path(name).stem in ("__main__", *(entry.stem for entry in library.iterdir())):
             raise InputError(f"--include {path}: the bundle has a module of that name")
         if path.is_dir():
             left_out = shutil.ignore_patterns("__pycache__", ".*", "*.key_secret")

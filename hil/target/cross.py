@@ -40,10 +40,24 @@ def find_tools(arch: str) -> str:
     return name
 
 
-def build(library: Path, arch: str, python: str) -> None:
-    """Fill `library` with all that `fcs` imports beyond the standard library."""
-    compiler = find_tools(arch)
+def fetch(library: Path, arch: str, python: str, requirements: Sequence[str]) -> None:
+    """Unpack the target's wheels of `fcs`'s dependencies, and of `requirements` and theirs."""
+    pinned = [f"{name}=={importlib.metadata.version(name)}" for name in DEPENDENCIES]
+    glibcs = [*(f"_2_{minor}" for minor in range(28, 16, -1)), "2014"]
+    target = [f"--target={library}", f"--python-version={python}", "--only-binary=:all:"]
+    target += [f"--platform=manylinux{glibc}_{arch}" for glibc in glibcs]
+    _run(
+        [sys.executable, "-m", "pip", "install", "-q", "--no-compile", *target, "--", *pinned, *requirements]
+    )
+    shutil.rmtree(library / "bin", ignore_errors=True)  # scripts that name this machine's interpreter
+
+
+def copy_sources(library: Path) -> None:
     shutil.copytree(SOURCE, library / "fcs", ignore=_all_but_python)
+
+
+def compile_extensions(library: Path, arch: str) -> None:
+    compiler = find_tools(arch)
     with scratch.folder() as temporary, ThreadPoolExecutor(os.cpu_count()) as pool:
         # Debian's pyconfig.h picks a file by processor, and only ours is installed. The stable ABI
         # is the same on both: 64 bits, little-endian.
@@ -53,8 +67,7 @@ def build(library: Path, arch: str, python: str) -> None:
             and (own := multiarch / Path(sysconfig.get_path("include")).name).is_dir()
         ):
             shutil.copytree(own, Path(temporary, f"{arch}-linux-gnu", own.name))
-        jobs = [pool.submit(_fetch, library, arch, python)]
-        jobs += [
+        jobs = [
             pool.submit(_compile, source, library, compiler, Path(temporary))
             for source in SOURCE.rglob("*.pyx")
         ]
@@ -66,13 +79,6 @@ def _all_but_python(folder: str, names: list[str]) -> list[str]:
     return [
         name for name in names if not name.endswith(".py") and not Path(folder, name, "__init__.py").exists()
     ]
-
-
-def _fetch(library: Path, arch: str, python: str) -> None:
-    pinned = [f"{name}=={importlib.metadata.version(name)}" for name in DEPENDENCIES]
-    platforms = [f"--platform=manylinux{glibc}_{arch}" for glibc in ("_2_28", "2014")]
-    target = [f"--target={library}", f"--python-version={python}", "--only-binary=:all:", *platforms]
-    _run([sys.executable, "-m", "pip", "install", "-q", "--no-compile", "--no-deps", *target, *pinned])
 
 
 def _compile(source: Path, library: Path, compiler: str, temporary: Path) -> None:

@@ -1,7 +1,9 @@
 """Flies against the controller that is deployed on a target."""
 
 import json
+import re
 import shlex
+import socket
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -47,8 +49,7 @@ class OnTarget(Starter):
         except (ValueError, msgspec.MsgspecError) as error:
             raise InputError(f"{address}: its release is damaged; run hil deploy again: {error}") from None
         self._release = deployed.release
-        workstation = deployed.ssh.partition(" ")[0]  # our address, as the target sees it
-        self._host = f"[{workstation}]" if ":" in workstation else workstation
+        self._seen_as = deployed.ssh.partition(" ")[0]  # our address, as the target sees it
 
     def defaults(self, document: dict[str, Any]) -> None:
         document.setdefault("controller", dict(self._config.controller))
@@ -66,11 +67,30 @@ class OnTarget(Starter):
         return unloaded(law)
 
     def address(self, setup: Setup, private: Path) -> Address:
-        endpoint = setup.plan.scenario.link.endpoint or f"tcp://{self._host}:*"
+        endpoint = setup.plan.scenario.link.endpoint or endpoints.tcp(self._listening_address(), "*")
         if endpoints.ipc_path(endpoint):
             raise InputError(f"link.endpoint: a target cannot reach {endpoint}; use tcp://")
         keys.create(private / "keys")
         return Address(endpoint, private / "keys")
+
+    def _listening_address(self) -> str:
+        """A link-local address names an interface of the target's, and behind NAT the address is not ours."""
+        if "%" not in self._seen_as:
+            family = socket.AF_INET6 if ":" in self._seen_as else socket.AF_INET
+            with suppress(OSError), socket.socket(family) as probe:
+                probe.bind((self._seen_as, 0))
+                return self._seen_as
+        if not (address := self.target.own_address()):
+            raise InputError(
+                f"link.endpoint: {self.target.address} sees this machine as {self._seen_as}, which is not "
+                "one of its addresses; give one that the target can reach"
+            )
+        return address
+
+    def _to_dial(self, asked: str | None, bound: str) -> str:
+        """The plant's endpoint, as the target knows it."""
+        is_the_same_there = asked and not re.search(r"%|//(\*|0\.0\.0\.0|\[::\]):", asked)
+        return bound if is_the_same_there else endpoints.with_port_of(endpoints.tcp(self._seen_as, 0), bound)
 
     @contextmanager
     def start(self, setup: Setup, plant: Address, private: Path) -> Iterator[Child | None]:
@@ -81,7 +101,7 @@ class OnTarget(Starter):
         link = setup.plan.scenario.link
         # Should ssh itself be cut off, the controller still ends, once the plant has given up on it.
         patience_s = max(link.connect_timeout_s, link.reconnect_timeout_s + link.answer_timeout_s)
-        connect = shlex.quote(plant.endpoint.replace("//0.0.0.0:", f"//{self._host}:"))
+        connect = shlex.quote(self._to_dial(link.endpoint, plant.endpoint))
         fcs = f'{CURRENT}/fcs --connect {connect} --config "$d"/fcs.toml --keys "$d"/keys'
         link_law = f'ln -s {CURRENT}/{bundle.LAW_FOLDER} "$d"/'  # where the configuration looks for it
         script = unpacking(len(data), f"{link_law} && {fcs} --timeout {patience_s} --supervised")
@@ -99,5 +119,5 @@ class OnTarget(Starter):
     def facts(self) -> Facts:
         try:
             return msgspec.json.decode(self.target.ask(f"{CURRENT}/fcs --probe"), type=Facts)
-        except ValueError as error:
+        except (ValueError, msgspec.MsgspecError) as error:
             raise InputError(f"{self.target.address}: deploy this release there first: {error}") from None

@@ -4,7 +4,9 @@ import os
 import re
 import shlex
 import shutil
+import socket
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
 
 from fcs.errors import InputError
@@ -23,7 +25,26 @@ class Target:
             raise InputError(f"target {self.address!r}: expected USER@HOST")
 
     def command(self, script: str) -> list[str]:
-        """HIL_SSH may replace `ssh`, as in `ssh -p 2222`. The script runs in sh, whatever the login shell."""
+        """The script runs in sh, whatever the login shell."""
+        return [*self._ssh(), "--", self.address, f"sh -c {shlex.quote(script)}"]
+
+    def own_address(self) -> str | None:
+        """The one that this machine reaches the target from, unless ssh goes through another machine."""
+        listed = subprocess.run(
+            [*self._ssh(), "-G", "--", self.address], capture_output=True, text=True
+        ).stdout
+        settings = dict(line.partition(" ")[::2] for line in listed.splitlines())
+        if settings.keys() & {"proxyjump", "proxycommand"}:
+            return None
+        with suppress(OSError, KeyError):
+            family, kind, *_, place = socket.getaddrinfo(settings["hostname"], 22, type=socket.SOCK_DGRAM)[0]
+            with socket.socket(family, kind) as probe:
+                probe.connect(place)  # it picks a route, and sends nothing
+                return socket.getnameinfo(probe.getsockname(), socket.NI_NUMERICHOST)[0]
+        return None
+
+    def _ssh(self) -> list[str]:
+        """HIL_SSH may replace `ssh`, as in `ssh -p 2222`."""
         try:
             ssh = shlex.split(os.environ.get("HIL_SSH", "")) or ["ssh"]
         except ValueError as error:
@@ -31,7 +52,7 @@ class Target:
         if not shutil.which(ssh[0]):
             raise InputError(f"{ssh[0]} is missing; install the package openssh-client")
         options = ["-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "ServerAliveInterval=15"]
-        return [*ssh, *options, "--", self.address, f"sh -c {shlex.quote(script)}"]
+        return [*ssh, *options]
 
     def run(self, script: str, data: bytes = b"") -> str:
         """What the script printed."""

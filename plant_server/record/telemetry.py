@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-import msgspec
+import msgpack
 import numpy as np
 import zmq
 
@@ -17,6 +17,7 @@ class Publisher:
     def __init__(self, stack: ExitStack, endpoint: str, scenario: Scenario) -> None:
         self._shown_hz = scenario.telemetry.rate_hz
         self._rate_hz = scenario.rate_hz
+        self._pack = msgpack.Packer().pack
         # Its own context, and so its own I/O thread: the link's is on the tick path.
         self._socket = stack.enter_context(stack.enter_context(zmq.Context()).socket(zmq.PUB))
         self._socket.sndhwm = QUEUE
@@ -32,4 +33,4 @@ class Publisher:
         table = [columns[name].tolist() for name in names]
         for values in zip(*table, strict=True):
             fields = {name: value for name, value in zip(names, values, strict=True) if value == value}
-            self._socket.send(msgspec.msgpack.encode({"timestamp": fields["time_s"]} | fields))
+            self._socket.send(self._pack({"timestamp": fields["time_s"]} | fields))

@@ -9,7 +9,7 @@ from plant_server.world.faults import AnyFault, Fault, Gust, tick_at
 
 TARGETS = ("velocity_ft_s", "altitude_ft")
 
-AtATime = TypeVar("AtATime", Command, Retune)
+AtATime = TypeVar("AtATime", bound=Command | Retune)
 SomeFault = TypeVar("SomeFault", bound=Fault)
 
 

@@ -85,7 +85,8 @@ cdef class PlantLoop:
     cdef int64_t* released  # when each recent frame was due to leave
     cdef int64_t repeat_at, repeat_gap  # of a frame that may have been lost
     cdef Notice busy, ping, question
-    cdef int64_t question_for, reply_due  # the session that is yet to be asked, or -1; when it must have replied
+    cdef int64_t question_for  # the session that is yet to be asked, or -1
+    cdef int64_t reply_due
     cdef KeptMessage bad, farewell, reply
 
     def __init__(self, Flight flight not None, Wire wire not None, Clock clock not None, scenario, realtime):
@@ -212,7 +213,7 @@ cdef class PlantLoop:
         return Outcome.ENDED
 
     cdef Outcome stand_still(self) noexcept nogil:
-        """While the flight is held. Afterwards a controller gets time for its first answer, as at the start."""
+        """While the flight is held. The next frame then waits for its answer, as the first one does."""
         cdef int64_t now, ping_at = self.clock.now() + PAUSED_PING_NS
         cdef Received received
         while self.flight.attend() and not self.flight.stopped:

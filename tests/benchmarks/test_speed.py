@@ -13,6 +13,7 @@ from hil.flying import joined
 from hil.flying.prepare import prepare
 from plant_server.flight.flight import Flight
 from plant_server.world.faults import STANDARD_NOISE
+from tools import harness
 
 TICKS = 5000
 
@@ -41,7 +42,7 @@ def test_5000_law_steps(benchmark, law, rate_hz):
         frame["sample"]["state"], [*STANDARD_NOISE, *[1e-3] * 6], (16, 11)
     )
     cycle = [frame | {"sample": frame["sample"] | {"state": state}} for state in noisy.tolist()]
-    benchmark.pedantic(lambda: pilot.repeat(cycle, TICKS), setup=setup, rounds=200)
+    benchmark.pedantic(lambda: harness.repeat(pilot, cycle, TICKS), setup=setup, rounds=200)
     assert pilot.step(frame | {"tick": pilot.next_tick})["previous"] >= TICKS - 1
 
 
@@ -68,12 +69,12 @@ def test_5000_plant_steps(benchmark):
 
 def test_encode_a_sensor_frame_from_python(benchmark):
     frame = engaged("dnn")[1]
-    assert msgpack.unpackb(benchmark(frames.pack_sensor, frame))[5] == frame["sample"]["state"]
+    assert msgpack.unpackb(benchmark(harness.pack_sensor, frame))[5] == frame["sample"]["state"]
 
 
 def test_decode_a_sensor_frame_into_python(benchmark):
     frame = engaged("dnn")[1]
-    assert benchmark(frames.unpack, frames.pack_sensor(frame)) == frame
+    assert benchmark(frames.unpack, harness.pack_sensor(frame)) == frame
 
 
 @pytest.mark.parametrize("ending", ["csv", "parquet", "mat"])

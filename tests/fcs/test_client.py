@@ -5,6 +5,7 @@ from unittest.mock import Mock
 import msgpack
 import pytest
 import zmq
+from tools.harness import FakeClock
 
 from fcs.laws import catalogue
 from fcs.link import handshake
@@ -13,7 +14,6 @@ from fcs.link.sockets import Link
 from fcs.loop.client import Client
 from fcs.loop.pilot import Pilot
 from fcs.loop.ticks import ControllerLoop
-from fcs.realtime.clock import FakeClock
 from tests.support.peers import MALFORMED_FRAMES, MALFORMED_MAPS, OVERSIZED, sensor_frame, welcome
 
 

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 from tests.support.cockpit import ACTUATORS, HIGH, LEVEL, LOW, STATE, frame, make_pilot
 from tests.support.paper_laws import Flying, Printed
+from tools import harness
 
 SIGMA = np.array([0.5, 1e-4, 1, 3e-4, 5e-4, 0.01, 0.1, 0.01, 0.1, 0.01, 0.1])
 WEIGHTS = np.random.default_rng(1).normal(size=(11, 11))
@@ -65,5 +66,5 @@ def test_matches_the_equations(case, rate_hz, rough):
         inverted = np.diag(law.beta)[[0, 2 if "law" in settings else 4]]
         assert_allclose(answer["telemetry"], [*law.x, *inverted], rtol=1e-6, atol=1e-8)
         law.learn(y, u)
-        assert_allclose(pilot.law.model.weights, law.W, rtol=1e-6, atol=1e-6)
-        assert_allclose(pilot.law.model.betas, np.diag(law.beta), rtol=1e-6)
+        assert_allclose(harness.weights(pilot.law.model), law.W, rtol=1e-6, atol=1e-6)
+        assert_allclose(harness.betas(pilot.law.model), np.diag(law.beta), rtol=1e-6)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fcs.link import frames
-from tools import fuzz_frames
+from tools import fuzz_frames, harness
 
 FINITE = st.floats(allow_nan=False, allow_infinity=False) | st.integers(-(2**53), 2**53).map(float)
 NUMBER = FINITE | st.floats(width=32)
@@ -56,7 +56,7 @@ def fields(frame):
 @FEWER
 @given(FRAMES)
 def test_msgpack_reads_what_we_write(frame):
-    pack = frames.pack_sensor if frame[0] == 1 else frames.pack_command
+    pack = harness.pack_sensor if frame[0] == 1 else harness.pack_command
     assert repr(msgpack.unpackb(pack(fields(frame)))) == repr(
         frame
     )  # as text, nan is nan and -0.0 is not 0.0

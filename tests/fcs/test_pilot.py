@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from tests.support.cockpit import ACTUATORS, ALL_VALID, HIGH, LEVEL, LOW, STATE, frame, make_pilot
 from tests.support.inprocess import scripted
+from tools import harness
 
 gain = st.sampled_from([0, 1, 1e12]) | st.floats(0, 1e12)
 divisor = st.sampled_from([1e-9, 1e12]) | st.floats(1e-9, 1e12)
@@ -48,15 +49,15 @@ def test_commands_are_in_range_and_weights_finite(settings, rate_hz, tick, sampl
             command = pilot.step(frame(tick, *sample))["command"]
             assert np.array_equal(np.clip(command, LOW, HIGH), command)
             tick += 1
-    assert np.isfinite(pilot.law.model.weights).all()
-    assert np.isfinite(pilot.law.model.betas).all()
+    assert np.isfinite(harness.weights(pilot.law.model)).all()
+    assert np.isfinite(harness.betas(pilot.law.model)).all()
 
 
 @pytest.mark.parametrize("junk", [np.nan, np.inf, 1e308])
 def test_a_first_frame_with_a_junk_reference_leaves_no_trace(junk):
     pilot = make_pilot({})
     pilot.step(frame(0, reference=[7820, junk, 0, 85000, 0, 0]))
-    assert not np.any(pilot.law.model.weights)
+    assert not np.any(harness.weights(pilot.law.model))
     assert pilot.step(frame(1, STATE - np.eye(11)[0]))["command"][0] > ACTUATORS[0]
 
 

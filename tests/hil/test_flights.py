@@ -8,6 +8,7 @@ import pytest
 from hil.flying import inprocess
 from hil.flying.prepare import prepare
 from tests.support.inprocess import NOISE, fly
+from tools import harness
 
 THIN = {"every": 1000}
 
@@ -81,7 +82,7 @@ def largest_weights_after(hours):
     watched = setup._replace(controller=replace(setup.controller, build=build))
     run, _ = inprocess.fly(inprocess.InProcess(watched), None, lambda event: None, keep=False)
     assert run.summary.reasons == []
-    return np.abs(laws[0].model.weights).max(axis=1), laws[0].model.betas
+    return np.abs(harness.weights(laws[0].model)).max(axis=1), harness.betas(laws[0].model)
 
 
 def test_weights_stay_bounded_for_ten_noisy_hours():

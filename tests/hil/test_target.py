@@ -14,7 +14,7 @@ from fcs.realtime.probe import Facts
 from hil.bench import cases, doctor
 from hil.flying.prepare import prepare
 from hil.flying.starters import Local
-from hil.target import bundle
+from hil.target import bundle, python_law
 from hil.target.remote import OnTarget
 from hil.target.ssh import Target
 
@@ -117,3 +117,42 @@ def test_an_included_folder_brings_no_secret_key_and_replaces_nothing():
     Path("law.py").touch()
     with pytest.raises(InputError, match="a module of that name"):
         bundle._include([Path("law.py"), Path("mine/law.py")], Path("other"))
+
+
+def bundled_modules(law_text):
+    Path("gains").mkdir()
+    Path("gains/table.py").write_text("K = 1")
+    Path("piloting.py").write_text(law_text)
+    Path("lib/fcs").mkdir(parents=True)
+    python_law.add_modules("piloting:Law", Path("lib"))
+    return {str(path.relative_to("lib")) for path in Path("lib").rglob("*.py")}
+
+
+def test_a_python_laws_own_modules_are_bundled_and_optional_imports_are_let_be():
+    text = """
+import math, fcs.laws.interface
+from gains import table
+if TYPE_CHECKING:
+    import scipy
+try:
+    import numba
+except ImportError:
+    pass
+if __name__ == "__main__":
+    import hil
+"""
+    assert bundled_modules(text) == {"piloting.py", "gains/table.py"}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("import numpy as np", r"piloting.py: it imports numpy, .* add --require numpy==\d"),
+        ("def step():\n    from scipy.linalg import expm", "--require scipy=="),
+        ("import plant_server", "only fcs runs on a target"),
+        ("try:\n    import nowhere\nexcept KeyError:\n    pass", "imports nowhere"),
+    ],
+)
+def test_an_import_that_the_target_could_not_make_is_refused(text, cause):
+    with pytest.raises(InputError, match=cause):
+        bundled_modules(text)

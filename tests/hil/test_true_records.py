@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 import hil
-from fcs.link import frames
 from tests.conftest import ROOT
 from tests.support.fake_time import Script
 from tests.support.flights import USER_LAW
 from tests.support.peers import HELLO, PATIENCE_S
 from tests.support.terminal import hil_command
+from tools import harness
 
 
 def stored_controller(folder):
@@ -114,7 +114,7 @@ def test_a_released_controller_replays_although_it_reports_no_waiting():
             self.peer.send(HELLO | {"law": "dnn", "settings": self.setup.controller.settings})
 
         def answer(self, frame):
-            return frames.pack_command(self.pilot.step(frame) | {"missing": 0})
+            return harness.pack_command(self.pilot.step(frame) | {"missing": 0})
 
     Released().fly({"faults": [{"kind": "sensor_dropout", "signal": "gamma_rad", "duration_s": 0.01}]})
     replay = hil.replay("fake")

@@ -1,5 +1,4 @@
 import shutil
-import sys
 
 import pytest
 
@@ -25,6 +24,5 @@ def laws(fmus, library):
 
 
 @pytest.fixture(autouse=True)
-def _own_path_and_cache(monkeypatch, tmp_path):
-    monkeypatch.setattr(sys, "path", sys.path.copy())
+def _own_cache(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))

@@ -6,17 +6,18 @@ from unittest.mock import Mock
 
 import msgpack
 import zmq
+from tools.harness import FakeClock
 
 from fcs.link import frames, handshake
 from fcs.link.datagrams import DatagramWire
 from fcs.link.sockets import Link
 from fcs.loop.pilot import Pilot
-from fcs.realtime.clock import FakeClock
 from hil.flying.prepare import prepare
 from hil.results.run import open_run
 from plant_server.flight.conduct import Conductor
 from plant_server.server.server import Server
 from tests.support.peers import Peer
+from tools import harness
 
 MS = 1_000_000
 
@@ -66,7 +67,7 @@ class Script(FakeClock):
         self.send(handshake.encode(self.setup.controller.hello()))
 
     def answer(self, frame):
-        return frames.pack_command(self.pilot.step(frame))
+        return harness.pack_command(self.pilot.step(frame))
 
     def send(self, data):
         self.peer.send_raw([data])

@@ -14,6 +14,7 @@ import pytest
 from tests.conftest import ROOT, command_line
 
 WORKSTATION, BOARD, UID = "192.0.2.1", "192.0.2.2", 54321
+LINK_LOCAL_WORKSTATION, LINK_LOCAL_BOARD = "fe80::1", "fe80::2"
 
 
 def sh(line, **options):
@@ -37,10 +38,16 @@ class Lab:
         for space in (self.desk, self.board):
             sh(f"ip netns add {space}")
             stack.callback(sh, f"ip netns delete {space}")
-        sh(f"ip link add cable netns {self.desk} type veth peer name cable netns {self.board}")
-        for space, address in ((self.desk, WORKSTATION), (self.board, BOARD)):
-            for step in (f"address add {address}/30 dev cable", "link set cable up", "link set lo up"):
-                sh(f"ip -n {space} {step}")
+        sh(f"ip link add cable netns {self.desk} type veth peer name eth0 netns {self.board}")
+        ends = (
+            (self.desk, "cable", WORKSTATION, LINK_LOCAL_WORKSTATION),
+            (self.board, "eth0", BOARD, LINK_LOCAL_BOARD),
+        )
+        for space, name, address, link_local in ends:
+            sh(f"ip -n {space} link set {name} addrgenmode none up")
+            sh(f"ip -n {space} link set lo up")
+            sh(f"ip -n {space} address add {address}/30 dev {name}")
+            sh(f"ip -n {space} address add {link_local}/64 dev {name} nodad")
 
     def _start_sshd(self, stack):
         folder = self.folder
@@ -48,13 +55,13 @@ class Lab:
         os.chown(self.home, UID, UID)
         for key in ("host", "user"):
             sh(f"ssh-keygen -q -t ed25519 -N '' -f {folder / key}")
-        (folder / "known").write_text(f"{BOARD} {(folder / 'host.pub').read_text()}")
+        (folder / "known").write_text(f"board {(folder / 'host.pub').read_text()}")
         # The accounts exist only in sshd's mount namespace.
         accounts = (
             f"{name}:*:{uid}:{uid}::{self.home}:/bin/sh\n" for name, uid in (("pilot", UID), ("captain", 0))
         )
         (folder / "passwd").write_text(Path("/etc/passwd").read_text() + "".join(accounts))
-        options = f"-f /dev/null -h {folder}/host -o ListenAddress={BOARD} -o StrictModes=no -o PidFile=none"
+        options = f"-f /dev/null -h {folder}/host -o StrictModes=no -o PidFile=none"
         script = (
             f"mount --bind {folder}/passwd /etc/passwd && mount -t tmpfs none /run && mkdir /run/sshd && "
             f"exec /usr/sbin/sshd -D -e {options} -o AuthorizedKeysFile={folder}/user.pub"
@@ -64,7 +71,9 @@ class Lab:
             subprocess.Popen(["ip", "netns", "exec", self.board, "sh", "-c", script], stderr=log)
         )
         stack.callback(sshd.terminate)
-        self.ssh = f"ssh -F /dev/null -i {folder}/user -o UserKnownHostsFile={folder}/known"
+        self.ssh = (
+            f"ssh -F /dev/null -i {folder}/user -o HostKeyAlias=board -o UserKnownHostsFile={folder}/known"
+        )
         self.wait_for(lambda: "listening" in (folder / "sshd.log").read_text())
 
     def start(self, *words, **options):
@@ -91,7 +100,7 @@ class Lab:
     @contextmanager
     def losing(self, per_thousand):
         """Packets are lost on arrival, at both ends, so neither sender is told."""
-        rule = f"iifname cable numgen random mod 1000 <= {per_thousand - 1} counter drop"
+        rule = f"iifname != lo numgen random mod 1000 <= {per_thousand - 1} counter drop"
         for space in (self.desk, self.board):
             rules = f"table inet lossy {{ chain input {{ type filter hook input priority 0; {rule}; }}; }}"
             sh(f"ip netns exec {space} nft -f -", input=rules)
@@ -103,11 +112,12 @@ class Lab:
 
     @contextmanager
     def unplugged(self):
-        sh(f"ip -n {self.board} link set cable down")
+        sh(f"ip -n {self.board} link set eth0 down")
         try:
             yield
         finally:
-            sh(f"ip -n {self.board} link set cable up")
+            sh(f"ip -n {self.board} link set eth0 up")
+            sh(f"ip -n {self.board} address replace {LINK_LOCAL_BOARD}/64 dev eth0 nodad")
 
     @staticmethod
     def wait_for(condition):

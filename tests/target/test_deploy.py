@@ -1,20 +1,20 @@
-import hashlib
 import json
 import os
 import re
 import subprocess
 import sys
-import tarfile
 from contextlib import contextmanager
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
 import hil
+import tests.support.bundles
 from hil.target import cross
 from tests.support.own_laws import c_law
-from tests.target.conftest import UID, WORKSTATION
+from tests.target.conftest import LINK_LOCAL_BOARD, UID, WORKSTATION
 
 pytestmark = pytest.mark.slow
 
@@ -30,22 +30,7 @@ wait; rm stop
 
 @pytest.fixture
 def altered(bundles):
-    """The native bundle with one file changed, and its checksum too unless it is `damaged`."""
-
-    def alter(name, change, damaged=False):
-        with tarfile.open(bundles(os.uname().machine)) as archive:
-            archive.extractall("altered", filter="tar")
-        path, sums = Path("altered", name), Path("altered/SHA256SUMS")
-        before = hashlib.sha256(path.read_bytes()).hexdigest()
-        path.write_text(change(path.read_text()))
-        if not damaged:
-            sums.write_text(sums.read_text().replace(before, hashlib.sha256(path.read_bytes()).hexdigest()))
-        with tarfile.open("altered.tar.gz", "w:gz") as archive:
-            for entry in Path("altered").iterdir():
-                archive.add(entry, entry.name)
-        return "altered.tar.gz"
-
-    return alter
+    return partial(tests.support.bundles.altered, bundles(os.uname().machine), "altered.tar.gz")
 
 
 def flown_gain(lab, out):
@@ -165,6 +150,16 @@ def test_the_service_takes_either_kind_of_frames_in_turn(deployed, bundles):
         for number, frames in enumerate(["datagram", "zeromq", "datagram"]):
             assert fly_with_service(deployed, bundles.keys, f"run{number}", frames) == 3.125
             assert hil.open_run(f"run{number}").summary["frames"] == frames
+
+
+@pytest.mark.parametrize("frames", ["zeromq", "datagram"])
+def test_a_direct_cable_with_only_link_local_addresses(lab, bundles, frames):
+    address = f"pilot@{LINK_LOCAL_BOARD}%cable"
+    assert "[fe80::1%eth0]:5555" in lab.hil("deploy", address, bundles(os.uname().machine))
+    flight = ["run", "--mode=lockstep", "--duration=0.1", f"--set=link.frames={frames}"]
+    lab.hil(*flight, "--target", address)
+    with service(lab):
+        lab.hil(*flight, "--external", "--set=link.endpoint=tcp://*:5555", f"--set=link.keys={bundles.keys}")
 
 
 def test_a_target_without_a_controller_or_an_account_is_named(lab):

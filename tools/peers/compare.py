@@ -26,6 +26,7 @@ from hil.bench.cases import HOLDS_UNDER
 from hil.flying.prepare import prepare
 from hil.reports.tables import Table
 from plant_server.flight.histogram import Histogram
+from tools import harness
 
 HERE = Path(__file__).parent
 SCRATCH = tempfile.TemporaryDirectory()
@@ -265,7 +266,7 @@ def small(options: argparse.Namespace) -> list[Target]:
     sample = {"valid": 2**11 - 1, "state": plan.trim.state.tolist(), "reference": [7820, 0, 0, 85000, 0, 0]}
     frame = {"session": 0, "tick": 0, "sample_tick": 0, "sample": sample}
     step_ns = 1e4 * statistics.median(
-        timeit.repeat(lambda: pilot.repeat([frame] * 16, 100_000), number=1, repeat=15)
+        timeit.repeat(lambda: harness.repeat(pilot, [frame] * 16, 100_000), number=1, repeat=15)
     )
     return [
         ("controller step, ns", step_ns, "<=", 250),

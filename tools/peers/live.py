@@ -24,9 +24,7 @@ from playwright.sync_api import Page, expect, sync_playwright
 
 import hil
 from hil.reports.tables import Table
-
-sys.path.append(str(Path(__file__).parent.parent))
-import soak
+from tools import soak
 
 WAITS = {"default": (), "economy": ECONOMY}
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]

@@ -3,8 +3,6 @@ from typing import Any
 from fcs.link.handshake import Welcome
 
 class Identifier:
-    weights: list[list[float]]
-    betas: list[float]
     def __init__(
         self, session: Welcome, network: dict[str, Any], weights: list[list[float]], beta: list[float]
     ) -> None: ...

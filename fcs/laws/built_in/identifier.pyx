@@ -27,14 +27,6 @@ cdef class Identifier:
         if self.net.centred:
             self.u0 = session.actuators
 
-    @property
-    def weights(self):
-        return [[self.columns[j][i] for j in range(N_STATES)] for i in range(N_STATES)]
-
-    @property
-    def betas(self):
-        return [self.beta[i] for i in range(N_STATES)]
-
     cdef void take_in(self, const Sample* sample) noexcept nogil:
         if sample.valid & ~self.seen:
             self.engage(sample)

@@ -112,13 +112,13 @@ def _is_installed(origin: str) -> bool:
 def _imports(source: bytes, package: str) -> list[str]:
     """Every name that may be a module, in functions too. Importing will name a syntax error."""
     try:
-        return list(_names(ast.parse(source), package))
+        return list(imported_by(ast.walk(ast.parse(source)), package))
     except (SyntaxError, ValueError, ImportError):
         return []
 
 
-def _names(tree: ast.AST, package: str) -> Iterator[str]:
-    for node in ast.walk(tree):
+def imported_by(nodes: Iterable[ast.AST], package: str) -> Iterator[str]:
+    for node in nodes:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

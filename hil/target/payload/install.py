@@ -1,9 +1,10 @@
 """Installs the unpacked bundle around it for this user, or goes back to the release before.
 
-    python3 install.py [install | rollback | describe]
+    python3 install.py [install | rollback | describe | recover]
 
 It runs on the target, with the standard library alone. `current` is a symbolic link, which is
-switched in one step, and only to a release that has passed its checks here.
+switched in one step, and only to a release that has passed its checks here. Until the service has
+stayed up on it, the file `undo` holds the links as they were, in case the power fails.
 """
 
 import fcntl
@@ -22,6 +23,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 ROOT = Path.home().resolve() / ".local/share/fahv-hil"
 RELEASES = ROOT / "releases"
+UNDO = ROOT / "undo"
+LINKS = ("current", "previous")
 PORT = 5555
 RESTART_WAIT_S, STEADY_S = 10.0, 2.0
 
@@ -82,20 +85,38 @@ def stays_up(release: Path) -> bool:
 
 def switch(release: Path) -> None:
     """Make `release` current. If the service was running and now does not, undo it."""
-    working, previous = linked("current"), linked("previous")
-    os.sync()  # a power cut must not leave the link pointing at unwritten files
+    working = linked("current")
+    draft = ROOT / ".undo"
+    draft.write_text(json.dumps({name: (linked(name) or Path()).name for name in LINKS}))
+    os.sync()  # a power cut must not leave a link pointing at unwritten files
+    draft.replace(UNDO)
+    os.sync()
     point("current", release)
     point("previous", working)
     if working and (pid := service_pid(working)):
         os.kill(pid, signal.SIGTERM)
         if not stays_up(release):
-            point("current", working)
-            point("previous", previous)
+            recover()
             if pid := service_pid(release):
                 os.kill(pid, signal.SIGTERM)
             raise RefusedError(f"the service did not stay up, so {working.name} is back")
         print("the service has restarted")
+    forget_undo()
     print(f"{release.name} is current")
+
+
+def recover() -> None:
+    """Undo a switch that was not seen through."""
+    if UNDO.exists():
+        for name, release in json.loads(UNDO.read_text()).items():
+            point(name, RELEASES / release if release else None)
+        forget_undo()
+
+
+def forget_undo() -> None:
+    os.sync()
+    UNDO.unlink()
+    os.sync()  # so that what has been reported survives a power cut
 
 
 def install() -> None:
@@ -133,12 +154,15 @@ def rollback() -> None:
 
 
 def describe() -> None:
-    config = (HERE / "fcs.toml").read_text(encoding="utf-8")
-    print(json.dumps({"release": HERE.name, "config": config, "ssh": os.environ.get("SSH_CONNECTION", "")}))
+    release = linked("current") or HERE
+    config = (release / "fcs.toml").read_text(encoding="utf-8")
+    print(
+        json.dumps({"release": release.name, "config": config, "ssh": os.environ.get("SSH_CONNECTION", "")})
+    )
 
 
 def main() -> int:
-    actions = {"install": install, "rollback": rollback, "describe": describe}
+    actions = {"install": install, "rollback": rollback, "describe": describe, "recover": recover}
     action = actions.get(sys.argv[1] if sys.argv[1:] else "install")
     if not action:
         print(__doc__, file=sys.stderr)
@@ -146,8 +170,12 @@ def main() -> int:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a dropped connection must not stop a switch halfway
     RELEASES.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (ROOT / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
         try:
+            fcntl.flock(lock, fcntl.LOCK_EX | (fcntl.LOCK_NB if action is recover else 0))
+        except BlockingIOError:
+            return 1  # an installer is still watching this switch
+        try:
+            recover()
             action()
         except (RefusedError, OSError, ValueError, subprocess.TimeoutExpired) as error:
             print(f"{error}; the installed release is unchanged", file=sys.stderr)

@@ -51,6 +51,6 @@ def _plan(scenario: Path | None, assignments: list[str] | None) -> "Plan":
     from plant_server.scenario import overrides, usage
 
     unused = usage.all_but(
-        usage.TRIM_KEYS, "only vehicle, fuel and start decide the trim and its linear model"
+        usage.TRIM_KEYS, "the trim depends only on vehicle, fuel, and the start's speed and altitude"
     )
     return prepare(scenario, overrides.parse(assignments or []), unused=unused).plan

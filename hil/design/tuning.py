@@ -66,6 +66,10 @@ def stages(plan: Plan) -> int:
 
 def tune(plan: Plan, on_progress: Callable[[int], None] = lambda done: None) -> Tuning:
     """`plan` has its controller filled in. Settings that are not tuned stay as it has them."""
+    if plan.scenario.retunes:
+        raise InputError(
+            f"{plan.source}: retunes: they would replace the tuned settings in flight; remove them"
+        )
     table, total, done = dict(plan.scenario.controller), stages(plan), itertools.count(1)
     method = _by_linear_model if table.pop("law") == dnn.SPEC.name else _by_trials
     tuned = method(plan, table, lambda: on_progress(min(next(done), total)))

@@ -10,19 +10,20 @@ from msgspec.structs import replace
 
 from fcs.errors import InputError
 from fcs.laws import catalogue
-from fcs.link.handshake import Mode
+from fcs.link.handshake import EXTERNAL, Mode
 from fcs.tables import convert
-from hil.flying import modes
+from hil.flying import modes, rerun
 from hil.flying.laws import AnyLaw
 from hil.flying.prepare import Setup, check_law
 from hil.flying.starters import Starter
 from plant_server.record import past, run_folder
-from plant_server.record.reading import open_record
+from plant_server.record.events import Session
+from plant_server.record.reading import Record, open_record
 from plant_server.scenario import amending, checks, usage
 from plant_server.scenario.amending import SomeFault
 from plant_server.scenario.plan import Plan, compile_events
-from plant_server.scenario.spec import Retune, Scenario
-from plant_server.world.faults import tick_at
+from plant_server.scenario.spec import Command, Retune, Scenario
+from plant_server.world.faults import Fault, Gust, tick_at
 
 FIXED = ("fuel", "rate_hz", "delay_ticks", "seed", "start", "reference")  # they shaped the flight so far
 
@@ -44,7 +45,8 @@ def prepare(
         return modes.prepare_flight(scenario, overrides, law, mode, starter)
     if folder is None or at_s is None:
         raise InputError("a branch needs both a run and a time: --from and --at, or from_run and at_s")
-    earlier, parent = past.read(folder, at_s, mode), open_record(folder).plan()
+    earlier, record = past.read(folder, convert(at_s, float, "at_s"), mode), open_record(folder)
+    parent = record.plan()
     settings = {key: value for key, value in parent.scenario.controller.items() if key != "law"}
     kept = {f"controller.{key}": value for key, value in settings.items()} if law and not scenario else {}
     setup = modes.prepare_flight(
@@ -52,6 +54,7 @@ def prepare(
     )
     plan, tick = setup.plan, earlier.tick
     _refuse_another_past(parent, plan, law)
+    _refuse_another_law(record, setup, law)
     if tick >= plan.scenario.ticks:
         raise InputError(f"{plan.source}: duration_s: the flight ends by {at_s:g} s; give a longer one")
     named = {key.split(".")[1] for key in usage.keys(overrides) if key.startswith("controller.")}
@@ -80,12 +83,25 @@ def _refuse_another_past(parent: Plan, plan: Plan, law: AnyLaw | None) -> None:
     same["vehicle"] = parent.vehicle == plan.vehicle
     flew, flies = (one.scenario.controller.get("law", catalogue.DEFAULT) for one in (parent, plan))
     same["controller.law"] = flew == flies or bool(
-        law and catalogue.BUILT_IN.keys().isdisjoint((flew, flies))
+        law and (flew == EXTERNAL or catalogue.BUILT_IN.keys().isdisjoint((flew, flies)))
     )
     for key in (key for key in same if not same[key]):
         raise InputError(
             f"{plan.source}: {key}: a branch cannot change it, since it shaped the flight so far"
         )
+
+
+def _refuse_another_law(record: Record, setup: Setup, law: AnyLaw | None) -> None:
+    """Other code must replay the whole run, since a thinned one may have no row near the branch."""
+    flew = {event.code_sha256 for event in record.events if isinstance(event, Session)}
+    flies = setup.controller.spec.code_sha256
+    if record.folder and flies and flew != {flies}:
+        difference = rerun.replay(record.folder, law=law or setup.controller.law).difference
+        if difference:
+            raise InputError(
+                f"{setup.controller.law}: it is not the law that flew {record.folder}: "
+                f"its {difference.signal} differs at tick {difference.tick}"
+            )
 
 
 def _spliced(flown: Scenario, wanted: Scenario, tick: int, source: str) -> Scenario:
@@ -107,8 +123,21 @@ def _spliced(flown: Scenario, wanted: Scenario, tick: int, source: str) -> Scena
             raise InputError(f"{source}: {key}: one that has acted before the branch cannot be taken back")
         spliced = replace(spliced, **{key: (*done, *getattr(wanted, key)[len(asked) :])})
         for entry in (entry for entry in asked if entry not in done):
-            spliced = insert(spliced, tick, entry)
+            spliced = insert(spliced, tick, _news_of(entry, done))
     return spliced
+
+
+def _news_of(entry: Command | Retune, done: list[Any]) -> Command | Retune:
+    """Of an edited entry, only what was edited. The rest may have been replaced since."""
+    was = next((other for other in done if other.at_s == entry.at_s), None)
+    if was is None:
+        return entry
+    if isinstance(entry, Command):
+        return replace(
+            entry, **{key: None for key in amending.TARGETS if getattr(entry, key) == getattr(was, key)}
+        )
+    edited = {key: value for key, value in entry.settings.items() if was.settings.get(key) != value}
+    return replace(entry, settings=edited or entry.settings)
 
 
 def _faults(
@@ -119,6 +148,10 @@ def _faults(
         if action == "equal":
             yield from flown[old:old_end]
             continue
+        pairs = list(zip(flown[old:old_end], wanted[new:new_end], strict=False))
+        while pairs and _only_lasts_otherwise(*pairs[0], tick, rate_hz):
+            yield pairs.pop(0)[1]
+            old, new = old + 1, new + 1
         for fault in flown[old:old_end]:
             try:
                 yield from amending.ended(fault, tick, rate_hz)
@@ -132,3 +165,9 @@ def _faults(
                 left_s = fault.duration_s and (window.stop - tick) / rate_hz
                 fault = replace(fault, start_s=tick / rate_hz, duration_s=left_s)
             yield fault
+
+
+def _only_lasts_otherwise(flown: Fault, wanted: Fault, tick: int, rate_hz: float) -> bool:
+    """Then it goes on as it was, where a new one would start afresh."""
+    acting = all(tick <= fault.window(rate_hz).stop for fault in (flown, wanted))
+    return acting and not isinstance(flown, Gust) and replace(flown, duration_s=wanted.duration_s) == wanted

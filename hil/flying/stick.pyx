@@ -40,6 +40,7 @@ cdef class Stick:
             self.answer.command[PHI], self.answer.command[ELEVATOR] = phi, elevator_rad
             self.flight.accept(&self.answer)
             self.flight.advance()
+            self.flight.publish()
         return self.observe()
 
     cdef observe(self):

@@ -168,7 +168,7 @@ class Flight:
 
     def send(self, phi: float, elevator_rad: float) -> Observation | None:
         """With no law: answer the present observation, fly one tick, and return the next."""
-        return (self._caller or self._by_caller()).stick.send(phi, elevator_rad)
+        return self._by_caller().stick.send(phi, elevator_rad)
 
     def look(self) -> Status:
         return msgspec.convert(msgspec.to_builtins(self.ask(requests.Look())), Status, str_keys=True)

@@ -155,6 +155,7 @@ def summarise(driver: Driver, recorder: Recorder) -> Summary:
 def figures(driver: Driver, recorder: Recorder) -> Summary:
     """So far, with no verdict."""
     flight, plan, past = driver.flight, driver.plan, driver.plan.past
+    timing = driver.timing()
     first_rejected_s = flight.first_rejected / plan.scenario.rate_hz if flight.rejected else None
     return Summary(
         **asdict(unfinished(driver)),
@@ -164,7 +165,7 @@ def figures(driver: Driver, recorder: Recorder) -> Summary:
         trajectory_sha256=recorder.digest.hexdigest(),
         tracking=Tracking(*flight.peak_error, *flight.error),
         effort=Effort(math.degrees(flight.elevator_rate_rms)),
-        timing=driver.timing(),
+        timing=replace(timing, freezes=timing.freezes + past.freezes) if past else timing,
         injected=flight.injected,
         record=recorder.recording(),
         answers=Answers(flight.rejected, first_rejected_s, flight.waiting, _states(flight.missing)),

@@ -52,7 +52,10 @@ class Editor:
 
     def inject(self, values: dict[str, Any]) -> int:
         fault = self._entry("inject", "faults", values, AnyFault, "start_s")
-        tick = self._amend("inject", lambda tick: amending.with_fault(self._scenario, tick, fault))
+        try:
+            tick = self._amend("inject", lambda tick: amending.with_fault(self._scenario, tick, fault))
+        except InputError as error:  # it has no place in the list yet
+            raise InputError(str(error).replace(f"faults[{len(self._numbers)}].", "")) from None
         self._numbers.append(self._next_number)
         self._next_number += 1
         self._note(Change(tick=tick, action="inject", values={"fault": self._numbers[-1]} | values))

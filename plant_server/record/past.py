@@ -7,7 +7,7 @@ import numpy as np
 from fcs.errors import InputError
 from fcs.signals import STATES
 from plant_server.record import rows
-from plant_server.record.events import Gap
+from plant_server.record.events import Freeze, Gap
 from plant_server.record.reading import open_record, tolerance_for
 from plant_server.record.ring import Flag
 from plant_server.record.rows import Rows
@@ -39,7 +39,11 @@ def read(folder: Path, at_s: float, mode: str) -> Past:
     irregular = np.column_stack([recorded["tick"][chosen], flags[chosen]]).astype(np.int64)
     witness = recorded[np.searchsorted(recorded["tick"], tick, "right") - 1]
     state = tuple(float(witness[name]) for name in STATES)
-    return Past(folder, tick, irregular.tobytes(), int(witness["tick"]), state, tolerance_for(folder))
+    later = sum(isinstance(event, Freeze) and event.tick > until for event in record.events)
+    freezes = record.summary.timing.freezes - later if isinstance(record.summary, Summary) else 0
+    return Past(
+        folder, tick, irregular.tobytes(), int(witness["tick"]), state, tolerance_for(folder), freezes
+    )
 
 
 def divergence(past: Past, batch: Rows) -> str | None:

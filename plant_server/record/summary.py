@@ -37,6 +37,7 @@ class Timing(msgspec.Struct, kw_only=True, omit_defaults=True):
     frozen_s: float
     lost_s: float | None = None  # by slips
     stalls: int | None = None
+    pauses: int | None = None  # in real time; each step ends in one
     round_trip_us: Percentiles
     release_lateness_us: Percentiles
     execution_us: Percentiles

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from plant_server.scenario.spec import Command, Retune, Scenario
-from plant_server.world.faults import AnyFault, Fault, Gust, tick_at
+from plant_server.world.faults import SLOW_STARTERS, AnyFault, Fault, Gust, tick_at
 
 TARGETS = ("velocity_ft_s", "altitude_ft")
 
@@ -35,14 +35,14 @@ def with_fault(scenario: Scenario, tick: int, fault: AnyFault) -> Scenario:
 
 
 def ended(fault: SomeFault, tick: int, rate_hz: float) -> tuple[SomeFault, ...]:
-    """What is left of it if it acts no more from `tick` on: nothing, if it has not begun.
+    """What is left of it if it acts no more from `tick` on: nothing, if it has not yet acted.
 
     Raises ValueError for a gust that is blowing.
     """
     window = fault.window(rate_hz)
     if tick not in window:
         return (fault,) if tick >= window.stop else ()
-    if tick == window.start:
+    if tick <= window.start + isinstance(fault, SLOW_STARTERS):
         return ()
     if isinstance(fault, Gust):
         raise ValueError("a gust takes its shape from its duration, so it can only end by itself")

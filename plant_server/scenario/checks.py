@@ -12,8 +12,6 @@ from plant_server.world import faults
 from plant_server.world.excitation import MAX_PERIOD_TICKS, Broadband, Multisine
 from plant_server.world.faults import Fault, Timed, tick_at
 
-# These do nothing on their first tick.
-SLOW_STARTERS = (faults.Gust, faults.SensorDrift, faults.SensorLag, faults.SensorRate, faults.SensorStuck)
 UNMEASURED = {"realtime": (), "lockstep": ("release_lateness_us",), "inprocess": TIMINGS}
 
 
@@ -73,7 +71,7 @@ def _fault(fault: Fault, scenario: Scenario, vehicle: Vehicle) -> str | None:
     ticks, rate_hz = _ticks_flown(fault, scenario), scenario.rate_hz
     if not ticks:
         return _too_late("start_s", fault.start_s, scenario.duration_s)
-    if isinstance(fault, SLOW_STARTERS) and len(ticks) < 2:
+    if isinstance(fault, faults.SLOW_STARTERS) and len(ticks) < 2:
         return f"duration_s: it covers one tick at {rate_hz:g} Hz, and needs two to act"
     sensed = isinstance(fault, faults.SensorFault | faults.StandardNoise)
     sensed |= isinstance(fault, faults.LinkFault) and fault.direction == "sensors"

@@ -42,6 +42,7 @@ class Past:
     witness_tick: int  # the last recorded one up to there, at which the state must be the parent's
     witness: tuple[float, ...]
     tolerance: float
+    freezes: int  # among those ticks
 
 
 @dataclass(frozen=True)

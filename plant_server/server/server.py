@@ -240,6 +240,7 @@ class Server(Driver):
             frozen_s=self._frozen_s,
             lost_s=self._loop.lost_ns / 1e9,
             stalls=self._loop.stalls,
+            pauses=(self.mode == "realtime" and self._loop.pauses) or None,
             round_trip_us=Percentiles(**self._loop.round_trip.summary()),
             release_lateness_us=Percentiles(**self._loop.lateness.summary()),
             execution_us=Percentiles(**self._loop.execution.summary()),

@@ -22,6 +22,7 @@ class PlantLoop:
     slips: int
     lost_ns: int
     stalls: int
+    pauses: int
     stall_ns: int
     stall_tick: int
     running: bool

@@ -78,6 +78,8 @@ cdef class PlantLoop:
     cdef Clock clock
     cdef readonly Histogram round_trip, lateness, execution
     cdef readonly int64_t slips, lost_ns, stalls, stall_ns, stall_tick  # the last two are of the latest stall
+    cdef readonly int64_t pauses
+    cdef int64_t paused_at
     cdef readonly bint running  # the real-time schedule; otherwise each frame waits for its answer
     cdef bint realtime, parting
     cdef double answer_timeout_s
@@ -100,7 +102,7 @@ cdef class PlantLoop:
         self.round_trip, self.lateness, self.execution = Histogram(), Histogram(), Histogram()
         self.busy = notice(handshake.Refused("busy"))
         self.ping = notice(handshake.Ping())
-        self.question_for, self.reply_due = -1, INT64_MAX
+        self.question_for, self.reply_due, self.paused_at = -1, INT64_MAX, -1
         cdef size_t size = (flight.ring.mask + 1) * sizeof(int64_t)
         self.released = <int64_t*>PyMem_Malloc(size)
         if not self.released:
@@ -216,6 +218,8 @@ cdef class PlantLoop:
         """While the flight is held. The next frame then waits for its answer, as the first one does."""
         cdef int64_t now, ping_at = self.clock.now() + PAUSED_PING_NS
         cdef Received received
+        self.pauses += self.flight.tick != self.paused_at
+        self.paused_at = self.flight.tick
         while self.flight.attend() and not self.flight.stopped:
             now = self.clock.now()
             self.release, self.first_tick = now + self.period_ns + NAP_NS, self.flight.tick

@@ -3,6 +3,8 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections import deque
+from collections.abc import Iterator
+from itertools import pairwise
 
 from plant_server.record.rows import Rows
 from plant_server.scenario.spec import Scenario
@@ -13,6 +15,7 @@ IN_STEP = 0.25  # cycles by which a forced train may drift from what forces it
 RIPPLE = 10  # times the limit: the beats of a stable loop that is fed a staircase stay under this
 RIPPLE_CYCLES, RIPPLE_GROWTH = 96, math.log(4)  # and they never grow this steadily for this long
 STAIRS_IN_STEP = 0.05  # as a share of the cycles, since the stairs come at a changing pace
+KICKS_APART = 2  # cycles that a train which events keep going may pass without one
 SAMPLES_PER_S, REMEMBERED_S = 50, 1200
 
 
@@ -46,7 +49,7 @@ class Forcing:
     def follow(self, scenario: Scenario) -> None:
         """Again whenever it is amended in flight."""
         rate_hz = scenario.rate_hz
-        starts = {tick_at(entry.at_s, rate_hz) for entry in scenario.commands + scenario.retunes}
+        starts = set(_new_targets(scenario))
         self._periodic: list[tuple[range, float, int]] = []  # with cycles a tick, and the highest harmonic
         self._stepped: list[range] = []
         self._staircases: list[tuple[range, Staircase]] = []
@@ -84,4 +87,16 @@ class Forcing:
             harmonic = min(max(round(cycles / periods), 1), highest)
             if overlaps(window) and abs(cycles - harmonic * periods) <= IN_STEP:
                 return True
-        return bisect_right(self._starts, last) - bisect_left(self._starts, first) >= cycles - 1
+        kicks = self._starts[bisect_left(self._starts, first) : bisect_right(self._starts, last)]
+        longest_gap = max(later - earlier for earlier, later in pairwise([first, *kicks, last]))
+        return len(kicks) >= cycles - 1 and longest_gap <= KICKS_APART * (last - first) / cycles
+
+
+def _new_targets(scenario: Scenario) -> Iterator[int]:
+    """The ticks of the commands that change one."""
+    speed, altitude = before = scenario.start.velocity_ft_s, scenario.start.altitude_ft
+    for command in scenario.commands:
+        speed = command.velocity_ft_s or speed
+        altitude = altitude if command.altitude_ft is None else command.altitude_ft
+        if before != (before := (speed, altitude)):
+            yield tick_at(command.at_s, scenario.rate_hz)

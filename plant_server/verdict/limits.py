@@ -73,8 +73,12 @@ def _timing(scenario: Scenario, summary: Summary) -> Iterator[str]:
     missed, ticks = timing.missed_deadlines, summary.ticks
     if summary.branch and summary.mode == "realtime":  # it kept to the clock only from there on
         missed, ticks = missed - summary.branch.missed_deadlines, ticks - summary.branch.tick
+    if timing.pauses:  # the frames on either side of one have no deadline
+        ticks = max(0, ticks - 2 * timing.pauses)
+        if not ticks and summary.ticks == scenario.ticks and limits.miss_and_slip_fraction < 1:
+            yield "every tick was next to a pause, so none was held to its deadline"
     untimely = missed + max(timing.slips, lost_ticks)
-    if untimely and not untimely < limits.miss_and_slip_fraction * ticks:
+    if untimely and not untimely < limits.miss_and_slip_fraction * max(ticks, 1):
         lost = (
             f", which lost {timing.lost_s:.3g} s or {lost_ticks} ticks," if lost_ticks > timing.slips else ""
         )

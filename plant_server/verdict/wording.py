@@ -47,7 +47,7 @@ def describe(summary: Verdict) -> dict[str, str]:
     for name in TIMINGS:
         if text := _percentiles(getattr(timing, name)):
             lines[SIGNALS[name].label] = text
-    if summary.mode != "inprocess" or timing.missed_deadlines:
+    if summary.mode != "inprocess" or timing.missed_deadlines or timing.freezes:
         lines["deadlines"] = (
             f"{timing.missed_deadlines} missed, {timing.slips} slips, {timing.freezes} freezes"
         )

@@ -293,6 +293,7 @@ AnyFault = (
     | ActuatorStuck | ActuatorHardover | ActuatorEffectiveness | ActuatorRateLimit
     | Gust | Turbulence | CoefficientStep | FuelBurn
 )  # fmt: skip
+SLOW_STARTERS = (Gust, SensorDrift, SensorLag, SensorRate, SensorStuck)  # they do nothing on their first tick
 
 
 def whole_ticks(seconds: float, rate_hz: float) -> int:

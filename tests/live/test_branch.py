@@ -51,6 +51,7 @@ def test_it_has_the_misses_and_restarts_of_its_parent(mode, link, silence):
     for mark in ("missed", "late", "session_start"):
         assert_array_equal(run[mark], parent[mark])
     assert hil.replay("child").matches
+    assert run.summary["timing"]["freezes"] == parent.summary["timing"]["freezes"] == (silence == "freeze")
 
 
 def test_in_real_time_it_catches_up_and_is_judged_on_its_own_ticks():
@@ -115,7 +116,25 @@ def test_the_law_may_have_moved_but_not_changed(command):
     flight = ["hil", "run", "--mode=inprocess", "--from=parent", "--at=1"]
     assert trajectory(parent) in command(*flight, "--law=moved/liblaw.so").stdout
     edited = command(*flight, "--law", c_law("edited", ("0.04 *", "0.05 *")))
-    assert edited.returncode == 1 and "it is no branch of parent: at tick 1000" in edited.stdout
+    assert edited.returncode == 2 and "it is not the law that flew parent" in edited.stderr
+
+
+def test_it_fails_if_it_does_not_reach_its_parents_state():
+    fly("parent")
+    stored = Path("parent/scenario.toml")
+    stored.write_text(stored.read_text().replace("k_alpha = 2.0", "k_alpha = 2.1"))
+    assert branch(1).summary["reasons"][0].startswith("it is no branch of parent: at tick 1000")
+
+
+def test_only_the_edited_part_of_an_entry_changes():
+    drift, back = (
+        {"kind": "sensor_drift", "signal": "altitude_ft", "per_s": 1},
+        {"at_s": 0.5, "velocity_ft_s": 7820},
+    )
+    fly("parent", faults=[drift], **{"commands[1]": back})
+    run = branch(1, **{"commands[0].altitude_ft": 85500, "faults[0].duration_s": 1.5})
+    commands = {"commands[1]": back, "commands[2]": {"at_s": 1, "altitude_ft": 85500}}
+    assert trajectory(run) == trajectory(fly(faults=[drift | {"duration_s": 1.5}], **commands))
 
 
 def test_a_scenario_is_written_with_its_own_vehicle(command):

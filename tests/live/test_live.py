@@ -191,6 +191,24 @@ def test_a_bad_change_is_refused_by_name_and_the_flight_goes_on(mode):
     assert flight.signals["tick"] == 999 and len(changes(run)) == 1
 
 
+def test_single_steps_do_not_pass_for_real_time():
+    with hil.start(duration_s=0.02, paused=True, overrides={"link.hold_s": 10}) as flight:
+        while flight.step() < 20:
+            pass
+    assert flight.wait().summary["reasons"] == [
+        "every tick was next to a pause, so none was held to its deadline"
+    ]
+
+
+def test_a_fault_that_has_not_yet_acted_can_be_ended():
+    with hil.start(mode="inprocess", duration_s=1, paused=True) as flight:
+        stuck = flight.inject(kind="sensor_stuck", signal="altitude_ft")
+        flight.step()
+        flight.end(stuck)
+        flight.step(999)
+    assert trajectory(flight.wait()) == trajectory(scheduled())
+
+
 def test_a_command_on_the_first_tick_replaces_the_scenarios():
     with hil.start(mode="inprocess", duration_s=1, paused=True) as flight:
         flight.command(altitude_ft=np.float32(84000))
@@ -229,6 +247,8 @@ def test_with_no_law_the_caller_flies_what_the_same_law_would():
         while seen:
             engaged = not np.isnan(seen[0].state[:5]).any()
             seen = flight.send(*(law.step(*seen) if engaged else flight.session.actuators))
+            if seen and seen[0].tick in (1, 77):
+                assert flight.signals["tick"] == seen[0].tick - 1
             if seen and seen[0].tick == 5000:
                 assert flight.command(velocity_ft_s=8000) == 5001
         run = flight.wait()

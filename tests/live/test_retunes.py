@@ -1,6 +1,7 @@
 """Changes of a law's settings in flight, for each kind of law."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -73,10 +74,40 @@ def test_each_live_setting_acts_as_if_the_law_had_started_with_it(law):
         assert started != fly({}) or law == "dnn-paper", key  # whose elevator is on its stop
 
 
-def test_a_gain_that_ramps_on_every_tick_keeps_the_loop_closed():
-    ramp = [{"at_s": 5 + tick / 1000, "settings": {"k_altitude": 0.65 - tick / 1e4}} for tick in range(2000)]
-    run = hil.run(mode="inprocess", duration_s=10, overrides={"retunes": ramp})
-    assert run.passed and run.summary["tracking"]["altitude_peak_ft"] < 0.5
+@pytest.mark.parametrize("kind", ["dnn", "python", "c"])
+def test_a_gain_that_ramps_on_every_tick_keeps_the_loop_closed(kind):
+    ramp = [{"at_s": tick / 1000, "settings": {"k_altitude": 0.2 + tick / 1e4}} for tick in range(2000)]
+    given = {"retunes": ramp, "start.offset.alpha_rad": 0.002}
+    assert hil.run(mode="inprocess", law=law_of(kind), duration_s=10, overrides=given).passed
+
+
+@pytest.mark.parametrize("kind", ["python", "c"])
+def test_the_templates_stay_in_trim_when_the_gain_on_alpha_changes(kind):
+    given = retuned(1, k_alpha=7) | {"commands": []}
+    run = hil.run(mode="inprocess", law=law_of(kind), duration_s=5, overrides=given)
+    assert np.ptp(run["elevator_rad"]) < 1e-6
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        {"retunes": [{"at_s": 5 + i / 1000, "settings": {"k_velocity": 5.6 + i / 1000}} for i in range(20)]},
+        {"retunes": [{"at_s": i / 2, "settings": {"k_velocity": 5.6}} for i in range(16)]},
+        {"commands": [{"at_s": i / 2, "velocity_ft_s": 8820, "altitude_ft": 86000} for i in range(16)]},
+        {"commands": [{"at_s": i and 5 + i / 1000, "altitude_ft": 86000 + i} for i in range(20)]},
+    ],
+)
+def test_entries_that_do_not_keep_an_oscillation_going_do_not_excuse_it(entries):
+    late = {"kind": "link_delay", "direction": "commands", "delay_s": 0.06}
+    run = hil.run(mode="inprocess", duration_s=8, overrides={"faults": [late]} | entries)
+    assert "oscillation" in run.summary["reasons"][0]
+
+
+def test_tuning_refuses_retunes_and_margins_say_that_they_left_them_out():
+    Path("flight.toml").write_text("retunes = [{ at_s = 1, settings = { k_alpha = 3 } }]")
+    with pytest.raises(hil.InputError, match="retunes: they would replace the tuned settings"):
+        hil.tune("flight.toml")
+    assert "the retunes" in hil.margins("flight.toml", rate_hz=100).notes[0]
 
 
 def test_a_python_law_can_refuse_and_one_that_breaks_fails_the_flight():

@@ -10,20 +10,20 @@ static const fahv_setting settings[] = {{"k_altitude", 0.2}, {"k_alpha", 8.5}, {
 static const char *const signals[] = {"climb_cmd_ft_s", "phi_integral", "elevator_integral_rad", NULL};
 
 static fahv_session session;
-static double k_altitude, k_alpha, k_pitch_rate, integral[2], command[2];
+static double k_altitude, k_alpha, k_pitch_rate, integral[2], alpha;
 static int engaged;
 
 /* Optional: lets the settings change in flight. `values` are in the order of `settings`. */
 const char *fahv_retune(const double *values) {
+    /* Alpha is not zero in trim, so the integrator makes up for its new gain. */
+    integral[1] += (k_alpha - values[1]) * alpha;
     k_altitude = values[0], k_alpha = values[1], k_pitch_rate = values[2];
-    engaged = 0;
     return NULL;
 }
 
 /* Return a message to fail the flight. */
 static const char *start(const fahv_session *opened, const double *values) {
     session = *opened;
-    command[0] = session.actuators[0], command[1] = session.actuators[1];
     return fahv_retune(values);
 }
 
@@ -38,11 +38,11 @@ static const char *step(const fahv_input *in, fahv_output *out) {
         0.02 * in->velocity_ref_rate + 0.04 * speed_error,
         30 * path_error + k_alpha * x[FAHV_ALPHA_RAD] + k_pitch_rate * x[FAHV_PITCH_RATE_RAD_S],
     };
-    double rate[2] = {0.02 * speed_error, 12 * path_error};
+    double rate[2] = {0.02 * speed_error, 12 * path_error}, command[2];
 
     out->signals[0] = climb;
     for (int i = 0; i < 2; i++) {
-        if (!engaged) integral[i] = command[i] - feedback[i]; /* go on from the last command, with no bump */
+        if (!engaged) integral[i] = session.actuators[i] - feedback[i]; /* start with no bump */
         command[i] = integral[i] + feedback[i];
         out->signals[1 + i] = integral[i];
         /* An integrator stops while its actuator is at a limit. */
@@ -50,6 +50,7 @@ static const char *step(const fahv_input *in, fahv_output *out) {
             integral[i] += rate[i] / session.rate_hz;
     }
     engaged = 1;
+    alpha = x[FAHV_ALPHA_RAD];
     out->phi = command[0];
     out->elevator_rad = command[1];
     return NULL;

@@ -17,13 +17,15 @@ class Law:
     ) -> None:
         """The keyword arguments are the keys of [controller]: try --set controller.k_altitude=0.3."""
         self.session = session
-        self.command = list(session.actuators)
-        self.retune(k_altitude, k_alpha, k_pitch_rate)
+        self.k_altitude, self.k_alpha, self.k_pitch_rate = k_altitude, k_alpha, k_pitch_rate
+        self.integral: list[float] = []
+        self.alpha = 0.0
 
     def retune(self, k_altitude: float, k_alpha: float, k_pitch_rate: float) -> None:
         """Optional: lets these settings change in flight. To refuse them, raise ValueError first."""
+        if self.integral:  # alpha is not zero in trim, so the integrator makes up for its new gain
+            self.integral[1] += (self.k_alpha - k_alpha) * self.alpha
         self.k_altitude, self.k_alpha, self.k_pitch_rate = k_altitude, k_alpha, k_pitch_rate
-        self.integral: list[float] = []
 
     def step(self, measurement: Measurement, reference: Reference) -> list[float]:
         """Returns the fuel-to-air ratio phi, and the elevator's angle in radians."""
@@ -36,9 +38,10 @@ class Law:
             0.02 * reference.velocity_rate + 0.04 * speed_error,
             30 * path_error + self.k_alpha * alpha + self.k_pitch_rate * pitch_rate,
         )
-        if not self.integral:  # go on from the last command, with no bump
-            self.integral = [self.command[i] - feedback[i] for i in (0, 1)]
-        self.command = command = [self.integral[i] + feedback[i] for i in (0, 1)]
+        if not self.integral:  # start from the actuators as they are, with no bump
+            self.integral = [self.session.actuators[i] - feedback[i] for i in (0, 1)]
+        self.alpha = alpha
+        command = [self.integral[i] + feedback[i] for i in (0, 1)]
         self.telemetry = dict(zip(self.signals, (climb, *self.integral), strict=True))
 
         # An integrator stops while its actuator is at a limit.

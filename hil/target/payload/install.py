@@ -139,8 +139,7 @@ def install() -> None:
         self_test(release)  # which also caches the bytecode that a quick start needs
         switch(release)
     finally:
-        for old in set(RELEASES.iterdir()) - {linked("current"), linked("previous")}:
-            shutil.rmtree(old)
+        sweep()
     print(f"as a service it dials {(release / 'endpoint').read_text()}")
 
 
@@ -151,6 +150,13 @@ def rollback() -> None:
     verify(previous)
     self_test(previous)
     switch(previous)
+    sweep()
+
+
+def sweep() -> None:
+    """Keep two releases. A power cut may have left parts of others."""
+    for old in set(RELEASES.iterdir()) - set(map(linked, LINKS)):
+        shutil.rmtree(old)
 
 
 def describe() -> None:

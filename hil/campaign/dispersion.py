@@ -3,6 +3,7 @@
 import math
 import random
 
+import numpy as np
 from msgspec.structs import asdict, replace
 
 from fcs.errors import InputError
@@ -13,6 +14,7 @@ from plant_server.scenario.plan import Plan
 from plant_server.scenario.spec import Dispersion, Scenario
 from plant_server.vehicle.networks import INPUTS, LEARNED, Network
 from plant_server.vehicle.spec import MAX_FREQUENCY_RAD_S, Coefficient, Vehicle
+from plant_server.vehicle.tables import Grid
 from plant_server.world.faults import AnyFault, FuelBurn, SensorNoise, StandardNoise
 
 FACTOR = "factor."  # starts the name of each draw that scales something
@@ -123,7 +125,21 @@ def _airframe(vehicle: Vehicle, spread: Dispersion, draws: Draws) -> Vehicle:
         ),
         coefficients=replace(vehicle.coefficients, **tables),
         networks=replace(vehicle.networks, **networks, anchors=()),
+        tables={name: _grid(name, grid, spread.coefficients, draws) for name, grid in vehicle.grids().items()}
+        or None,
     )
+
+
+def _grid(name: str, grid: Grid, share: float, draws: Draws) -> Grid:
+    """Its value at the grid point nearest to zero, and its change along each input from there."""
+    values = grid.array()
+    origin = [slice(nearest := int(np.abs(axis).argmin()), nearest + 1) for axis in grid.axes]
+    base = values[tuple(origin)]
+    moved = values + (draws.scaled(f"{name}.table", 1.0, share) - 1) * base
+    for index, by in enumerate(grid.inputs):
+        change = values[(*origin[:index], slice(None), *origin[index + 1 :])] - base
+        moved = moved + (draws.scaled(f"{name}.table.{by}", 1.0, share) - 1) * change
+    return replace(grid, values=moved.astype("<f8").tobytes())
 
 
 def _network(name: str, network: Network, share: float, draws: Draws) -> Network:

@@ -24,6 +24,7 @@ from hil.flying.prepare import Setup, with_controller
 from hil.flying.saving import write_scenario
 from plant_server.scenario.plan import Plan
 from plant_server.scenario.spec import Scenario
+from plant_server.vehicle.spec import PACKAGED
 
 STAGES = {
     dnn.SPEC.name: search.STAGES + len(INPUTS) * len(probes.KINDS) + 1,
@@ -78,7 +79,9 @@ def tune(plan: Plan, on_progress: Callable[[int], None] = lambda done: None) -> 
 
 
 def _with_settings(plan: Plan, settings: Table) -> Setup:
-    vehicle = plan.scenario.vehicle and str(Path(plan.scenario.vehicle).resolve())
+    vehicle = plan.scenario.vehicle
+    if vehicle and vehicle not in PACKAGED:
+        vehicle = str(Path(vehicle).resolve())
     scenario = replace(
         plan.scenario, vehicle=vehicle, controller=plan.scenario.controller | to_plain(settings)
     )

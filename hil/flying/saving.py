@@ -12,12 +12,12 @@ from hil.files import write_settings
 from plant_server.record.reading import Record
 from plant_server.record.run_folder import VEHICLE
 from plant_server.scenario.spec import Scenario
-from plant_server.vehicle.spec import DEFAULT_VEHICLE, load_vehicle
+from plant_server.vehicle.spec import DEFAULT_VEHICLE, PACKAGED, load_vehicle
 
 
 def check_out(path: Path, scenario: Scenario, *, force: bool) -> None:
     """What would make the writing fail, or cost the user a file, is known before any work."""
-    if scenario.vehicle and path.exists() and path.samefile(scenario.vehicle):
+    if scenario.vehicle and path.exists() and path.samefile(PACKAGED.get(scenario.vehicle, scenario.vehicle)):
         raise InputError(f"{path}: this is the vehicle's file; choose another name")
     if path.exists() and not (force and path.is_file()):
         write_settings(path, "", force=False)  # refuses, and says why
@@ -26,7 +26,7 @@ def check_out(path: Path, scenario: Scenario, *, force: bool) -> None:
 def write_scenario(path: Path, scenario: Scenario, *, force: bool) -> None:
     """Its vehicle is named relative to `path`."""
     check_out(path, scenario, force=force)
-    if scenario.vehicle:
+    if scenario.vehicle and scenario.vehicle not in PACKAGED:
         vehicle = os.path.relpath(Path(scenario.vehicle).resolve(), path.parent.resolve())
         scenario = replace(scenario, vehicle=vehicle)
     write_settings(path, tomli_w.dumps(to_plain(scenario)), force=force)

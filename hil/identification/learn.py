@@ -15,6 +15,7 @@ from hil.identification.records import SIGNALS, Record
 from hil.identification.training import Pin, train
 from plant_server.vehicle.networks import INPUTS, LEARNED, Networks
 from plant_server.vehicle.spec import Coefficient, Vehicle
+from plant_server.vehicle.tables import Grid
 from plant_server.vehicle.trim import Array
 
 SHARPEN_ABOVE = 1.05  # times the noise: the smooth networks have left something out
@@ -55,7 +56,15 @@ def learn(
     inputs = points[:, COLUMNS]
     if not extend:
         unknown = dict.fromkeys(("thrust_per_phi", *LEARNED), Coefficient())
-        given = replace(given, coefficients=replace(given.coefficients, **unknown), networks=Networks())
+        kept: dict[str, Grid | str] = {
+            name: grid for name, grid in given.grids().items() if name not in unknown
+        }
+        given = replace(
+            given,
+            coefficients=replace(given.coefficients, **unknown),
+            networks=Networks(),
+            tables=kept or None,
+        )
 
     fitted = {name: tunnel.fit(name, tables[name], inputs, random) for name in LEARNED if name in tables}
     networks, learning, pins = {}, {}, []

@@ -11,8 +11,8 @@ from scipy.ndimage import median_filter
 
 from fcs.errors import InputError
 from fcs.signals import INPUTS, MEASURED, STATES
-from hil.identification.columns import read_columns
 from plant_server.record.reading import open_record
+from plant_server.vehicle.columns import open_source
 from plant_server.vehicle.trim import Array
 from plant_server.world.schedule import Effect
 
@@ -42,7 +42,11 @@ def load(paths: Sequence[Path], fuel: float) -> list[Record]:
     """`fuel` is for files that have no such column; a run folder knows its own."""
     records, seconds = [], 0.0
     for path in paths:
-        columns = _run_columns(path) if path.is_dir() else read_columns(path, (*_REQUIRED, *_OPTIONAL))
+        columns = (
+            _run_columns(path)
+            if path.is_dir()
+            else open_source(path, _REQUIRED).read((*_REQUIRED, *_OPTIONAL), 10**8)
+        )
         if missing := [
             name for name in _REQUIRED if name not in columns and f"measured_{name}" not in columns
         ]:

@@ -9,10 +9,10 @@ from scipy.optimize import least_squares
 
 from fcs.errors import InputError
 from hil.identification import network
-from hil.identification.columns import read_columns
 from hil.identification.network import Trainable
-from hil.identification.records import PLAUSIBLE
 from plant_server.vehicle.networks import INPUTS, Network
+from plant_server.vehicle.spec import COEFFICIENTS
+from plant_server.vehicle.tables import read_points
 from plant_server.vehicle.trim import Array
 
 MAX_ROWS = 100_000
@@ -29,19 +29,11 @@ class Fit(NamedTuple):
 
 def fit(coefficient: str, path: Path, flown: Array, random: np.random.Generator) -> Fit:
     """`flown` has the inputs that the network will be asked about."""
-    columns = read_columns(path, (coefficient, *INPUTS))
+    columns = read_points(path, coefficient, INPUTS, COEFFICIENTS)
     seen = [index for index, name in enumerate(INPUTS) if name in columns]
-    if coefficient not in columns or "alpha_rad" not in columns:
-        raise InputError(
-            f"{path}: needs the columns {coefficient} and alpha_rad, and may have {', '.join(INPUTS[1:])}"
-        )
+    if "alpha_rad" not in columns:
+        raise InputError(f"{path}: needs a column alpha_rad or alpha_deg")
     wanted = columns[coefficient]
-    for name, values in columns.items():
-        low, high = PLAUSIBLE.get(name, (-1e6, 1e6))
-        if (bad := ~((low <= values) & (values <= high))).any():
-            raise InputError(
-                f"{path}: data row {bad.argmax() + 1}: {name} is empty or outside [{low:g}, {high:g}]"
-            )
     if not 2 * len(seen) + 2 <= len(wanted) <= MAX_ROWS:
         raise InputError(
             f"{path}: has {len(wanted)} rows, and {2 * len(seen) + 2} to {MAX_ROWS:,} are needed"

@@ -22,8 +22,6 @@ from plant_server.world.sensors cimport measure
 
 import struct
 
-from plant_server.world.plant import BOUNDED
-
 LONG_WAIT_S = 0.1  # for a first measurement; a shorter one is not worth telling of
 
 cdef enum:
@@ -279,7 +277,7 @@ cdef class Flight:
     @property
     def outside(self):
         """The name and value of the state that left the envelope, if one did."""
-        return None if self.breach < 0 else (BOUNDED[self.breach], self.plant.z[self.breach])
+        return None if self.breach < 0 else self.plant.departure(self.breach)
 
     @property
     def injected(self):

@@ -99,7 +99,10 @@ def _fault(fault: Fault, scenario: Scenario, vehicle: Vehicle) -> str | None:
 
 
 def _scaling(step: faults.CoefficientStep, scenario: Scenario, vehicle: Vehicle) -> str | None:
-    name = step.coefficient.partition(".")[0].removesuffix("_per_phi")
+    name = step.coefficient.partition(".")[0]
+    if name in vehicle.grids():
+        return None if name == step.coefficient else f"coefficient: {name} has a table; scale it whole"
+    name = name.removesuffix("_per_phi")
     if getattr(vehicle.networks, name, None):
         return None if name == step.coefficient else f"coefficient: {name} is a network; scale it whole"
     values = [value for each in COEFFICIENTS for value in getattr(vehicle.coefficients, each).flat()]

@@ -17,7 +17,7 @@ from fcs.tables import anchor_law, convert, read_toml, to_plain
 from plant_server.scenario import checks
 from plant_server.scenario.overrides import assign
 from plant_server.scenario.spec import Scenario
-from plant_server.vehicle.spec import DEFAULT_VEHICLE, Vehicle, load_vehicle
+from plant_server.vehicle.spec import DEFAULT_VEHICLE, PACKAGED, Vehicle, load_vehicle
 from plant_server.vehicle.trim import Trim, trim
 from plant_server.world import faults
 from plant_server.world.channel import longest_delay
@@ -88,6 +88,8 @@ def load_scenario(
     document = read_toml(path) if path else {}
     for table, key in ((document, "vehicle"), (document.get("link"), "keys")):
         if path and isinstance(table, dict) and isinstance(table.get(key), str):
+            if key == "vehicle" and table[key] in PACKAGED:
+                continue
             table[key] = str(path.parent / table[key])
     if path:
         anchor_law(document.get("controller"), path.parent)
@@ -155,6 +157,6 @@ def compile_events(scenario: Scenario, source: str, schedule: Scheduling = fault
 
 def _check_offset(scenario: Scenario, vehicle: Vehicle, start: Trim) -> None:
     for name, offset in scenario.start.offset.items():
-        low, high = vehicle.envelope.bounds().get(name, (-math.inf, math.inf))
+        low, high = vehicle.bounds().get(name, (-math.inf, math.inf))
         if not low <= (value := start.state[STATES.index(name)] + offset) <= high:
             raise InputError(f"offset.{name}: it gives {value:g}, outside the envelope's {low:g} to {high:g}")

@@ -1,3 +1,6 @@
+from plant_server.vehicle.lookup cimport Tables
+
+
 cdef enum:
     N_COEFFICIENTS = 8
     N_TERMS = 11  # alpha^0..3, elevator^1..2, canard^1..2, eta1..3
@@ -30,12 +33,16 @@ cdef class Dynamics:
     cdef Wind wind
     cdef bint learned
     cdef Network networks[N_NETWORKS]
-    cdef double network_gain[N_NETWORKS]
+    cdef Tables tables
+    cdef double gain[N_COEFFICIENTS]  # on each coefficient's network and table
 
     cdef void load_fuel(self, double level) noexcept nogil
     cdef void gang(self, const double* terms) noexcept nogil
     cdef void coefficients(self, double alpha, double elevator, const double* x, double* c) noexcept nogil
     cdef void add_networks(
         self, double alpha, double elevator, double phi, const double* x, double* c
+    ) noexcept nogil
+    cdef void add_tables(
+        self, double alpha, double elevator, double phi, double airspeed, const double* x, double* c
     ) noexcept nogil
     cdef void rates(self, const double* x, double phi, double elevator, double* out) noexcept nogil

@@ -4,11 +4,14 @@ cimport cython
 
 from fcs.numerics cimport clip, exponential, sigmoids, sine_cosine
 from fcs.types cimport ALPHA, ALTITUDE, ETA1, GAMMA, N_STATES, PITCH_RATE, VELOCITY
+from plant_server.vehicle.lookup cimport (AT_AIRSPEED, AT_ALPHA, AT_ALTITUDE, AT_ELEVATOR, AT_PHI,
+                                          AT_PITCH_RATE, Tables)
 
 import numpy as np
 from msgspec.structs import astuple
 
 from plant_server.vehicle.networks import LEARNED
+from plant_server.vehicle.spec import COEFFICIENTS
 
 cdef enum:  # the order of vehicle.spec.Coefficients
     THRUST_PER_PHI
@@ -51,8 +54,10 @@ cdef class Dynamics:
         self.terms = [coefficient.flat() for coefficient in astuple(vehicle.coefficients)]
         self.gang(&self.terms[0][0])
         self.load_fuel(fuel)
+        self.gain = [1.0 for _ in range(N_COEFFICIENTS)]
+        grids = {COEFFICIENTS.index(name): grid for name, grid in vehicle.grids().items()}
+        self.tables = Tables(grids, vehicle.table_bounds())
         for index, name in enumerate(LEARNED):
-            self.network_gain[index] = 1.0
             if network := getattr(vehicle.networks, name):
                 load_network(&self.networks[index], network)
                 self.learned = True
@@ -117,7 +122,15 @@ cdef class Dynamics:
             total = net.offset
             for j in range(net.units):
                 total += net.output[j] * level[j]
-            c[THRUST + n] += self.network_gain[n] * total
+            c[THRUST + n] += self.gain[THRUST + n] * total
+
+    cdef inline void add_tables(
+        self, double alpha, double elevator, double phi, double airspeed, const double* x, double* c
+    ) noexcept nogil:
+        cdef double* at = self.tables.at
+        at[AT_ALPHA], at[AT_ELEVATOR], at[AT_PHI], at[AT_AIRSPEED] = alpha, elevator, phi, airspeed
+        at[AT_PITCH_RATE], at[AT_ALTITUDE] = x[PITCH_RATE], x[ALTITUDE]
+        self.tables.add(self.gain, c)
 
     cdef void rates(self, const double* x, double phi, double elevator, double* out) noexcept nogil:
         """(1) and (2)."""
@@ -138,6 +151,8 @@ cdef class Dynamics:
         self.coefficients(alpha, elevator, x, c)
         if self.learned:
             self.add_networks(alpha, elevator, phi, x, c)
+        if self.tables.count:
+            self.add_tables(alpha, elevator, phi, airspeed, x, c)
         sine_cosine(x[ALPHA], &sin_alpha, &cos_alpha)
         sine_cosine(x[GAMMA], &sin_gamma, &cos_gamma)
         # Lift and drag follow the air, so an updraught turns them by a small angle.
@@ -189,6 +204,7 @@ cdef class Dynamics:
             at = &x[row, 0]
             self.coefficients(at[ALPHA], at[ELEVATOR_COLUMN], at, &c[row, 0])
             self.add_networks(at[ALPHA], at[ELEVATOR_COLUMN], at[PHI_COLUMN], at, &c[row, 0])
+            self.add_tables(at[ALPHA], at[ELEVATOR_COLUMN], at[PHI_COLUMN], at[VELOCITY], at, &c[row, 0])
         return values
 
 

@@ -8,10 +8,13 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from fcs.tables import Finite, Fraction, Positive, Table, convert, read_toml
+from fcs.errors import InputError
+from fcs.tables import Finite, Fraction, Positive, Table, convert, read_toml, suggestion
 from plant_server.vehicle.networks import Networks
+from plant_server.vehicle.tables import MAX_POINTS, Grid, read_grid
 
-DEFAULT_VEHICLE = Path(__file__).with_name("fahv.toml")
+PACKAGED = {name: Path(__file__).with_name(f"{name}.toml") for name in ("fahv", "parker")}
+DEFAULT_VEHICLE = PACKAGED["fahv"]
 MAX_FUEL_LEVELS = 32
 
 # Faster than this, a 1 ms Runge-Kutta step is no longer faithful.
@@ -143,7 +146,47 @@ class Vehicle(Table, frozen=True, kw_only=True):
     actuators: Actuators
     envelope: Envelope
     networks: Networks = Networks()
+    tables: dict[str, Grid | str] | None = None  # by coefficient; `load_vehicle` reads those that name a file
+
+    def __post_init__(self) -> None:
+        for name in (name for name in self.tables or () if name not in COEFFICIENTS):
+            raise ValueError(f"tables.{name}: there is no such coefficient{suggestion(name, COEFFICIENTS)}")
+
+    def grids(self) -> dict[str, Grid]:
+        return {name: grid for name, grid in (self.tables or {}).items() if isinstance(grid, Grid)}
+
+    def table_bounds(self) -> dict[str, tuple[float, float]]:
+        """By input, what all the tables cover."""
+        bounds: dict[str, tuple[float, float]] = {}
+        for grid in self.grids().values():
+            for name, axis in zip(grid.inputs, grid.axes, strict=True):
+                low, high = bounds.get(name, (-math.inf, math.inf))
+                bounds[name] = max(low, axis[0]), min(high, axis[-1])
+        return bounds
+
+    def bounds(self) -> dict[str, tuple[float, float]]:
+        """The envelope, as far as the tables cover it."""
+        bounds = self.envelope.bounds()
+        for name, (low, high) in self.table_bounds().items():
+            least, most = bounds.get(name, (low, high))
+            bounds[name] = max(low, least), min(high, most)
+        return bounds
 
 
 def load_vehicle(path: Path = DEFAULT_VEHICLE) -> Vehicle:
-    return convert(read_toml(path), Vehicle, path)
+    """`path` may be the name of a packaged vehicle."""
+    vehicle = convert(read_toml(PACKAGED.get(str(path), path)), Vehicle, path)
+    grids: dict[str, Grid | str] = {}
+    for name, table in (vehicle.tables or {}).items():
+        try:
+            grids[name] = (
+                read_grid(path.parent / table, name, COEFFICIENTS) if isinstance(table, str) else table
+            )
+        except InputError as error:
+            raise InputError(f"{path}: tables.{name}: {error}") from None
+    vehicle = msgspec.structs.replace(vehicle, tables=grids or None)
+    if (points := sum(grid.array().size for grid in vehicle.grids().values())) > MAX_POINTS:
+        raise InputError(
+            f"{path}: tables: they have {points:,} points, and the limit is {MAX_POINTS:,} in all"
+        )
+    return vehicle

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from fcs.errors import InputError
 from fcs.signals import INPUTS, STATES
 from plant_server.vehicle.dynamics import Dynamics
+from plant_server.vehicle.lookup import mach
 from plant_server.vehicle.spec import Vehicle
 
 Array = NDArray[np.float64]
@@ -46,20 +47,21 @@ def jacobian(dynamics: Dynamics, point: Array, columns: Sequence[int]) -> Array:
 def trim(vehicle: Vehicle, fuel: float, velocity_ft_s: float, altitude_ft: float) -> Trim:
     """Raises TrimError, naming the cause, where the vehicle cannot hold level flight."""
     low, high = vehicle.actuators.limits()
-    bounds = vehicle.envelope.bounds()
+    bounds = vehicle.bounds()
     for name, least, most in zip(INPUTS, low, high, strict=True):
         trusted = bounds.get(name, (least, most))
         bounds[name] = max(least, trusted[0]), min(most, trusted[1])
     problem = f"cannot trim at {velocity_ft_s:g} ft/s and {altitude_ft:g} ft"
 
     def check(names: Sequence[str]) -> None:
-        for name in names:
-            value, (least, most) = point[SIGNALS.index(name)], bounds[name]
+        values = dict(zip(SIGNALS, point, strict=True)) | {"mach": mach(velocity_ft_s, altitude_ft)}
+        for name in filter(bounds.__contains__, names):
+            value, (least, most) = values[name], bounds[name]
             if not least <= value <= most:
                 raise TrimError(f"{problem}: {name} = {value:.6g} is outside [{least:.6g}, {most:.6g}]")
 
     point = np.array([velocity_ft_s, 0, altitude_ft, 0.02, *[0] * 7, 0.3, 0.1])
-    check(["velocity_ft_s", "altitude_ft"])
+    check(["velocity_ft_s", "altitude_ft", "mach", "pitch_rate_rad_s"])
     if not _solve(Dynamics(vehicle, fuel), point):
         raise TrimError(f"{problem}: no alpha, phi and elevator balance this vehicle's forces and moment")
     check(["alpha_rad", *INPUTS])

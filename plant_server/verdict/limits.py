@@ -15,7 +15,7 @@ def departure(plan: Plan, tick: int, name: str, value: float) -> str:
     when = f"left the envelope at {tick / plan.scenario.rate_hz:.10g} s"
     if not math.isfinite(value):
         return f"{when}: {name} is {value}"
-    low, high = plan.vehicle.envelope.bounds()[name]
+    low, high = plan.vehicle.bounds()[name]
     if name.endswith("_rad"):
         name, (value, low, high) = name.replace("_rad", "_deg"), map(math.degrees, (value, low, high))
     return f"{when}: {name} = {value:.8g} is outside [{low:g}, {high:g}]"

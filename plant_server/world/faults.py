@@ -10,7 +10,6 @@ from msgspec import Meta
 
 from fcs.signals import INPUTS, STATES
 from fcs.tables import Finite, Fraction, NonNegative, Positive, Table, snake_case, suggestion
-from plant_server.vehicle.networks import LEARNED
 from plant_server.vehicle.spec import COEFFICIENTS, TERMS
 from plant_server.world.events import FOREVER, Event, Events
 from plant_server.world.schedule import Effect
@@ -275,8 +274,8 @@ class CoefficientStep(Fault, frozen=True):
                 "vehicle",
                 Event(Effect.COEFFICIENT, term, self.factor, 0.0 if position else self.add or 0.0),
             )
-        if self.coefficient in LEARNED:
-            yield "vehicle", Event(Effect.NETWORK, LEARNED.index(self.coefficient), self.factor)
+        if self.coefficient in COEFFICIENTS:
+            yield "vehicle", Event(Effect.GAIN, COEFFICIENTS.index(self.coefficient), self.factor)
 
 
 class FuelBurn(Fault, frozen=True):

@@ -8,13 +8,14 @@ from libc.string cimport memcpy
 
 from fcs.numerics cimport clip, exponential
 from fcs.types cimport ALTITUDE, ELEVATOR, N_INPUTS, N_STATES, PHI, VELOCITY
-from plant_server.vehicle.dynamics cimport N_COEFFICIENTS, N_NETWORKS, N_TERMS, Dynamics, Wind
+from plant_server.vehicle.dynamics cimport N_COEFFICIENTS, N_TERMS, Dynamics, Wind
 from plant_server.world.random cimport normal, uniform
 from plant_server.world.schedule cimport Effect, Event, Schedule
 
 import math
 
 from fcs.signals import INPUTS, STATES
+from plant_server.vehicle import tables
 
 LONGEST_STEP_S = 0.001
 BOUNDED = (*STATES, "padding", *INPUTS)
@@ -99,8 +100,8 @@ cdef class Plant:
         for i in range(N_INPUTS):
             self.effectiveness[i] = 1.0
             self.forced[i] = NAN
-        for i in range(N_NETWORKS):
-            self.dynamics.network_gain[i] = 1.0
+        for i in range(N_COEFFICIENTS):
+            self.dynamics.gain[i] = 1.0
         for i in range(self.events.active_count):
             event = self.events.active[i]
             which = event.channel
@@ -115,8 +116,8 @@ cdef class Plant:
             elif event.effect == Effect.COEFFICIENT:
                 term = &terms[which // N_TERMS][which % N_TERMS]
                 term[0] = event.a * term[0] + event.b
-            elif event.effect == Effect.NETWORK:
-                term = &self.dynamics.network_gain[which]
+            elif event.effect == Effect.GAIN:
+                term = &self.dynamics.gain[which]
                 term[0] *= event.a
         self.dynamics.gang(&terms[0][0])
 
@@ -174,9 +175,16 @@ cdef class Plant:
                     self.z[RATE + i] = clip(self.z[RATE + i], -self.rate_limit[i], self.rate_limit[i])
 
     cdef int outside(self) noexcept nogil:
-        """The first of BOUNDED that has left the envelope or is not finite, or -1."""
+        """The first of BOUNDED that has left the envelope or is not finite, then the tables' inputs, or -1."""
         cdef int i
         for i in range(N_BOUNDED):
             if not self.lowest[i] <= self.z[i] <= self.highest[i]:
                 return i
-        return -1
+        i = self.dynamics.tables.outside() if self.dynamics.tables.count else -1
+        return N_BOUNDED + i if i >= 0 else -1
+
+    def departure(self, int breach):
+        """The name and the value of what `outside` found."""
+        if breach < N_BOUNDED:
+            return BOUNDED[breach], self.z[breach]
+        return tables.INPUTS[breach - N_BOUNDED], self.dynamics.tables.at[breach - N_BOUNDED]

@@ -27,7 +27,7 @@ cpdef enum Effect:
     TURBULENCE
     COEFFICIENT
     BURN
-    NETWORK
+    GAIN
     SINE
     STEPS
     TABLE

@@ -23,7 +23,7 @@ class Effect(IntEnum):
     TURBULENCE = 19
     COEFFICIENT = 20
     BURN = 21
-    NETWORK = 22
+    GAIN = 22
     SINE = 23
     STEPS = 24
     TABLE = 25

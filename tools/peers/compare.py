@@ -26,6 +26,7 @@ from hil.bench.cases import HOLDS_UNDER
 from hil.flying.prepare import prepare
 from hil.reports.tables import Table
 from plant_server.flight.histogram import Histogram
+from tests.support.tables import tabulated
 from tools import harness
 
 HERE = Path(__file__).parent
@@ -222,8 +223,10 @@ def flights(options: argparse.Namespace) -> list[Target]:
         return statistics.median(timeit.repeat(flight, number=1, repeat=5))
 
     peer = partial(output, sys.executable, HERE / "python_control.py")
+    with_tables = {"vehicle": tabulated(Path(SCRATCH.name, "tables"))}
     seconds = {
         "in process, hil.run()": median_s(lambda: hil.run(mode="inprocess")),
+        "in process, four 3-D tables": median_s(lambda: hil.run(mode="inprocess", overrides=with_tables)),
         "in process, hil run": median_s(lambda: wall_s(*hil_run("--mode", "inprocess"))),
         "python-control, sampled": json.loads(peer("sampled", 300))["wall_s"],
         "python-control, continuous": json.loads(peer("continuous", 300))["wall_s"],
@@ -242,6 +245,7 @@ def flights(options: argparse.Namespace) -> list[Target]:
             4,
         ),
         ("lockstep: different trajectories", len(hashes) - 1, "<=", 0),
+        ("in process: tables / polynomials", seconds["in process, four 3-D tables"] / api, "<=", 2),
         ("in process, s", api, "<=", 0.4),
         ("in process: python-control, sampled / ours", seconds["python-control, sampled"] / api, ">=", 40),
         (

@@ -227,13 +227,17 @@ def identify(
     truth: File | None = None,
     fuel: float | None = None,
     seed: int = 0,
+    columns: File | Mapping[str, Any] | None = None,
     force: bool = False,
 ) -> "Identified":
     """Learn a vehicle from flight records, and write it to `out` with a report beside it."""
     from hil.identification import job  # SciPy is slow to import
 
     held_out, files = list(map(Path, test)), {name: Path(file) for name, file in (tables or {}).items()}
-    options = job.Options(held_out, _path(vehicle), _path(extend), files, freeze, _path(truth), fuel, seed)
+    mapping = columns if isinstance(columns, Mapping) else _path(columns)
+    options = job.Options(
+        held_out, _path(vehicle), _path(extend), files, freeze, _path(truth), fuel, seed, mapping
+    )
     return job.identify(list(map(Path, records)), Path(out), options, force=force)
 
 

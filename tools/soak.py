@@ -26,7 +26,10 @@ SETTINGS = ("link.hold_s=10", "link.answer_timeout_s=60", "limits.miss_and_slip_
 def resident_kb(bench: int) -> dict[str, int]:
     """Of the bench and its children, by the module that each runs."""
     sizes = {}
-    for pid in (bench, *Path(f"/proc/{bench}/task/{bench}/children").read_text().split()):
+    children = (
+        pid for listed in Path(f"/proc/{bench}/task").glob("*/children") for pid in listed.read_text().split()
+    )
+    for pid in (bench, *children):
         words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
         pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
         if "-m" in words:  # a process that has ended has no command line

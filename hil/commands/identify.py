@@ -11,7 +11,9 @@ from hil.commands import options
 
 
 def identify(
-    records: Annotated[list[Path], Argument(metavar="RECORD...", help="Run folders, CSV or Parquet files.")],
+    records: Annotated[
+        list[Path], Argument(metavar="RECORD...", help="Run folders; text, Parquet or MAT files.")
+    ],
     out: Annotated[Path, Option(metavar="FILE", help="The vehicle; its report is written beside it.")] = Path(
         "learned.toml"
     ),
@@ -28,6 +30,7 @@ def identify(
         Path | None, Option(metavar="FILE", help="The true vehicle, for the report only.")
     ] = None,
     fuel: Annotated[float | None, Option(help="Of files that have no fuel column. Default: 0.5.")] = None,
+    columns: Annotated[Path | None, Option(metavar="FILE", help="Maps your column names and units.")] = None,
     seed: int = 0,
     force: options.Force = False,
     as_json: options.Json = False,
@@ -45,7 +48,7 @@ def identify(
     if len(tables) < len(table or []):
         raise InputError("--table: a network takes one table; join their rows in one file")
     with counting("training steps", training.EVALUATIONS) as progress:
-        choices = job.Options(test or [], vehicle, extend, tables, freeze or [], truth, fuel, seed)
+        choices = job.Options(test or [], vehicle, extend, tables, freeze or [], truth, fuel, seed, columns)
         result = job.identify(records, out, choices, force=force, progress=progress)
     for section in result.sections:
         if isinstance(section, str):
@@ -56,8 +59,5 @@ def identify(
     if as_json:
         print(msgspec.json.encode(result.figures).decode())
     if not result.fits:
-        print(
-            "FAIL: the model does not explain the records; check their units and the given vehicle",
-            file=sys.stderr,
-        )
+        print("\n  ".join(["FAIL: the model cannot be trusted", *result.figures["reasons"]]), file=sys.stderr)
         raise Exit(FAILED)

@@ -1,51 +1,117 @@
-"""Checks a record against what is given of the vehicle.
+"""Checks a log against what is given of the vehicle.
 
-The networks would absorb a wrong mass or wrong units without a trace. The first bending mode cannot:
-its equation is given, and depends on fuel and dynamic pressure.
+The networks would absorb a wrong mass, speed or bias without a trace. The bending modes cannot: their
+equations are given, and depend on fuel, dynamic pressure, alpha and the elevator.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
+from msgspec.structs import asdict, replace
 
 from fcs.errors import InputError
-from hil.identification.coverage import SMOOTHING
-from hil.identification.records import DT_S, SIGNALS, Record
+from hil.identification import balances, kinematics, units
+from hil.identification.balances import SURE
+from hil.identification.records import DT_S, SIGNALS, Record, column
 from plant_server.vehicle.dynamics import Dynamics
 from plant_server.vehicle.spec import Vehicle
 from plant_server.vehicle.trim import Array
 
-ETA, RATE, FUEL = (SIGNALS.index(name) for name in ("eta1", "eta1_rate", "fuel"))
-LARGEST_MISFIT = 0.25  # of the mode's restoring force
-FUEL_TOLERANCE = 0.05
+RATES = [SIGNALS.index(f"{mode}_rate") for mode in kinematics.MODES]
+LARGEST_MISFIT = 0.25  # of the first mode's motion
+PRESSURE_WITHIN, FUEL_WITHIN = 0.05, 0.05
+LEAST_BIAS_RAD = 5e-4
 
 
-def check(record: Record, vehicle: Vehicle, *, fuel_is_guessed: bool) -> None:
+def given_vehicle(named: Vehicle | None, default: Vehicle, records: Sequence[Record]) -> Vehicle:
+    """The one that was named, or else the one that flew. All records that know theirs must agree with it."""
+    flown = [(record.path, record.vehicle) for record in records if record.vehicle]
+    given = named or (flown[0][1] if flown else default)
+    for path, vehicle in flown:
+        for key in ("geometry", "environment", "fuel"):
+            ours, theirs = asdict(getattr(given, key)), asdict(getattr(vehicle, key))
+            for name in (name for name in ours if ours[name] != theirs[name]):
+                other = "the given vehicle" if named else f"that of {flown[0][0]}"
+                raise InputError(f"{path}: {key}.{name}: it flew another vehicle than {other}")
+    return given
+
+
+def check_envelope(records: Sequence[Record], vehicle: Vehicle) -> None:
     for name in ("velocity_ft_s", "altitude_ft"):
-        typical, (low, _) = np.median(record.points[:, SIGNALS.index(name)]), vehicle.envelope.bounds()[name]
+        typical, (low, _) = np.median(column(records[0].points, name)), vehicle.envelope.bounds()[name]
         if typical < low / 2:
             raise InputError(
-                f"{record.path}: {name} is about {typical:.0f}, and the envelope starts at {low:g}; "
-                "is it in feet?"
+                f"{records[0].path}: {name} is about {typical:.0f}, and the envelope starts at {low:g}; "
+                f"is it in feet? --columns can give its unit as one of {', '.join(units.units_of(name))}"
             )
-    dynamics = Dynamics(vehicle, 0)
-    stated = _misfit(dynamics, record.points)
-    restoring = vehicle.fuel.mode1_rad_s[0] ** 2 * np.sqrt(np.mean(record.points[:, ETA] ** 2))
-    if stated > LARGEST_MISFIT * restoring:
+
+
+def reconcile(records: Sequence[Record], vehicle: Vehicle) -> None:
+    """The stretches of one log. A bias that the modes show is taken out of the points."""
+    path, points = records[0].path, np.concatenate([record.points for record in records])
+    forced = Dynamics(vehicle, 0)
+    unforced = Dynamics(replace(vehicle, geometry=replace(vehicle.geometry, area_ft2=0.0)), 0)
+
+    def terms(points: Array) -> list[Array]:
+        restoring = unforced.derivatives(points)[:, RATES[0]]
+        return [points[:, RATES[0]], restoring, forced.derivatives(points)[:, RATES[0]] - restoring]
+
+    _, restoring, force = terms(points)
+    if not force.any() and not np.ptp(restoring):
+        records[0].notes.append("its modes do not move, so its fuel level could not be checked")
+        return
+    found = balances.fit(records, 4 * DT_S, terms)
+    if not np.ptp(restoring) or found.unexplained > LARGEST_MISFIT or found.gains[0] <= 0:
         raise InputError(
-            f"{record.path}: eta1 does not follow the vehicle's first mode; check the mode columns "
-            "and the vehicle"
+            f"{path}: eta1 does not follow the vehicle's first mode; check the mode columns and the vehicle"
         )
-    if fuel_is_guessed and record.assumed_fuel is not None:
-        levels = np.linspace(vehicle.fuel.level[0], vehicle.fuel.level[-1], 51)
-        misfits = [_misfit(dynamics, np.insert(record.points[:, :FUEL], FUEL, one, axis=1)) for one in levels]
-        best = levels[np.argmin(misfits)]
-        if abs(best - record.assumed_fuel) > FUEL_TOLERANCE:
-            raise InputError(
-                f"{record.path}: has no fuel column, and its first mode suggests a level of {best:.2f}, "
-                f"not {record.assumed_fuel:g}; give --fuel, or add the column"
-            )
+    if force.any() and found.differs(1, 1, PRESSURE_WITHIN):
+        cause = units.guess("velocity_ft_s", np.sqrt(abs(found.gains[1])))
+        raise InputError(
+            f"{path}: eta1 feels {found.gains[1]:.3g} times the force that the vehicle gives it; "
+            + (cause or "check the units of velocity_ft_s, altitude_ft, alpha_rad and elevator_rad")
+        )
+    _check_fuel(records[0], float(column(points, "fuel").mean()), vehicle, found)
+    _remove_bias(records, points, forced, vehicle)
 
 
-def _misfit(dynamics: Dynamics, points: Array) -> float:
-    """The RMS by which the mode's acceleration differs from its equation."""
-    errors = np.gradient(points[:, RATE], DT_S) - dynamics.derivatives(points)[:, RATE]
-    return float(np.sqrt(np.mean(np.convolve(errors, np.full(SMOOTHING, 1 / SMOOTHING), "valid") ** 2)))
+def _check_fuel(record: Record, fuel: float, vehicle: Vehicle, found: balances.Fit) -> None:
+    def stiffness(level: float | Array) -> Array:
+        return np.asarray(np.interp(level, vehicle.fuel.level, vehicle.fuel.mode1_rad_s) ** 2)
+
+    near = stiffness(np.array([fuel - FUEL_WITHIN, fuel, fuel + FUEL_WITHIN])) / stiffness(fuel)
+    if not found.differs(0, 1, np.abs(near - 1).max() or 0.02):
+        return
+    levels = np.linspace(vehicle.fuel.level[0], vehicle.fuel.level[-1], 51)
+    misses = np.abs(stiffness(levels) / stiffness(fuel) - found.gains[0])
+    if misses.min() > 0.02 + SURE * found.errors[0]:
+        measured = np.sqrt(found.gains[0] * stiffness(fuel))
+        raise InputError(
+            f"{record.path}: eta1 swings at {measured:.3g} rad/s, which fuel.mode1_rad_s never does"
+        )
+    remedy = "check the column fuel" if record.has_fuel else "give that with --fuel, or add a column fuel"
+    raise InputError(
+        f"{record.path}: its first mode suggests a fuel level of {levels[misses.argmin()]:.2f}, "
+        f"not {fuel:.3g}; {remedy}"
+    )
+
+
+def _remove_bias(records: Sequence[Record], points: Array, dynamics: Dynamics, vehicle: Vehicle) -> None:
+    """Where one angle's bias explains how all three modes are off their balance."""
+    stiffness = (
+        np.array([vehicle.fuel.mode1_rad_s[0], vehicle.fuel.mode2_rad_s[0], vehicle.fuel.mode3_rad_s[0]]) ** 2
+    )
+    gained = sum(record.points[-1, RATES] - record.points[0, RATES] for record in records) / (
+        DT_S * len(points)
+    )
+
+    def imbalance(points: Array) -> Array:
+        return np.asarray((dynamics.derivatives(points)[:, RATES].mean(0) - gained) / stiffness)
+
+    off = imbalance(points)
+    for name in ("alpha_rad", "elevator_rad"):
+        slope = (imbalance(points + 1e-3 * (np.array(SIGNALS) == name)) - off) / 1e-3
+        bias = float(slope @ off / (slope @ slope or 1))
+        if abs(bias) > LEAST_BIAS_RAD and np.linalg.norm(off - bias * slope) < 0.03 * np.linalg.norm(off):
+            kinematics.remove_bias(records, name, bias)
+            return

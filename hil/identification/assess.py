@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
+from scipy.interpolate import CubicSpline
 
 from fcs.errors import InputError
 from fcs.signals import STATES
@@ -17,6 +18,7 @@ from plant_server.vehicle.spec import COEFFICIENTS, Vehicle
 from plant_server.vehicle.trim import Array, linearize, trim
 
 HORIZON_S, STEP_S = 1.0, 0.002
+MOST_WINDOWS = 200
 N = len(STATES)
 
 Rates = Callable[[Array], Array]
@@ -50,10 +52,23 @@ def linear_model(records: list[Record]) -> Rates:
 
 
 def windows(records: list[Record]) -> Array:
-    """Each whole second of the true signals: time by seconds by signals."""
-    within = np.linspace(0, HORIZON_S, round(2 * HORIZON_S / STEP_S) + 1)[:, None]
-    starts = [np.arange(0, record.truth.x[-1] - HORIZON_S, HORIZON_S) for record in records]
-    return np.concatenate([one.truth(within + at) for one, at in zip(records, starts, strict=True)], axis=1)
+    """Whole seconds of the true signals, or else of the measured ones: time by seconds by signals."""
+    within = np.linspace(0, HORIZON_S, round(2 * HORIZON_S / STEP_S) + 1)
+    seconds = [
+        (one, at)
+        for one in records
+        for at in np.arange(0, DT_S * (len(one.points) - 1) - HORIZON_S, HORIZON_S)
+    ]
+    flown = []
+    for one, at in seconds[:: -(-len(seconds) // MOST_WINDOWS)]:
+        times, values = (
+            (DT_S * np.arange(len(one.points)), one.points)
+            if one.truth is None
+            else (one.truth[:, 0], one.truth[:, 1:])
+        )
+        near = (times > at - 0.1) & (times < at + HORIZON_S + 0.1)
+        flown.append(CubicSpline(times[near], values[near])(at + within))
+    return np.stack(flown, axis=1)
 
 
 def predict(rates: Rates, true: Array) -> Array:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fcs.errors import InputError
-from hil.identification.records import RIGID, SIGNALS, Record
+from hil.identification.records import SIGNALS, Record
 from hil.reports.tables import Table
 from plant_server.vehicle.spec import Envelope
 from plant_server.vehicle.trim import Array
@@ -30,7 +30,7 @@ def own_motion(values: Array) -> Array:
 
 
 def check_excitation(records: list[Record]) -> None:
-    files = ", ".join(str(record.path) for record in records)
+    files = ", ".join(dict.fromkeys(str(record.path) for record in records))
     motions = own_motion(smoothed(records)[:, [SIGNALS.index(name) for name in LEAST_MOTION]])
     for (name, least), own in zip(LEAST_MOTION.items(), motions, strict=True):
         if own < least:
@@ -38,9 +38,6 @@ def check_excitation(records: list[Record]) -> None:
                 f"{files}: too little excitation: {name} moves by {own:.2g} RMS apart from the other inputs, "
                 f"and {least:g} is needed; fly with [[excitation]]"
             )
-    spans = np.ptp(np.concatenate([record.points[:, :RIGID] for record in records]), axis=0)
-    if (still := spans < 1e-9).any():
-        raise InputError(f"{files}: {SIGNALS[still.argmax()]} never changes, so it was not measured")
 
 
 def ranges(points: Array) -> Table:

@@ -2,21 +2,22 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import tomli_w
 
 from fcs.errors import InputError
-from fcs.tables import to_plain
+from fcs.tables import Fraction, convert, to_plain
 from hil.files import refuse_existing, write_settings
-from hil.identification import agreement, records, report
+from hil.identification import agreement, coverage, kinematics, records, report, units
 from hil.identification.learn import learn
+from hil.identification.records import Record
+from hil.identification.units import Mapped
 from hil.reports import page
 from plant_server.scenario.spec import Scenario
-from plant_server.vehicle.spec import DEFAULT_VEHICLE, load_vehicle
-
-POOR_FIT = 3.0  # times the noise
+from plant_server.vehicle.spec import Vehicle, load_vehicle
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Identified:
 
     @property
     def fits(self) -> bool:
-        return bool(self.figures["fit_rms"] < POOR_FIT)
+        """Whether it can be trusted."""
+        return not self.figures["reasons"]
 
 
 class Options(NamedTuple):
@@ -40,6 +42,7 @@ class Options(NamedTuple):
     truth: Path | None
     fuel: float | None
     seed: int
+    columns: Path | Mapping[str, Any] | None
 
 
 def identify(
@@ -50,7 +53,7 @@ def identify(
     force: bool,
     progress: Callable[[int], None] = lambda done: None,
 ) -> Identified:
-    held_out, vehicle, extend, tables, freeze, truth, fuel, seed = options
+    held_out, vehicle, extend, tables, freeze, truth, fuel, seed, columns = options
     if vehicle and extend:
         raise InputError("a model that is being extended is its own vehicle; give only one of the two")
     if not training or seed < 0 or out.suffix.lower() != ".toml":
@@ -61,17 +64,50 @@ def identify(
         raise InputError(f"{min(both)}: a record cannot be both trained on and held out")
     for path in (out, out.with_suffix(".html")):
         refuse_existing(path, force=force)
-    given, true = load_vehicle(extend or vehicle or DEFAULT_VEHICLE), load_vehicle(truth) if truth else None
-    if extend and not given.networks.anchors:
+    named, true = (load_vehicle(path) if path else None for path in (extend or vehicle, truth))
+    if extend and named and not named.networks.anchors:
         raise InputError(f"{extend}: networks.anchors: only a vehicle from hil identify can be extended")
-    level = Scenario().fuel if fuel is None else fuel
-    trained_on, tested_on = records.load(training, level), records.load(held_out, level)
-    for record in (*trained_on, *tested_on):
-        agreement.check(record, given, fuel_is_guessed=fuel is None)
+    given, trained_on, tested_on = _checked(training, held_out, named, fuel, units.read_mapping(columns))
     learned = learn(
-        given, trained_on, extend=bool(extend), tables=tables, freeze=freeze, seed=seed, progress=progress
+        given,
+        trained_on,
+        tested_on,
+        extend=bool(extend),
+        tables=tables,
+        freeze=freeze,
+        seed=seed,
+        progress=progress,
     )
     write_settings(out, tomli_w.dumps(to_plain(learned.vehicle)), force=force)
     figures, sections = report.evaluate(learned, trained_on, tested_on, true)
     page.write(out.with_suffix(".html"), f"Identification of {out.name}", sections)
     return Identified(out, out.with_suffix(".html"), figures, sections)
+
+
+def _checked(
+    training: Sequence[Path],
+    held_out: Sequence[Path],
+    named: Vehicle | None,
+    fuel: float | None,
+    mapped: Mapped,
+) -> tuple[Vehicle, list[Record], list[Record]]:
+    """The given vehicle, and both sets of records, with their biases and lags taken out."""
+    level = Scenario().fuel if fuel is None else convert(fuel, Fraction, "fuel")
+    if mapped and all(path.is_dir() for path in (*training, *held_out)):
+        raise InputError("columns: it would be ignored, because a run folder has its own names")
+    trained_on, tested_on = (records.load(paths, level, mapped) for paths in (training, held_out))
+    every = [*trained_on, *tested_on]
+    if (
+        fuel is not None
+        and all(one.has_fuel for one in every)
+        and any(abs(one.points[0, -1] - fuel) > 1e-6 for one in every)
+    ):
+        raise InputError("fuel: it would be ignored, because every record has a fuel level of its own")
+    given = agreement.given_vehicle(named, load_vehicle(), every)
+    coverage.check_excitation(trained_on)
+    for _, group in groupby(every, lambda record: record.path):
+        stretches = list(group)
+        agreement.check_envelope(stretches, given)
+        kinematics.reconcile(stretches)
+        agreement.reconcile(stretches, given)
+    return given, trained_on, tested_on

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from fcs.errors import InputError
 from fcs.tables import suggestion
-from hil.identification import coverage, network, tunnel
+from hil.identification import coverage, network, shooting, trust, tunnel
 from hil.identification.network import COLUMNS, Trainable
 from hil.identification.records import SIGNALS, Record
 from hil.identification.training import Pin, train
@@ -19,6 +19,7 @@ from plant_server.vehicle.tables import Grid
 from plant_server.vehicle.trim import Array
 
 SHARPEN_ABOVE = 1.05  # times the noise: the smooth networks have left something out
+HOLD_OUT_EVERY = 5  # seconds, unless whole records are held out
 ANCHORS = 200
 # At each anchor: about what a second of flight at the standard noise says of each coefficient.
 REMEMBER_WITHIN = {"thrust": 3e-4, "lift": 4e-4, "drag": 3e-4, "moment": 3e-5}
@@ -29,6 +30,8 @@ IDLE_THRUST_WITHIN = 2e-3
 class Learned:
     vehicle: Vehicle
     fit_rms: float  # in units of the noise: near 1, nothing but noise is left
+    held_out_rms: float | None
+    slopes: dict[str, trust.Slope]
     table_errors: dict[str, float]
     caveats: list[str]
 
@@ -36,6 +39,7 @@ class Learned:
 def learn(
     given: Vehicle,
     records: list[Record],
+    held_out: list[Record],
     *,
     extend: bool,
     tables: Mapping[str, Path],
@@ -51,7 +55,6 @@ def learn(
         raise InputError(
             "only a model that is being extended has networks to freeze; a table freezes its own"
         )
-    coverage.check_excitation(records)
     random, points = np.random.default_rng(seed), coverage.smoothed(records)
     inputs = points[:, COLUMNS]
     if not extend:
@@ -84,13 +87,20 @@ def learn(
         pins.append(_idle_thrust(inputs, random))
 
     start = replace(given, networks=replace(given.networks, **networks))
-    vehicle, fit_rms = train(start, learning, records, pins, progress)
-    if fit_rms > SHARPEN_ABOVE:
-        learning = {
-            name: network.sharpened(Trainable(getattr(vehicle.networks, name), one.seen), inputs, random)
-            for name, one in learning.items()
-        }
-        vehicle, fit_rms = train(vehicle, learning, records, pins, progress)
+
+    def is_trained_on(second: int) -> bool:
+        return bool(held_out) or second % HOLD_OUT_EVERY != HOLD_OUT_EVERY // 2
+
+    trained = train(start, learning, records, pins, is_trained_on, progress)
+    if trained.fit_rms > SHARPEN_ABOVE:
+        learning = {name: network.sharpened(one, inputs, random) for name, one in trained.learnt.items()}
+        trained = train(trained.vehicle, learning, records, pins, is_trained_on, progress)
+    vehicle = trained.vehicle
+    unseen_rms = (
+        shooting.rms(shooting.cut(held_out, 1.0, lambda second: True), vehicle)
+        if held_out
+        else trained.unseen_rms
+    )
     new_anchors = tuple(map(tuple, random.choice(inputs, ANCHORS).round(6).tolist()))
     vehicle = replace(
         vehicle,
@@ -100,7 +110,14 @@ def learn(
     )
     errors = {name: one.error for name, one in fitted.items()}
     of_tables = [caveat for one in fitted.values() for caveat in one.caveats]
-    return Learned(vehicle, fit_rms, errors, _caveats(points, split_is_open) + of_tables)
+    return Learned(
+        vehicle,
+        trained.fit_rms,
+        unseen_rms,
+        trust.main_slopes(trained, points),
+        errors,
+        _caveats(points, split_is_open) + of_tables,
+    )
 
 
 def _resplit(given: Vehicle, fitted: Mapping[str, tunnel.Fit], anchors: Array) -> dict[str, Array]:

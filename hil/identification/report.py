@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from fcs.signals import STATES
-from hil.identification import assess, coverage
+from hil.identification import assess, coverage, trust
 from hil.identification.learn import Learned
 from hil.identification.records import RIGID, Record
 from hil.reports import charts
-from hil.reports.page import COLOURS, Section
+from hil.reports.page import COLOURS, Section, Verdict
 from hil.reports.tables import Table
 from plant_server.vehicle.dynamics import Dynamics
 from plant_server.vehicle.spec import Vehicle
@@ -23,19 +23,35 @@ def evaluate(
     learned: Learned, training: list[Record], held_out: list[Record], truth: Vehicle | None
 ) -> tuple[dict[str, Any], list[Section]]:
     """Figures for programs, and sections for people."""
+    files = {record.path: record for record in (*training, *held_out)}
     caveats = learned.caveats + [
-        f"{record.path} has no fuel column, so its fuel is taken as {record.assumed_fuel:g}. A wrong level "
-        "fits just as well and gives wrong coefficients; set it with --fuel."
-        for record in (*training, *held_out)
-        if record.assumed_fuel is not None
+        f"{path}: {note}." for path, record in files.items() for note in record.notes
     ]
+    caveats += [
+        f"{path} has no fuel column, so its fuel is taken as {record.points[0, -1]:g}."
+        for path, record in files.items()
+        if not record.has_fuel
+    ]
+    reasons = list(trust.doubts(learned.fit_rms, learned.held_out_rms, learned.slopes, learned.table_errors))
     figures: dict[str, Any] = {
         "fit_rms": learned.fit_rms,
+        "held_out_rms": learned.held_out_rms,
+        "slopes": {name: slope._asdict() for name, slope in learned.slopes.items()},
+        "reasons": reasons,
         "caveats": caveats,
         "tables": learned.table_errors,
     }
+    what = "the held-out records" if held_out else "every fifth second, which was held out"
+    unseen = "" if learned.held_out_rms is None else f", and {learned.held_out_rms:.2f} on {what}"
     sections: list[Section] = [
-        f"The error left in training is {learned.fit_rms:.2f} times the noise; near 1 is a perfect fit.",
+        Verdict("the learned vehicle", not reasons, reasons),
+        f"The error left is {learned.fit_rms:.2f} times the noise in training{unseen}; "
+        "near 1 is a perfect fit.",
+        Table(
+            "Main slopes, as means over the records",
+            ["", "slope", "standard error"],
+            [[name, *slope] for name, slope in learned.slopes.items()],
+        ),
         *(
             f"The frozen {name} network fits its table to {error:.2%} of its range."
             for name, error in learned.table_errors.items()
@@ -46,9 +62,6 @@ def evaluate(
     linear, rates = assess.linear_model(training), Dynamics(learned.vehicle, 0).derivatives
     for title, records in (("training", training), ("held-out", held_out)):
         if not records:
-            sections.append(
-                "No held-out records were given, so nothing here shows how well the model generalises."
-            )
             continue
         true = assess.windows(records)
         predicted = {"learned": assess.predict(rates, true), "linear": assess.predict(linear, true)}
@@ -68,6 +81,7 @@ def evaluate(
         figures["truth"], more = _against_truth(
             learned.vehicle, truth, points, "held-out" if held_out else "training"
         )
+        figures["truth"]["slopes"] = trust.slopes_of(truth, coverage.smoothed(training))
         sections += more
     return figures, sections
 

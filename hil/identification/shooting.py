@@ -17,6 +17,7 @@ from plant_server.vehicle.trim import Array
 
 STEP_S = 2 * DT_S  # Runge-Kutta needs the inputs at its midpoint too
 BIN = 4  # steps over which errors are averaged: any more would hide the second bending mode
+BATCH_S = 60
 NUDGE = np.array([0.1, 1e-6, 1.0, 1e-6, 1e-6])
 
 
@@ -41,12 +42,31 @@ def integrate(rates: Callable[[Array], Array], start: Array, given: Array, step_
     return flown
 
 
+def cut(records: list[Record], length_s: float, taken: Callable[[int], bool]) -> list["Segments"]:
+    """The segments of the seconds that are `taken`, counted through all records, in batches."""
+    size, per_second = round(length_s / DT_S), round(1 / DT_S)
+    seconds = [
+        (one, first) for one in records for first in range(0, len(one.points) - per_second, per_second)
+    ]
+    cuts = [
+        (one, at)
+        for n, (one, first) in enumerate(seconds)
+        if taken(n)
+        for at in range(first, first + per_second, size)
+    ]
+    count = round(BATCH_S / length_s)
+    return [Segments(cuts[first : first + count], size) for first in range(0, len(cuts), count)]
+
+
+def rms(batches: list["Segments"], vehicle: Vehicle) -> float:
+    """Of the errors, in units of the noise."""
+    return float(np.sqrt(np.mean(np.concatenate([batch.residuals(vehicle) for batch in batches]) ** 2)))
+
+
 class Segments:
     """Each starts as measured. That noise acts almost linearly, so it is projected out of the problem."""
 
-    def __init__(self, records: list[Record], length_s: float) -> None:
-        size = round(length_s / DT_S)
-        cuts = [(one, first) for one in records for first in range(0, len(one.points) - size, size)]
+    def __init__(self, cuts: list[tuple[Record, int]], size: int) -> None:
         self.given = np.stack([one.points[first : first + size + 1] for one, first in cuts], axis=1)
         self._weights = np.array([1 / one.sigma for one, _ in cuts]) * np.sqrt(2 * BIN)
         self._measured = self._binned(self.given[:, :, :RIGID], 2 * BIN)
@@ -57,9 +77,12 @@ class Segments:
             flown = self._fly(vehicle)
             return _beyond(self._sensitivity(vehicle, flown, {}), self._errors(flown)).ravel()
 
-    def jacobian(self, vehicle: Vehicle, learning: dict[str, Trainable]) -> Array:
-        slopes = self._sensitivity(vehicle, self._fly(vehicle), learning)
-        return _beyond(slopes[:, :, :RIGID], slopes[:, :, RIGID:]).reshape(-1, slopes.shape[2] - RIGID)
+    def linearised(self, vehicle: Vehicle, learning: dict[str, Trainable]) -> Array:
+        """The residuals as a first column, and then their slopes by each parameter."""
+        flown = self._fly(vehicle)
+        slopes = self._sensitivity(vehicle, flown, learning)
+        both = np.concatenate([self._errors(flown), slopes[:, :, RIGID:]], axis=2)
+        return _beyond(slopes[:, :, :RIGID], both).reshape(-1, both.shape[2])
 
     def _fly(self, vehicle: Vehicle) -> Array:
         return integrate(Dynamics(vehicle, 0).derivatives, self.given[0, :, :RIGID], self.given, STEP_S)
@@ -71,7 +94,9 @@ class Segments:
         return means.swapaxes(0, 1)
 
     def _errors(self, flown: Array) -> Array:
-        errors: Array = (self._binned(flown[:, :, :RIGID], BIN) - self._measured) * self._weights[:, None]
+        fine, coarse = self._binned(flown[:, :, :RIGID], BIN), self._binned(flown[::2, :, :RIGID], BIN // 2)
+        # Richardson's extrapolation gives the means that the record's own, shorter step would.
+        errors: Array = (fine + (fine - coarse) / 4 - self._measured) * self._weights[:, None]
         return errors.reshape(len(errors), -1, 1)
 
     def _sensitivity(self, vehicle: Vehicle, flown: Array, learning: dict[str, Trainable]) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,14 +12,15 @@ from scipy.optimize import least_squares
 
 from hil.identification.network import Trainable
 from hil.identification.records import Record
-from hil.identification.shooting import Segments
+from hil.identification.shooting import Segments, cut, rms
 from plant_server.vehicle.spec import Vehicle
 from plant_server.vehicle.trim import Array
 
 # Segment length in s, whether the hidden layers learn too, and the most evaluations. Short segments
 # find the basin from nothing; long ones weigh the slow effects properly.
 STAGES = ((0.2, False, 5), (1.0, False, 4), (1.0, True, 12))
-EVALUATIONS = sum(stage[2] for stage in STAGES)
+LAST_STAGE = (1.0, True, 5)
+EVALUATIONS = sum(stage[2] for stage in (*STAGES, LAST_STAGE))
 
 Mask = NDArray[np.bool_]
 
@@ -33,14 +35,23 @@ class Pin:
     tolerance: float
 
 
+class Trained(NamedTuple):
+    vehicle: Vehicle
+    learnt: dict[str, Trainable]
+    fit_rms: float  # in units of the noise: near 1, nothing but noise is left
+    unseen_rms: float | None  # likewise, of the seconds that it had not yet been trained on
+    information: Array  # R, where the inverse of R'R is the covariance of all their parameters
+
+
 def train(
     vehicle: Vehicle,
     learning: dict[str, Trainable],
     records: list[Record],
     pins: list[Pin],
+    taken: Callable[[int], bool],
     progress: Callable[[int], None],
-) -> tuple[Vehicle, float]:
-    """`vehicle` with the trained networks, and the RMS error left, in units of the noise."""
+) -> Trained:
+    """First on the seconds that are `taken`. It is judged on the rest, and then learns those too."""
     ends = np.cumsum([len(one.parameters()) for one in learning.values()])
     theta = np.concatenate([one.parameters() for one in learning.values()])
     linear = np.concatenate([one.linear() for one in learning.values()])
@@ -53,31 +64,48 @@ def train(
         networks = replace(vehicle.networks, **{name: one.network for name, one in moved.items()})
         return replace(vehicle, networks=networks), moved
 
-    def residuals(moves: Array, free: Mask, segments: Segments) -> Array:
+    def residuals(moves: Array, free: Mask, batches: list[Segments]) -> Array:
+        """Only their length counts: `jacobian` turns the problem so that they lie along its first axis."""
         nonlocal done
         progress(done := done + 1)
         theta[free] = moves
         trial, moved = at(theta)
         held = [(moved[pin.name].values(pin.inputs) - pin.values) / pin.tolerance for pin in pins]
-        return np.concatenate([segments.residuals(trial), (theta - first) / spread, *held])
+        errors = np.concatenate(
+            [*(batch.residuals(trial) for batch in batches), (theta - first) / spread, *held]
+        )
+        return np.append(np.linalg.norm(errors), np.zeros(free.sum()))
 
-    def jacobian(moves: Array, free: Mask, segments: Segments) -> Array:
+    def jacobian(moves: Array, free: Mask, batches: list[Segments]) -> Array:
+        """A triangle, by QR decomposition batch by batch, so that its size does not grow with the records."""
         theta[free] = moves
         trial, moved = at(theta)
-        held = [
-            block_diag(
+        rows = [np.column_stack([(theta - first) / spread, np.diag(1 / spread)])]
+        for pin in pins:
+            slopes = block_diag(
                 *(
                     one.slopes(pin.inputs if name == pin.name else pin.inputs[:0])
                     for name, one in moved.items()
                 )
             )
-            / pin.tolerance
-            for pin in pins
-        ]
-        return np.vstack([segments.jacobian(trial, moved), np.diag(1 / spread), *held])[:, free]
+            rows.append(
+                np.column_stack([moved[pin.name].values(pin.inputs) - pin.values, slopes]) / pin.tolerance
+            )
+        columns = np.append(True, free)
+        triangle = np.vstack(rows)[:, columns]
+        for batch in batches:
+            taller = np.vstack([triangle, batch.linearised(trial, moved)[:, columns]])
+            triangle = np.asarray(np.linalg.qr(taller, "r"))
+        return np.asarray(np.copysign(1, triangle[0, 0]) * triangle[:, 1:])
 
-    for length_s, hidden, evaluations in STAGES:
-        segments, free = Segments(records, length_s), linear | hidden
-        options = {"max_nfev": evaluations, "x_scale": spread[free], "ftol": 1e-4, "args": (free, segments)}
-        theta[free] = least_squares(residuals, theta[free], jacobian, **options).x
-    return at(theta)[0], float(np.sqrt(np.mean(segments.residuals(at(theta)[0]) ** 2)))
+    def stage(length_s: float, hidden: bool, evaluations: int, taken: Callable[[int], bool]) -> Trained:
+        batches, free = cut(records, length_s, taken), linear | hidden
+        options = {"max_nfev": evaluations, "x_scale": spread[free], "ftol": 1e-4, "args": (free, batches)}
+        found = least_squares(residuals, theta[free], jacobian, **options)
+        theta[free] = found.x
+        return Trained(*at(theta), rms(batches, at(theta)[0]), None, found.jac)
+
+    *_, trained = (stage(*settings, taken) for settings in STAGES)
+    if unseen := cut(records, 1.0, lambda second: not taken(second)):
+        return stage(*LAST_STAGE, lambda second: True)._replace(unseen_rms=rms(unseen, trained.vehicle))
+    return trained

@@ -1,6 +1,5 @@
 """All that a page draws of a record, from one pass in which memory holds one batch of rows."""
 
-import mmap
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from fcs.signals import Signal, is_laws, lookup
 from hil.reports import signals
 from hil.reports.decimation import Curve, Values, decimate
-from plant_server.record.rows import Columns, Rows
+from plant_server.record.rows import Columns, release
 
 BUCKETS = 1000  # about one for each pixel of a panel as wide as the page
 BATCH = 2**14
@@ -46,7 +45,7 @@ def digest(name: str, columns: Columns) -> Digest:
             stretch = (times / end_s * BUCKETS).astype(int).clip(0, BUCKETS - 1)
             np.minimum.at(earliest, stretch, times)
             np.add.at(count, stretch, 1)
-        _release(rows)
+        release(rows)
     joined = {
         signal: Curve(*map(np.concatenate, zip(*parts, strict=True)))
         for signal, parts in pieces.items()
@@ -59,12 +58,3 @@ def digest(name: str, columns: Columns) -> Digest:
         {signal: counts for signal, counts in latencies.items() if counts.any()},
         {mark: Curve(x[count > 0], count[count > 0]) for mark, (x, count) in untimely.items() if count.any()},
     )
-
-
-def _release(rows: Rows) -> None:
-    """Mapped pages that were read count as this process's memory until they are handed back."""
-    owner: object = rows
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
-    if isinstance(owner, mmap.mmap) and not rows.flags.writeable:
-        owner.madvise(mmap.MADV_DONTNEED)

@@ -1,5 +1,6 @@
 """Recorded rows: their layout, and their signals by name."""
 
+import mmap
 from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
@@ -69,6 +70,15 @@ def packed(rows: Rows, kind: RowType, kept: NDArray[np.bool_] | slice) -> bytes:
 def irregular(rows: Rows) -> NDArray[np.bool_]:
     """Thinning keeps these ticks, so that it hides nothing and the record still replays."""
     return np.asarray(rows["flags"] != REGULAR)
+
+
+def release(rows: Rows) -> None:
+    """Mapped pages that were read count as this process's memory until they are handed back."""
+    owner: object = rows
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, mmap.mmap) and not rows.flags.writeable:
+        owner.madvise(mmap.MADV_DONTNEED)
 
 
 def _part(rows: Rows, offset: int, size: int) -> Rows:

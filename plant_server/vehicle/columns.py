@@ -38,14 +38,17 @@ class Source:
     texts: dict[str, str] = field(default_factory=dict)  # that `hil export` stored
     notes: list[str] = field(default_factory=list)  # of what was left out
 
-    def read(self, wanted: Collection[str], most_rows: int) -> dict[str, Array]:
-        """Those of `wanted` that it has. An empty cell is NaN, and empty rows are passed over."""
+    def read(self, wanted: Collection[str], most_rows: int, every: int = 1) -> dict[str, Array]:
+        """Those of `wanted` that it has. An empty cell is NaN, and empty rows are passed over.
+
+        One row in `every` is kept.
+        """
         parts: dict[str, list[Array]] = {name: [np.empty(0)] for name in self.names if name in wanted}
         count = 0
         for batch in self.stream(list(parts)):
             for name, values in batch.items():
-                parts[name].append(values)
-            if (count := count + len(values)) > most_rows:
+                parts[name].append(values[-count % every :: every].copy())
+            if (count := count + len(values)) > most_rows * every:
                 raise InputError(f"{self.path}: it has more than the limit of {most_rows:,} rows")
         return {name: np.concatenate(parts.pop(name)) for name in list(parts)}
 
@@ -151,7 +154,7 @@ def _text(path: Path, expected: Collection[str]) -> Source:
         (n for n, line in enumerate(top) if set(cells_of(line, separator_of(line))) & set(expected)), 0
     )
     separator = separator_of(top[above])
-    names, first, units = cells_of(top[above], separator), above + 1, {}
+    names, first, units = cells_of(top[above], separator), above + 1, dict[str, str]()
     while first < len(top) and not any(map(NUMBER.fullmatch, (cells := cells_of(top[first], separator)))):
         first, units = first + 1, units or dict(zip(names, cells, strict=False))
     if (

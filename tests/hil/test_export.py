@@ -58,3 +58,11 @@ def test_parquet_mat_and_pandas_carry_the_units_and_the_scenario():
         assert schema.field(name).metadata[b"unit"].decode() == mat["units"][name] == unit
         assert frame.attrs["units"][name] == unit
     assert frame.equals(parquet.read_table("run.parquet").to_pandas())
+
+
+def test_an_export_has_the_fuel_level_of_each_tick():
+    burn = {"kind": "fuel_burn", "per_s": 1, "start_s": 0.002, "duration_s": 0.003}
+    fly(burn, duration_s=0.007, fuel=0.7).export("table.parquet")
+    assert READERS["parquet"]("table.parquet")["fuel"].to_pylist() == pytest.approx(
+        [0.7, 0.7, 0.699, 0.698, *[0.697] * 3]
+    )

@@ -38,7 +38,7 @@ def test_it_exports():
     run = hil.open_run(FOLDER)
     run.export("old.csv")
     table = np.genfromtxt("old.csv", delimiter=",", names=True)
-    assert list(table.dtype.names) == run.columns
+    assert list(table.dtype.names) == [*run.columns, "fuel"]
     assert_array_equal(table["measured_velocity_ft_s"], run["measured_velocity_ft_s"])
 
 

@@ -76,10 +76,9 @@ def test_a_short_flight_gives_a_vehicle_that_fits_trims_and_flies(learned):
 
 def test_training_is_seeded_and_reads_no_true_coefficient(learned, flight):
     hil.open_run(flight).export("flight.parquet")
-    again = hil.identify(["flight.parquet"], out="b.toml", vehicle=DEFAULT_VEHICLE)
+    again = hil.identify(["flight.parquet"], out="b.toml", test=flight.parent.glob("random_steps*"))
     assert again.vehicle.read_text() == learned.vehicle.read_text()
-    assert "fuel is taken as 0.5" in again.figures["caveats"][-1]
-    assert "fuel is taken as" not in learned.report.read_text()
+    assert "fuel is taken as" not in again.report.read_text()
 
 
 def test_the_compiled_networks_are_the_files_formula(learned, flight):
@@ -146,7 +145,7 @@ def test_a_model_that_cannot_explain_the_records_fails(command, flight):
 
 def test_a_table_says_where_it_is_extrapolated():
     np.savetxt(
-        "lift.csv", np.linspace([0, 0], [0.02, 0.1], 9), delimiter=",", header="alpha_rad,lift", comments=""
+        "lift.csv", np.linspace([0, 0], [1.1, 0.1], 9), delimiter=",", header="alpha_deg,lift", comments=""
     )
     fitted = tunnel.fit("lift", Path("lift.csv"), np.full((1, len(INPUTS)), 0.03), np.random.default_rng(0))
     assert "beyond the lift table in alpha_rad" in fitted.caveats[-1]
@@ -176,9 +175,9 @@ def test_a_file_as_people_save_it_reads_the_same(lines, save):
 
 
 def with_cell(lines, column, text):
-    cells = lines[100].split(",")
+    cells = lines[1500].split(",")
     cells[lines[0].split(",").index(column)] = text
-    return [*lines[:100], ",".join(cells), *lines[101:]]
+    return [*lines[:1500], ",".join(cells), *lines[1501:]]
 
 
 def with_column(lines, column, text):
@@ -197,20 +196,17 @@ def test_time_may_count_from_the_epoch(lines):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda lines: lines[:500] + lines[600:], r"data row 499, at 0.498 s: a gap"),
-        (lambda lines: lines[:500] + lines[499:], "time_s does not rise"),
         (lambda lines: lines[:1] + lines[1::20], "50 Hz"),
         (lambda lines: lines[:900], "at least 2 s"),
         (lambda lines: [lines[0].replace(",phi,", ",throttle,"), *lines[1:]], "missing columns: phi"),
         (lambda lines: [lines[0].replace("phi_cmd", "PHI"), *lines[1:]], "more than one column is named phi"),
         (lambda lines: lines[1:], "no row names the columns"),
-        (lambda lines: with_cell(lines, "phi", ""), "data row 100, .*phi is empty"),
+        (lambda lines: with_cell(lines, "phi", ""), "no unbroken stretch .*data row 1500, .*phi is empty"),
         (lambda lines: with_cell(lines, "phi", '"0,26"'), "column phi.*0,26"),
-        (lambda lines: with_cell(lines, "elevator_rad", "6.4"), "elevator_rad is outside.*units"),
-        (lambda lines: with_cell(lines, "phi", "26"), "phi is outside.*units"),
-        (lambda lines: with_cell(lines, "measured_eta1", "-9999"), "data row 100, .*eta1 has a spike"),
-        (lambda lines: with_column(lines, "measured_velocity_ft_s", "7820"), "velocity_ft_s never changes"),
-        (lambda lines: with_cell(lines, "valid", "2046"), "dropped out"),
+        (lambda lines: with_column(lines, "elevator_rad", "6.4"), "elevator_rad is outside.*units"),
+        (lambda lines: with_column(lines, "phi", "26"), "phi is outside.*units"),
+        (lambda lines: with_cell(lines, "phi", "-9999"), "data row 1500, .*phi has a spike"),
+        (lambda lines: [lines[0], "ms,-,ft/s", *lines[1:]], "column time_s: its units row says ms"),
     ],
 )
 def test_a_bad_record_is_refused_with_its_cause(lines, spoil, cause):
@@ -235,8 +231,8 @@ def test_a_flight_that_cannot_teach_is_refused(tmp_path, kind, changes, cause):
 @pytest.mark.parametrize(
     ("fuel", "factors", "cause"),
     [
-        (1.0, {}, "suggests a level of 1.00, not 0.5"),
-        (0.4, {}, "suggests a level of 0.40"),
+        (1.0, {}, "suggests a fuel level of 1.00, not 0.5"),
+        (0.4, {}, "suggests a fuel level of 0.40"),
         (0.5, {"velocity_ft_s": 0.3048, "altitude_ft": 0.3048}, "in feet"),
         (0.5, {"eta1": 0, "eta1_rate": 0}, "mode columns"),
     ],

@@ -1,0 +1,49 @@
+"""Fits the change of one signal to the integrals of others, which needs no derivative of noisy data."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hil.identification.records import DT_S, Record
+from plant_server.vehicle.trim import Array
+
+SURE = 4  # standard errors
+
+
+class Fit(NamedTuple):
+    """One gain for each rate, and last a constant rate."""
+
+    gains: Array
+    errors: Array
+    unexplained: float  # the share of the variance
+
+    def differs(self, index: int, expected: float, by: float) -> bool:
+        """Noise on a rate shrinks its gain, by at most the share that is unexplained."""
+        gain, slack = self.gains[index], SURE * self.errors[index] + by
+        stretched = gain / max(1 - self.unexplained, 1e-3)
+        return not min(gain, stretched) - slack <= expected <= max(gain, stretched) + slack
+
+
+def fit(records: Sequence[Record], span_s: float, terms: Callable[[Array], Sequence[Array]]) -> Fit:
+    """`terms` gives, from the points, the signal and then the rates. Each is averaged over `span_s`."""
+    width, changes = round(span_s / DT_S), []
+    for record in records:
+        signal, *rates = terms(record.points)
+        columns = np.column_stack([*rates, np.ones(len(signal))])
+        both = np.column_stack([signal, DT_S * (np.cumsum(columns, axis=0) - columns / 2)])
+        means = both[: len(both) // width * width].reshape(-1, width, both.shape[1]).mean(1)
+        changes.append(np.diff(means, axis=0))
+    change, integrals = np.concatenate(changes)[:, 0], np.concatenate(changes)[:, 1:]
+    moves = integrals.any(axis=0)
+    scale = np.where(moves, np.linalg.norm(integrals, axis=0), 1.0)
+    inverse = np.linalg.pinv(integrals / scale, 1e-10) / scale[:, None]
+    gains = inverse @ change
+    left = float(np.sum((change - integrals @ gains) ** 2)) / max(len(change) - len(gains), 1)
+    errors = np.where(moves, np.sqrt(left) * np.linalg.norm(inverse, axis=1), np.inf)
+    return Fit(gains, errors, min(1.0, left / max(float(change.var()), 1e-300)))
+
+
+def rate_of(values: Array) -> Array:
+    """As one of the rates, its gain over that of `values` is the time by which they are late."""
+    return np.asarray(np.gradient(values, DT_S))

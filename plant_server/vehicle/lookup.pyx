@@ -7,7 +7,7 @@ import numpy as np
 
 from plant_server.vehicle.tables import INPUTS
 
-# The U.S. Standard Atmosphere of 1976: where each layer starts, in geopotential metres, and its kelvins a metre.
+# The U.S. Standard Atmosphere of 1976: layers by geopotential metres, with their K/m and K.
 cdef enum:
     LAYERS = 8
 cdef double BASES[LAYERS]
@@ -24,7 +24,8 @@ cpdef double mach(double speed_ft_s, double altitude_ft) noexcept nogil:
     cdef int layer = 0
     while layer + 1 < LAYERS and height >= BASES[layer + 1]:
         layer += 1
-    return FOOT_M * speed_ft_s / sqrt(GAMMA_R * (TEMPERATURES[layer] + LAPSES[layer] * (height - BASES[layer])))
+    cdef double kelvin = TEMPERATURES[layer] + LAPSES[layer] * (height - BASES[layer])
+    return FOOT_M * speed_ft_s / sqrt(GAMMA_R * kelvin)
 
 
 cdef void move_to_cell(Lookup* table, const double* at) noexcept nogil:
@@ -80,7 +81,8 @@ cdef class Tables:
             table.coefficient, table.dimensions, table.values = coefficient, values.ndim, self.keep(values)
             for d, (name, axis) in enumerate(zip(grid.inputs, grid.axes)):
                 stride = values.strides[d] // values.itemsize
-                table.cells[d] = Cell(INPUTS.index(name), len(axis), stride, self.keep(np.array(axis, float)), 0, 0, 0, 0)
+                points = np.array(axis, float)
+                table.cells[d] = Cell(INPUTS.index(name), len(axis), stride, self.keep(points), 0, 0, 0, 0)
 
     cdef const double* keep(self, array) except NULL:
         self.arrays.append(array)

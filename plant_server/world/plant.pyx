@@ -175,7 +175,7 @@ cdef class Plant:
                     self.z[RATE + i] = clip(self.z[RATE + i], -self.rate_limit[i], self.rate_limit[i])
 
     cdef int outside(self) noexcept nogil:
-        """The first of BOUNDED that has left the envelope or is not finite, then the tables' inputs, or -1."""
+        """The first of BOUNDED, then of the tables' inputs, that is out of bounds or not finite; or -1."""
         cdef int i
         for i in range(N_BOUNDED):
             if not self.lowest[i] <= self.z[i] <= self.highest[i]:

@@ -71,7 +71,7 @@ def _read(path: Path) -> tuple[bytes, bytes | None]:
         public, secret = load_certificate(path)
     except (OSError, ValueError) as error:
         raise InputError(f"{error}; make keys with `hil keys`") from None
-    if not all(map(_is_z85, (public, secret or public))):
+    if not all(map(_is_z85, (public, public if secret is None else secret))):
         raise InputError(f"{path}: a CURVE key is 40 Z85 characters")
     if secret and zmq.curve_public(secret) != public:
         raise InputError(f"{path}: its public key does not belong to its secret key")

@@ -65,9 +65,7 @@ def fly(
             if notice:
                 observer(notice)
                 flown = flown or (isinstance(notice, Event | Progress) and notice.tick > 0)
-            if isinstance(notice, LawFailed) and controller:
-                death_reported = True
-                children.ask_to_stop(plant)  # the same law would only fail again
+            death_reported |= isinstance(notice, LawFailed)
             if isinstance(notice, Open) and notice.folder and notice.endpoint:
                 folder, address = Path(notice.folder), address._replace(endpoint=notice.endpoint)
                 by_hand = command_to_type(setup, address, private)

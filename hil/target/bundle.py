@@ -124,7 +124,8 @@ def _include(paths: Sequence[Path], library: Path) -> None:
     library.mkdir(exist_ok=True)
     for path in paths:
         name = path.resolve().name
-        if Path(name).stem in ("__main__", *(entry.stem for entry in library.iterdir())):
+        shadows = python_law.module_of(path.resolve()) in {"__main__", *python_law.modules_in(library)}
+        if shadows or (library / name).exists():
             raise InputError(f"--include {path}: the bundle has a module of that name")
         if path.is_dir():
             left_out = shutil.ignore_patterns("__pycache__", ".*", "*.key_secret")

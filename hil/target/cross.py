@@ -13,6 +13,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
 import fcs
 from fcs import scratch
 from fcs.errors import InputError
@@ -46,10 +49,32 @@ def fetch(library: Path, arch: str, python: str, requirements: Sequence[str]) ->
     glibcs = [*(f"_2_{minor}" for minor in range(28, 16, -1)), "2014"]
     target = [f"--target={library}", f"--python-version={python}", "--only-binary=:all:"]
     target += [f"--platform=manylinux{glibc}_{arch}" for glibc in glibcs]
-    _run(
-        [sys.executable, "-m", "pip", "install", "-q", "--no-compile", *target, "--", *pinned, *requirements]
-    )
+    wanted = [*pinned, *requirements]
+    while True:
+        _run([sys.executable, "-m", "pip", "install", "-q", "--no-compile", *target, "--", *wanted])
+        if not (lacking := _lacking(library, arch, python) - set(wanted)):
+            break
+        shutil.rmtree(library)
+        wanted += sorted(lacking)
     shutil.rmtree(library / "bin", ignore_errors=True)  # scripts that name this machine's interpreter
+
+
+def _lacking(library: Path, arch: str, python: str) -> set[str]:
+    """pip judges a conditional dependency by this machine, so it can leave out one that a target needs."""
+    there = list(importlib.metadata.distributions(path=[str(library)]))
+    names = {canonicalize_name(one.name) for one in there}
+    target = {
+        "python_version": python,
+        "python_full_version": f"{python}.0",
+        "platform_machine": arch,
+        "extra": "",
+    }
+    needs = (Requirement(text) for one in there for text in one.requires or ())
+    return {
+        f"{need.name}{need.specifier}"
+        for need in needs
+        if need.marker and need.marker.evaluate(target) and canonicalize_name(need.name) not in names
+    }
 
 
 def copy_sources(library: Path) -> None:

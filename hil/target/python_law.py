@@ -2,6 +2,7 @@
 
 import ast
 import importlib.metadata
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -11,7 +12,8 @@ from fcs.errors import InputError
 from fcs.laws import catalogue
 from fcs.laws.own import modules
 
-CATCHES_A_FAILED_IMPORT = ("ImportError", "ModuleNotFoundError", "Exception", "BaseException")
+FAILED_IMPORT = r"\b(ImportError|ModuleNotFoundError|Exception|BaseException)\b"
+NOT_ON_A_TARGET = ("TYPE_CHECKING", "typing.TYPE_CHECKING", "__name__ == '__main__'")
 ON_THE_WORKSTATION = ("hil", "plant_server")
 
 
@@ -26,11 +28,10 @@ def add_modules(law: str, library: Path) -> None:
         seen.add(name)
         waiting += filter(None, [name.rpartition(".")[0]])
         if (path := files.get(name)) and path.suffix == ".py":
-            package = name if path.stem == "__init__" else name.rpartition(".")[0]
-            for imported in modules.imported_by(_unconditional(ast.parse(path.read_bytes())), package):
+            for imported in _imports(path, name if path.stem == "__init__" else name.rpartition(".")[0]):
                 needed.setdefault(imported, path)
                 waiting.append(imported)
-    there = {entry.name.partition(".")[0] for entry in library.iterdir()}
+    there = modules_in(library)
     for name, path in files.items():
         if name.partition(".")[0] not in there:
             _copy(name, path, library)
@@ -38,6 +39,22 @@ def add_modules(law: str, library: Path) -> None:
     for name, importer in needed.items():
         if (top := name.partition(".")[0]) not in there:
             raise InputError(f"{importer}: it imports {top}, which the bundle lacks; {_remedy(top)}")
+
+
+def module_of(path: Path) -> str | None:
+    """None for a data file."""
+    return path.name.partition(".")[0] if path.is_dir() or path.suffix in (".py", ".so") else None
+
+
+def modules_in(library: Path) -> set[str]:
+    return set(filter(None, map(module_of, library.iterdir())))
+
+
+def _imports(path: Path, package: str) -> list[str]:
+    try:
+        return list(modules.imported_by(_unconditional(ast.parse(path.read_bytes())), package))
+    except (SyntaxError, ValueError) as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def _copy(name: str, path: Path, library: Path) -> None:
@@ -53,26 +70,34 @@ def _copy(name: str, path: Path, library: Path) -> None:
 
 
 def _unconditional(node: ast.AST) -> Iterator[ast.AST]:
-    """All inside it, but for what is only for a type checker or a script, or can do without an import."""
-    skipped: list[ast.stmt] = []
-    if isinstance(node, ast.If) and any(
-        word in ast.unparse(node.test) for word in ("TYPE_CHECKING", "__main__")
-    ):
-        skipped = node.body
-    if isinstance(node, ast.Try):
-        caught = [ast.unparse(handler.type) if handler.type else "Exception" for handler in node.handlers]
-        skipped = (
-            node.body if any(word in text for text in caught for word in CATCHES_A_FAILED_IMPORT) else []
-        )
     for child in ast.iter_child_nodes(node):
-        if child not in skipped:
+        if not _is_optional(child):
             yield child
             yield from _unconditional(child)
+
+
+def _is_optional(node: ast.AST) -> bool:
+    """Whether it does not run on a target, or can do without what it imports."""
+    match node:
+        case ast.If(test=test, orelse=[]) if ast.unparse(test) in NOT_ON_A_TARGET:
+            return True
+        case ast.If(test=test):
+            return any(word in ast.unparse(test) for word in ("version_info", "platform"))
+        case ast.FunctionDef(name="main"):
+            return True
+        case ast.With(items=items):
+            return any(re.search(rf"suppress\(.*{FAILED_IMPORT}", ast.unparse(item)) for item in items)
+        case ast.Try(handlers=handlers):
+            catching = [
+                one for one in handlers if not one.type or re.search(FAILED_IMPORT, ast.unparse(one.type))
+            ]
+            return bool(catching) and not isinstance(catching[0].body[-1], ast.Raise)
+    return False
 
 
 def _remedy(module: str) -> str:
     if module in ON_THE_WORKSTATION:
         return "only fcs runs on a target"
     if names := importlib.metadata.packages_distributions().get(module):
-        return f"add --require {names[0]}=={importlib.metadata.version(names[0])}"
-    return "add it with --require or --include"
+        return f"add --require {names[0]}"
+    return "add it with --require, or with hil bundle --include"

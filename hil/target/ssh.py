@@ -64,7 +64,7 @@ class Target:
             cause = done.stderr.decode(errors="replace").strip()
             hint = (
                 " (logging in must need no password; see ssh-copy-id)"
-                if done.returncode == SSH_FAILED
+                if done.returncode == SSH_FAILED and "denied" in cause
                 else ""
             )
             raise InputError(f"{self.address}: {cause}{hint}")

@@ -180,6 +180,7 @@ class Server(Driver):
         message = self._loop.take_farewell()
         if message and isinstance(failed := handshake.decode(message[0]), Failed):
             self.announce_failure(failed.cause, f"the law failed: {failed.cause}")
+            self.flight.stop()  # a service would restart the same law, and it would only fail again
         return self.law_failure is not None
 
     def _complain(self, cause: str, what: str = "a message was dropped") -> None:

@@ -131,6 +131,18 @@ def test_this_release_upgrades_it_and_can_roll_back_to_it(desk):
     assert release_of(desk.fly_service()) == __version__
 
 
+def test_a_deploy_replaces_the_service_that_a_rollback_cut_short_has_left_running(desk):
+    with ThreadPoolExecutor() as pool:
+        pool.submit(desk.hil, f"hil deploy {ADDRESS} --rollback", None)
+        desk.on_board(f"until readlink {INSTALLED}/current | grep -q /0.1.0; do sleep 0.1; done; sync")
+        desk.board.cut_power()
+    desk.board.power_on()
+    assert release_of(desk.fly_service()) is None
+    desk.hil("hil bundle --arch aarch64 --python 3.11 --out plain.tar.gz")
+    assert "the service has restarted" in desk.hil(f"hil deploy {ADDRESS} plain.tar.gz")
+    assert release_of(desk.fly_service()) == __version__
+
+
 def test_the_doctors_fix_grants_real_time(desk):
     def fixes():
         found = json.loads(desk.hil(documented(f"hil doctor --target {ADDRESS}") + " --json --duration 0.2"))
@@ -178,14 +190,14 @@ def test_a_killed_controller_is_restarted_and_takes_the_flight_over(desk):
 
 def test_a_bundle_from_the_newest_python_with_a_numpy_law_flies_on_python_3_11(desk):
     law = (ROOT / "hil/commands/templates/python/law.py").read_text()
-    law = law.replace("from fcs.laws", "import numpy\nfrom fcs.laws").replace(
+    law = law.replace("from fcs.laws", "import numpy, referencing\nfrom fcs.laws").replace(
         "return command", "return numpy.array(command)"
     )
-    for folder in (desk.folder, Path()):
+    for folder in (desk.folder, Path()):  # referencing needs typing-extensions, but not on the newest Python
         (folder / "mine.py").write_text(law)
     line = "hil bundle --arch aarch64 --python 3.11 --law mine:Law --out newest.tar.gz"
-    assert "add --require numpy==" in desk.hil(line, status=2, program=[NEWEST], PYTHONPATH="")
-    desk.hil(f"{line} --require numpy", program=[NEWEST], PYTHONPATH="")
+    assert "add --require numpy" in desk.hil(line, status=2, program=[NEWEST], PYTHONPATH="")
+    desk.hil(f"{line} --require numpy --require referencing", program=[NEWEST], PYTHONPATH="")
     desk.hil(f"hil deploy {ADDRESS} newest.tar.gz")
     assert flew_as_here(desk.fly_service(), law="mine:Law")
     assert flew_as_here(desk.fly(f"hil run --target {ADDRESS} --law dnn-kalman"), law="dnn-kalman")

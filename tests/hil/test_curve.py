@@ -155,3 +155,11 @@ def test_only_an_admitted_peer_can_make_the_plant_hold_a_message_of_many_parts(s
     admitted.send(HELLO)
     admitted.expect("welcome")
     assert (peak_mb() - before > 30) == (peer == "admitted")
+
+
+def test_an_empty_secret_key_is_named():
+    keys.create(Path("keys"))
+    path = Path("keys/controller.key_secret")
+    path.write_text(re.sub('secret-key = ".*"', 'secret-key = ""', path.read_text()))
+    with pytest.raises(hil.InputError, match="40 Z85 characters"):
+        keys.own_pair(Path("keys"), "controller")

@@ -124,6 +124,8 @@ def bundled_modules(law_text):
     Path("gains/table.py").write_text("K = 1")
     Path("piloting.py").write_text(law_text)
     Path("lib/fcs").mkdir(parents=True)
+    Path("piloting.json").touch()
+    bundle._include([Path("piloting.json")], Path("lib"))
     python_law.add_modules("piloting:Law", Path("lib"))
     return {str(path.relative_to("lib")) for path in Path("lib").rglob("*.py")}
 
@@ -137,9 +139,17 @@ if TYPE_CHECKING:
 try:
     import numba
 except ImportError:
-    pass
-if __name__ == "__main__":
+    from . import numba
+else:
+    import numba.core
+with suppress(ImportError):
+    import numpy
+if sys.version_info < (3, 11):
+    import tomli
+def main():
     import hil
+if __name__ == "__main__":
+    import pandas
 """
     assert bundled_modules(text) == {"piloting.py", "gains/table.py"}
 
@@ -147,8 +157,11 @@ if __name__ == "__main__":
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("import numpy as np", r"piloting.py: it imports numpy, .* add --require numpy==\d"),
-        ("def step():\n    from scipy.linalg import expm", "--require scipy=="),
+        ("import numpy as np", r"piloting.py: it imports numpy, .* add --require numpy$"),
+        ("if not TYPE_CHECKING:\n    import numpy", "--require numpy"),
+        ("try:\n    import numpy\nexcept ImportError:\n    raise RuntimeError", "--require numpy"),
+        ("def step(:", "piloting.py: invalid syntax"),
+        ("def step():\n    from scipy.linalg import expm", "--require scipy"),
         ("import plant_server", "only fcs runs on a target"),
         ("try:\n    import nowhere\nexcept KeyError:\n    pass", "imports nowhere"),
     ],

@@ -56,6 +56,11 @@ def learned(folder, flights):
 def worst_errors(vehicle, flown, truth=DEFAULT_VEHICLE):
     points = assess.windows(records.load(list(flown), 0.5))[::10].reshape(-1, len(records.SIGNALS))
     compared = assess.against_truth(load_vehicle(vehicle), load_vehicle(truth), points)
+    turned = np.sin(records.column(points, "alpha_rad"))
+    normal = (
+        lift + thrust * turned for lift, thrust in zip(compared["lift"], compared["thrust"], strict=True)
+    )
+    compared["net normal force"] = assess.Comparison(*normal)
     return {name: one.error() for name, one in compared.items()}
 
 
@@ -109,8 +114,10 @@ def test_extending_gains_the_new_region_and_keeps_the_first(folder, flights):
     first = hil.identify([training[place] for place in dense_air], out="first.toml", vehicle=airframe(folder))
     wider = hil.identify([training[place] for place in thin_air], out="wider.toml", extend=first.vehicle)
     old, new = [held_out[9499, 82_000], held_out[9000, 85_000]], [held_out[7501, 95_000]]
+    # Lift alone keeps the error of the convention on idle thrust, which no record can lower.
+    forces = ("net normal force", "total moment", "net axial force")
     errors = {
-        (region, model.vehicle.stem): max(worst_errors(model.vehicle, flown)[name] for name in DETERMINED)
+        (region, model.vehicle.stem): max(worst_errors(model.vehicle, flown)[name] for name in forces)
         for region, flown in (("old", old), ("new", new))
         for model in (first, wider)
     }

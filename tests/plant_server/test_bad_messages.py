@@ -6,8 +6,9 @@ import math
 import msgpack
 import pytest
 
+import hil
 from tests.support.fake_time import Script
-from tests.support.peers import HELLO, MALFORMED_FRAMES, MALFORMED_MAPS, OVERSIZED
+from tests.support.peers import HELLO, MALFORMED_FRAMES, MALFORMED_MAPS, OVERSIZED, PATIENCE_S
 
 HARD_OVER = [1.5, 0.3]
 
@@ -114,3 +115,12 @@ def test_an_odd_farewell_cannot_spoil_the_summary(report, start, dial, tmp_path)
     assert plant.wait(30) == 0, plant.stderr.read()
     summary = json.loads((tmp_path / "run/summary.json").read_text(), parse_constant=pytest.fail)
     assert summary["complete"]
+
+
+def test_the_plant_ends_by_itself_when_a_law_fails_on_its_first_frame(start, dial):
+    plant = start("plant-server", "--bind=ipc://link", "--mode=lockstep", "--out=run")
+    control = dial("ipc://link")
+    control.send(HELLO)
+    control.send({"type": "failed", "session": control.expect("welcome")["session"], "cause": "no table"})
+    assert plant.wait(PATIENCE_S) == 1
+    assert hil.open_run("run").summary["reasons"] == ["the law failed at tick 0: no table"]

@@ -5,6 +5,7 @@ import importlib
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import resolve_name, spec_from_file_location
@@ -113,7 +114,7 @@ def _imports(source: bytes, package: str) -> list[str]:
     """Every name that may be a module, in functions too. Importing will name a syntax error."""
     try:
         return list(imported_by(ast.walk(ast.parse(source)), package))
-    except (SyntaxError, ValueError, ImportError):
+    except (SyntaxError, ValueError):
         return []
 
 
@@ -122,5 +123,6 @@ def imported_by(nodes: Iterable[ast.AST], package: str) -> Iterator[str]:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            module = resolve_name("." * node.level + (node.module or ""), package)
-            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
+            with suppress(ImportError):  # a relative import that leads nowhere
+                module = resolve_name("." * node.level + (node.module or ""), package)
+                yield from (module, *(f"{module}.{alias.name}" for alias in node.names))

@@ -63,14 +63,15 @@ def point(name: str, release: "Path | None") -> None:
         (ROOT / name).unlink(missing_ok=True)
 
 
-def service_pid(release: Path) -> "int | None":
-    """Of the systemd service, if it is running `release`."""
+def service_pid(release: Path = RELEASES) -> "int | None":
+    """Of the systemd service, if it is running `release`, or by default any."""
     try:
         pid = int((ROOT / "service.pid").read_text())
         words = Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")
     except (OSError, ValueError):
         return None
-    return pid if bytes(release / "lib") in words and b"--stay" in words else None
+    is_ours = any(word.startswith(bytes(release) + b"/") and word.endswith(b"/lib") for word in words)
+    return pid if is_ours and b"--stay" in words else None
 
 
 def stays_up(release: Path) -> bool:
@@ -93,12 +94,10 @@ def switch(release: Path) -> None:
     os.sync()
     point("current", release)
     point("previous", working)
-    if working and (pid := service_pid(working)):
+    if working and (pid := service_pid()):
         os.kill(pid, signal.SIGTERM)
         if not stays_up(release):
             recover()
-            if pid := service_pid(release):
-                os.kill(pid, signal.SIGTERM)
             raise RefusedError(f"the service did not stay up, so {working.name} is back")
         print("the service has restarted")
     forget_undo()
@@ -111,6 +110,9 @@ def recover() -> None:
         for name, release in json.loads(UNDO.read_text()).items():
             point(name, RELEASES / release if release else None)
         forget_undo()
+        if (current := linked("current")) and (pid := service_pid()) and not service_pid(current):
+            os.kill(pid, signal.SIGTERM)
+            stays_up(current)  # so that what follows finds it running
 
 
 def forget_undo() -> None:

@@ -114,11 +114,11 @@ def test_extending_gains_the_new_region_and_keeps_the_first(folder, flights):
     first = hil.identify([training[place] for place in dense_air], out="first.toml", vehicle=airframe(folder))
     wider = hil.identify([training[place] for place in thin_air], out="wider.toml", extend=first.vehicle)
     old, new = [held_out[9499, 82_000], held_out[9000, 85_000]], [held_out[7501, 95_000]]
-    # Lift alone keeps the error of the convention on idle thrust, which no record can lower.
-    forces = ("net normal force", "total moment", "net axial force")
+    # Lift keeps the error of the convention on idle thrust, which no record can lower, so it cannot halve.
+    halved = ("net normal force", *DETERMINED[1:])
     errors = {
         (region, model.vehicle.stem): max(worst_errors(model.vehicle, flown)[name] for name in forces)
-        for region, flown in (("old", old), ("new", new))
+        for region, flown, forces in (("old", old, DETERMINED), ("new", new, halved))
         for model in (first, wider)
     }
     print(errors)

@@ -58,7 +58,10 @@ def reconcile(records: Sequence[Record], vehicle: Vehicle) -> None:
 
     _, restoring, force = terms(points)
     if not force.any() and not np.ptp(restoring):
-        records[0].notes.append("its modes do not move, so its fuel level could not be checked")
+        records[0].notes.append(
+            "its modes do not move, so nothing has checked its fuel level, its dynamic pressure, "
+            "the bias of alpha, or the scale, sign and bias of the elevator"
+        )
         return
     found = balances.fit(records, 4 * DT_S, terms)
     if not np.ptp(restoring) or found.unexplained > LARGEST_MISFIT or found.gains[0] <= 0:
@@ -66,10 +69,10 @@ def reconcile(records: Sequence[Record], vehicle: Vehicle) -> None:
             f"{path}: eta1 does not follow the vehicle's first mode; check the mode columns and the vehicle"
         )
     if force.any() and found.differs(1, 1, PRESSURE_WITHIN):
-        cause = units.guess("velocity_ft_s", np.sqrt(abs(found.gains[1])))
         raise InputError(
-            f"{path}: eta1 feels {found.gains[1]:.3g} times the force that the vehicle gives it; "
-            + (cause or "check the units of velocity_ft_s, altitude_ft, alpha_rad and elevator_rad")
+            f"{path}: eta1 feels {found.gains[1]:.3g} times the force that the vehicle gives it, so check "
+            "velocity_ft_s, altitude_ft, alpha_rad, elevator_rad and the modes for a wrong scale or a lag"
+            + units.guess({"velocity_ft_s": np.sqrt(abs(found.gains[1]))}, 0.01)
         )
     _check_fuel(records[0], float(column(points, "fuel").mean()), vehicle, found)
     _remove_bias(records, points, forced, vehicle)

@@ -1,5 +1,6 @@
 """Fits the change of one signal to the integrals of others, which needs no derivative of noisy data."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -18,9 +19,9 @@ class Fit(NamedTuple):
     errors: Array
     unexplained: float  # the share of the variance
 
-    def differs(self, index: int, expected: float, by: float) -> bool:
+    def differs(self, index: int, expected: float, by: float, sure: float = SURE) -> bool:
         """Noise on a rate shrinks its gain, by at most the share that is unexplained."""
-        gain, slack = self.gains[index], SURE * self.errors[index] + by
+        gain, slack = self.gains[index], math.hypot(sure * self.errors[index], by)
         stretched = gain / max(1 - self.unexplained, 1e-3)
         return not min(gain, stretched) - slack <= expected <= max(gain, stretched) + slack
 

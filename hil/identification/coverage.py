@@ -36,7 +36,7 @@ def check_excitation(records: list[Record]) -> None:
         if own < least:
             raise InputError(
                 f"{files}: too little excitation: {name} moves by {own:.2g} RMS apart from the other inputs, "
-                f"and {least:g} is needed; fly with [[excitation]]"
+                f"and {least:g} is needed; fly with [[excitation]], or raise its peaks"
             )
 
 

@@ -95,11 +95,12 @@ def _attitude(records: Sequence[Record]) -> Fit:
 
 def _refuse_gain(records: Sequence[Record], found: Fit, what: str, factors: dict[str, float]) -> None:
     """`factors` are what each suspect would have to be multiplied by."""
-    if found.differs(0, 1, GAIN_WITHIN):
-        within = GAIN_WITHIN + (SURE * found.errors[0] / abs(found.gains[0]) + found.unexplained)
-        guesses = (units.guess(name, factor, min(within, 0.5)) for name, factor in factors.items())
-        cause = next(filter(None, guesses), "check their units and signs")
-        raise InputError(f"{records[0].path}: {what}, but {found.gains[0]:.3g} times as fast; {cause}")
+    if found.differs(0, 1, GAIN_WITHIN, sure=3):  # a wrong gain here goes straight into the slope of lift
+        within = min(0.02 + 2 * found.errors[0] / abs(found.gains[0]), 0.1)
+        raise InputError(
+            f"{records[0].path}: {what}, but {found.gains[0]:.3g} times as fast, so check their units "
+            f"and signs{units.guess(factors, within)}"
+        )
 
 
 def _align(records: Sequence[Record]) -> None:

@@ -9,12 +9,13 @@ import numpy as np
 
 from fcs.errors import InputError
 from fcs.signals import MEASURED, STATES
-from fcs.tables import convert
+from fcs.tables import T, convert
 from hil.identification import units
 from hil.identification.units import NAMES, Mapped
 from plant_server.record.reading import open_record
 from plant_server.record.rows import release
-from plant_server.vehicle.columns import open_source
+from plant_server.scenario.spec import Scenario
+from plant_server.vehicle.columns import Source, open_source
 from plant_server.vehicle.spec import Vehicle
 from plant_server.vehicle.trim import Array
 from plant_server.world.schedule import Effect
@@ -76,13 +77,16 @@ def _differs_by_noise_alone(errors: Array) -> bool:
     )
 
 
+def _refuse_unmodelled(path: Path, scenario: Scenario) -> None:
+    effects = {event.effect for fault in scenario.faults for _, event in fault.parts(scenario.rate_hz)}
+    if unmodelled := effects & UNMODELLED:
+        raise InputError(f"{path}: its faults change the vehicle or the air ({min(unmodelled).name.lower()})")
+
+
 def _run(folder: Path, earlier_s: float) -> Log:
     record = open_record(folder)
     run, plan = record.columns, record.plan()
-    if unmodelled := {event.effect for event in plan.events.vehicle} & UNMODELLED:
-        raise InputError(
-            f"{folder}: its faults change the vehicle or the air ({min(unmodelled).name.lower()})"
-        )
+    _refuse_unmodelled(folder, plan.scenario)
     check_length(folder, earlier_s + (int(run["tick"][-1]) if len(run) else 0) / run.rate_hz)
     every = plan.scenario.record.every * max(1, math.ceil(len(run) / MOST_ROWS))
     parts: dict[str, list[Array]] = {
@@ -101,10 +105,13 @@ def _run(folder: Path, earlier_s: float) -> Log:
 
 def _file(path: Path, mapped: Mapped, earlier_s: float) -> Log:
     source = open_source(path, units.spellings(mapped))
+    if scenario := _stored(source, "scenario", Scenario):
+        _refuse_unmodelled(path, scenario)
     found = {name: place for name in NAMES if (place := units.locate(name, source, mapped))}
-    found |= {
-        name: (name, 1.0) for name in (*MEASURED, "valid") if name in source.names and name[9:] not in mapped
-    }
+    for name, measured in zip(STATES, MEASURED, strict=True):
+        if measured in source.names and not (name in mapped and mapped[name].column):
+            found[measured] = measured, found[name][1] if name in found and name in mapped else 1.0
+    found |= {"valid": ("valid", 1.0)} if "valid" in source.names else {}
     if "time_s" in found:
         column, factor = found["time_s"]
         times = next(source.stream([column]), {column: np.empty(0)})[column]
@@ -119,12 +126,12 @@ def _file(path: Path, mapped: Mapped, earlier_s: float) -> Log:
         for name, (column, factor) in found.items()
     }
     notes = source.notes + [f"only 1 row in {every} is used, to bound the memory"] * (every > 1)
-    return Log(path, columns, vehicle=_stored_vehicle(path, source.texts), notes=notes)
+    return Log(path, columns, vehicle=_stored(source, "vehicle", Vehicle), notes=notes)
 
 
-def _stored_vehicle(path: Path, texts: dict[str, str]) -> Vehicle | None:
+def _stored(source: Source, key: str, kind: type[T]) -> T | None:
     """`hil export` puts it in Parquet and MAT files. Another program may use the name for something else."""
     try:
-        return convert(tomllib.loads(texts["vehicle"]), Vehicle, path)
+        return convert(tomllib.loads(source.texts[key]), kind, source.path)
     except (KeyError, ValueError):
         return None

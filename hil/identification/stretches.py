@@ -17,6 +17,7 @@ LOWEST_RATE_HZ, SHORTEST_S = 100, 2
 PLAUSIBLE = {"velocity_ft_s": (1, 4e4), "altitude_ft": (-2e3, 1e6), "phi": (-1, 5), "fuel": (0, 1)}
 PLAUSIBLE |= dict.fromkeys(("gamma_rad", "alpha_rad", "elevator_rad"), (-0.8, 0.8))
 SPIKE = 3  # times the range of the rest of its column: no motion or noise jumps so far and back
+BRIDGED_S = 0.011  # a hole that is no longer, or of one row, is interpolated across
 SPARSE = 0.3  # a column with more of its cells empty is taken to be logged at a lower rate
 
 Mask = NDArray[np.bool_]
@@ -48,11 +49,7 @@ def cut(log: Log) -> Iterator[tuple[NDArray[np.intp], Array]]:
     times = time_s[rows]
     step_s, digit_s = _step(log, times, causes), _last_digit(times)
     steps = np.diff(times)
-    gaps = (
-        (steps < 0)
-        | (steps > max(1.5 * step_s, step_s + 1.01 * digit_s))
-        | (np.diff(np.cumsum(bad)[rows]) > 0)
-    )
+    gaps = (steps < 0) | (steps > max(2.5 * step_s, BRIDGED_S, step_s + 1.01 * digit_s))
     jumps = np.isin(np.arange(len(time_s)), rows[:-1][gaps & (np.diff(rows) == 1)])
     first_of(jumps, f"a gap follows, where rows are {step_s:.4g} s apart")
     edges = np.array([0, *(np.flatnonzero(gaps) + 1), len(rows)])

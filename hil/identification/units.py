@@ -77,6 +77,10 @@ def locate(name: str, source: Source, mapped: Mapped) -> tuple[str, float] | Non
     stated = source.units.get(in_file, "").strip("[]()")
     if entry.unit is None and not entry.column and units.get(stated, 1) != 1:
         raise InputError(f"{source.path}: column {name}: its units row says {stated}; {remedy(name, stated)}")
+    if entry.unit is None and entry.column and stated not in ("", "-", *units):
+        raise InputError(
+            f"{source.path}: column {in_file}: its unit {stated} is not one of {', '.join(units)}"
+        )
     return in_file, units[entry.unit] if entry.unit else units.get(stated, 1.0)
 
 
@@ -84,9 +88,13 @@ def remedy(name: str, unit: str) -> str:
     return f'if so, put {name} = {{ unit = "{unit}" }} in a file for --columns'
 
 
-def guess(name: str, factor: float, within: float = 0.03) -> str | None:
-    """Words for a column whose values must be multiplied by `factor`, if some unit explains that."""
-    for unit, size in units_of(name).items():
-        if size != 1 and abs(factor / size - 1) < within:
-            return f"{name} seems to be in {unit}; {remedy(name, unit)}"
-    return None
+def guess(factors: Mapping[str, float], within: float = 0.02) -> str:
+    """`factors` are what each suspect column must be multiplied by. Names a unit that explains one."""
+    misses = [
+        (abs(factor / size - 1), name, unit)
+        for name, factor in factors.items()
+        for unit, size in units_of(name).items()
+        if size != 1
+    ]
+    miss, name, unit = min(misses)
+    return f"; {name} seems to be in {unit}; {remedy(name, unit)}" if miss < within else ""

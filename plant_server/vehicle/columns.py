@@ -64,7 +64,7 @@ class Source:
 
 
 def open_source(path: Path, expected: Collection[str]) -> Source:
-    """The header is the first row that has one of the `expected` names."""
+    """The header is the first row with the most of the `expected` names."""
     kinds = {".parquet": _parquet, ".mat": _mat} | dict.fromkeys((".csv", ".tsv", ".txt", ".dat"), _text)
     if path.suffix.lower() not in kinds:
         raise InputError(f"{path}: expected a file that ends in {', '.join(kinds)}")
@@ -150,9 +150,10 @@ def _text(path: Path, expected: Collection[str]) -> Source:
     def separator_of(line: str) -> str:
         return max(" " + SEPARATORS, key=lambda mark: line.count(mark) if mark != " " else 0.5)
 
-    above = next(
-        (n for n, line in enumerate(top) if set(cells_of(line, separator_of(line))) & set(expected)), 0
-    )
+    def known_names(number: int) -> int:
+        return len(set(cells_of(top[number], separator_of(top[number]))) & set(expected))
+
+    above = max(range(len(top)), key=known_names)
     separator = separator_of(top[above])
     names, first, units = cells_of(top[above], separator), above + 1, dict[str, str]()
     while first < len(top) and not any(map(NUMBER.fullmatch, (cells := cells_of(top[first], separator)))):
@@ -185,6 +186,8 @@ def _text(path: Path, expected: Collection[str]) -> Source:
 
 def _parsed(block: bytes, separator: str, names: list[str], wanted: list[str]) -> Any:
     """As strings, or None if there is no row."""
+    if b"#" in block:
+        block = re.sub(rb"(?m)^[ \t]*#.*\n?", b"", block)
     if separator == " ":
         block = b"\n".join(b" ".join(line.split()) for line in block.splitlines())
     if not block.strip():

@@ -11,7 +11,7 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from fcs.errors import InputError
-from fcs.signals import in_degrees
+from fcs.signals import SIGNALS, in_degrees
 from fcs.tables import Finite, Table, suggestion
 
 Input = Literal[
@@ -67,8 +67,15 @@ def read_points(
         if (bad := ~(np.abs(values) <= 1e12)).any():
             raise InputError(f"{path}: data row {bad.argmax() + 1}: {spelt} is empty or not finite")
         columns[name] = values if name == spelt else np.radians(values)
-        in_other_unit = name == spelt and name != in_degrees(name) and "deg" in source.units.get(name, "")
-        if in_other_unit or (name.endswith("_rad") and (np.abs(columns[name]) > LARGEST_ANGLE_RAD).any()):
+        stated, unit = (
+            source.units.get(spelt, "").strip("[]()"),
+            SIGNALS[spelt].unit if spelt in SIGNALS else "",
+        )
+        if stated not in ("", "-", "1", unit):
+            raise InputError(
+                f"{path}: column {spelt}: its units row says {stated}; expected {unit or 'none'}"
+            )
+        if name.endswith("_rad") and (np.abs(columns[name]) > LARGEST_ANGLE_RAD).any():
             raise InputError(f"{path}: column {spelt}: it is not in radians; name degrees {in_degrees(name)}")
     if source.notes:
         raise InputError(f"{path}: its last line is cut short")

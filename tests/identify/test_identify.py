@@ -201,11 +201,9 @@ def test_time_may_count_from_the_epoch(lines):
         (lambda lines: [lines[0].replace(",phi,", ",throttle,"), *lines[1:]], "missing columns: phi"),
         (lambda lines: [lines[0].replace("phi_cmd", "PHI"), *lines[1:]], "more than one column is named phi"),
         (lambda lines: lines[1:], "no row names the columns"),
-        (lambda lines: with_cell(lines, "phi", ""), "no unbroken stretch .*data row 1500, .*phi is empty"),
         (lambda lines: with_cell(lines, "phi", '"0,26"'), "column phi.*0,26"),
         (lambda lines: with_column(lines, "elevator_rad", "6.4"), "elevator_rad is outside.*units"),
         (lambda lines: with_column(lines, "phi", "26"), "phi is outside.*units"),
-        (lambda lines: with_cell(lines, "phi", "-9999"), "data row 1500, .*phi has a spike"),
         (lambda lines: [lines[0], "ms,-,ft/s", *lines[1:]], "column time_s: its units row says ms"),
     ],
 )

@@ -93,13 +93,11 @@ def test_a_mapping_gives_names_and_units(log):
 
 def test_a_log_is_split_where_it_is_broken_and_says_so(log):
     broken = log.drop(range(3000, 3200))
-    broken.loc[6000, "eta1"], broken.loc[6100, "phi"] = np.nan, 99
+    broken.loc[5990:6000, "eta1"], broken.loc[6100, "phi"] = np.nan, 99
     stretches = checked(saved(broken))
-    assert [round(len(one.points) * records.DT_S, 1) for one in stretches] == [7.5, 7.0, 4.7]
+    assert [round(len(one.points) * records.DT_S, 1) for one in stretches] == [7.5, 7.0, 5.0]
     (note,) = stretches[0].notes
-    assert all(
-        part in note for part in ("eta1 is empty", "phi has a spike", "a gap follows", "left out: 101")
-    )
+    assert all(part in note for part in ("eta1 is empty", "phi has a spike", "a gap follows", "left out: 12"))
 
 
 @pytest.mark.parametrize(
@@ -170,6 +168,11 @@ def test_a_bias_a_lag_and_a_lower_rate_are_found_and_undone(log, spoil, name, sa
             "eta2 is stuck while eta2_rate moves",
         ),
         (lambda log: log.assign(eta3_rate=2 * log.eta3_rate), "eta3 changes 0.5.* as fast as eta3_rate says"),
+        (
+            lambda log: log.assign(gamma_rad=1.15 * log.gamma_rad),
+            "as velocity_ft_s and gamma_rad say, but 0.8",
+        ),
+        (lambda log: log.assign(velocity_ft_s=log.velocity_ft_s * 15 / 22), "seems to be in mph"),
         (lambda log: log.assign(velocity_ft_s=7820), "velocity_ft_s never changes"),
         (lambda log: log.assign(fuel=0.9), "suggests a fuel level of 0.50, not 0.9; check the column fuel"),
     ],
@@ -177,6 +180,18 @@ def test_a_bias_a_lag_and_a_lower_rate_are_found_and_undone(log, spoil, name, sa
 def test_what_cannot_be_undone_is_refused_by_column(log, spoil, cause):
     with pytest.raises(hil.InputError, match=f"log.csv: .*{cause}"):
         checked(saved(spoil(log)))
+
+
+def test_lost_rows_are_bridged(log):
+    (ours,), (clean,) = checked(saved(log.drop(range(700, 8000, 700)))), checked(saved(log, "clean.csv"))
+    assert np.abs(records.column(ours.points[:3900] - clean.points[:3900], "elevator_rad")).max() < 1e-3
+
+
+def test_the_export_of_a_run_with_a_changed_vehicle_is_refused_like_the_run():
+    weak = {"kind": "actuator_effectiveness", "actuator": "phi", "loss": 0.2}
+    hil.run(mode="inprocess", duration_s=3, overrides={"faults": [weak]}).export("weak.parquet")
+    with pytest.raises(hil.InputError, match="its faults change the vehicle"):
+        checked(Path("weak.parquet"))
 
 
 def test_a_given_fuel_level_is_checked_and_never_ignored(log):

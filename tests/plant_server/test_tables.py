@@ -154,6 +154,7 @@ GRID = [
     [
         lambda lines: "\ufeff" + "\r\n".join(lines).upper(),
         lambda lines: "\n".join(["Tunnel run 7", *lines, "", ""]).replace(",", ";").replace(".", ","),
+        lambda lines: "\n".join(["# alpha_deg, from run 7", *lines[:3], "#0,8,1", *lines[3:]]),
         lambda lines: "# " + "\n".join([lines[0], "deg,-,-", *lines[:0:-1]]).replace(",", "   "),
         lambda lines: "\n".join([lines[0] + ",drag,phi", *(line + ",1,0.3" for line in lines[1:])]).replace(
             ",", "\t"
@@ -177,6 +178,7 @@ def test_a_table_as_people_save_it_reads_the_same(save):
         (["alpha_deg,mach,drag", *GRID[1:]], "needs a column named lift"),
         ([*GRID[:-1], "4,9,"], "data row 6: lift is empty"),
         ([*GRID[:-1], "4,9"], "last line is cut short"),
+        (["alpha_deg,altitude_ft,lift", "deg,m,-", *GRID[1:]], "altitude_ft: its units row says m"),
         (GRID[:2], "no input has two different values"),
     ],
 )

@@ -44,7 +44,7 @@ class Served:
             if flight.folder:
                 self._console = Console(flight, flight.folder, self._events)
                 address = self._stack.enter_context(_serving(self._console))
-                print(f"console at {address}", file=sys.stderr, flush=True)
+                sys.stderr.write(f"console at {address}\n")  # in one piece, since the flight prints too
                 if self._opens_browser:
                     self._open(address)
             run = flight.wait()

@@ -17,6 +17,13 @@ from tests.support.flights import wait_for_rows
 from tests.support.peers import HELLO, LENIENT, PATIENCE_S, read_until, settings
 
 PR_SET_SECUREBITS, SECBIT_NOROOT = 28, 1
+PIDFD_SEND_SIGNAL, PIDFD_OPEN = 424, 434  # a Python that was built on an old system lacks their wrappers
+
+
+def system_call(*arguments):
+    result = ctypes.CDLL(None).syscall(*arguments)
+    assert result >= 0
+    return result
 
 
 @pytest.fixture
@@ -33,7 +40,7 @@ def flying(start, temporary):
     bench = start("hil", "run", "--out=run", "--rate=200", *settings(LENIENT), env=environment)
     wait_for_rows("run")
     pids = Path(f"/proc/{bench.pid}/task/{bench.pid}/children").read_text().split()
-    plant, controller = (os.pidfd_open(int(pid)) for pid in pids)
+    plant, controller = (system_call(PIDFD_OPEN, int(pid), 0) for pid in pids)
     yield bench, plant, controller
     os.close(plant)
     os.close(controller)
@@ -61,7 +68,7 @@ def test_no_process_outlives_the_bench(flying, temporary, number):
 
 def test_a_killed_plant_leaves_a_readable_record_marked_incomplete(flying):
     bench, plant, controller = flying
-    signal.pidfd_send_signal(plant, signal.SIGKILL)
+    system_call(PIDFD_SEND_SIGNAL, plant, signal.SIGKILL, None, 0)
     assert bench.wait(PATIENCE_S) == 1
     assert has_ended(controller, 0)
     assert "incomplete" in bench.stdout.read()
@@ -81,7 +88,7 @@ def test_a_later_run_removes_the_folder_of_one_that_was_killed_whole_and_no_othe
     assert private.exists()
     bench.send_signal(signal.SIGSTOP)
     for child in children:
-        signal.pidfd_send_signal(child, signal.SIGKILL)
+        system_call(PIDFD_SEND_SIGNAL, child, signal.SIGKILL, None, 0)
     bench.kill()
     bench.wait(PATIENCE_S)
     hil.run(mode="lockstep", duration_s=0.01)

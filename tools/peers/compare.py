@@ -294,15 +294,22 @@ def report(targets: list[Target]) -> int:
     return not all(row[-1] for row in rows)
 
 
-def main() -> int:
-    sections = {section.__name__: section for section in (small, latency, flights, rates)}
-    parser = argparse.ArgumentParser(description=__doc__)
+def run_sections(
+    parser: argparse.ArgumentParser, *known: Callable[[argparse.Namespace], list[Target]]
+) -> int:
+    """Those that the command line names, or else all. Returns the exit status."""
+    sections = {section.__name__: section for section in known}
     parser.add_argument("sections", nargs="*", default=list(sections), help=", ".join(sections))
+    options = parser.parse_args()
+    return report([target for name in options.sections for target in sections[name](options)])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=float, default=2, help="of each latency round")
     parser.add_argument("--hold", type=float, default=60, help="seconds for which a rate must hold")
-    options = parser.parse_args()
-    return report([target for name in options.sections for target in sections[name](options)])
+    return run_sections(parser, small, latency, flights, rates)
 
 
 if __name__ == "__main__":

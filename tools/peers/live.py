@@ -19,7 +19,7 @@ from urllib.request import urlopen
 
 import numpy as np
 import numpy_model
-from compare import ECONOMY, SCRATCH, Target, hil_run, report
+from compare import ECONOMY, SCRATCH, Target, hil_run, run_sections
 from playwright.sync_api import Page, expect, sync_playwright
 
 import hil
@@ -174,14 +174,11 @@ def memory(options: argparse.Namespace) -> list[Target]:
 
 
 def main() -> int:
-    sections = {section.__name__: section for section in (steps, calls, clicks, disturbance, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", default=list(sections), help=", ".join(sections))
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=10, help="of each flight that is compared")
     parser.add_argument("--soak", type=float, default=600, help="seconds over which memory must be flat")
-    options = parser.parse_args()
-    return report([target for name in options.sections for target in sections[name](options)])
+    return run_sections(parser, steps, calls, clicks, disturbance, memory)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Meta
 
 from fcs.errors import InputError
-from fcs.signals import SIGNALS, TIME, lookup
+from fcs.signals import TIME, lookup
 from plant_server.record.reading import read_header, read_rows
 from plant_server.record.rows import Columns
 
@@ -26,8 +26,7 @@ class Query(msgspec.Struct):
 
 def titles(folder: Path) -> dict[str, str]:
     """By name, every signal that can be charted."""
-    stored = _columns(folder).names
-    names = stored + [name for name, signal in SIGNALS.items() if signal.of in stored]
+    names = _columns(folder).all_names
     return {name: lookup(name).title for name in names if name not in (TIME.name, "tick")}
 
 

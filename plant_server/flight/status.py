@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from fcs.signals import SIGNALS
 from fcs.tables import to_plain
 from plant_server.flight.driver import Driver, figures
 from plant_server.flight.recorder import Recorder
@@ -17,9 +16,7 @@ def signals(columns: Columns | None) -> dict[str, float]:
     """Every signal of the last row, the derived ones too."""
     if columns is None or not len(columns):
         return {}
-    stored = columns.names
-    derived = [name for name, signal in SIGNALS.items() if signal.of in stored]
-    return {name: columns[name][-1].item() for name in stored + derived}
+    return {name: columns[name][-1].item() for name in columns.all_names}
 
 
 def of(driver: Driver, recorder: Recorder, faults: dict[int, AnyFault]) -> Status:

@@ -100,6 +100,12 @@ class Columns:
         stored = (name for name in self.rows.dtype.names or () if name != "flags")
         return [signals.TIME.name, *stored, *self.marks]
 
+    @property
+    def all_names(self) -> list[str]:
+        """With the derived ones."""
+        stored = self.names
+        return stored + [name for name, signal in SIGNALS.items() if signal.of in stored]
+
     def __len__(self) -> int:
         return len(self.rows)
 

@@ -32,6 +32,8 @@ cdef extern from "<sys/socket.h>" nogil:
     enum: MSG_DONTWAIT, MSG_NOSIGNAL, MSG_TRUNC
     ssize_t recvmsg(int fd, msghdr* message, int flags)
     ssize_t sendmsg(int fd, const msghdr* message, int flags)
+    ssize_t recvfrom(int fd, void* data, size_t size, int flags, void* source, socklen_t* source_size)
+    ssize_t sendto(int fd, const void* data, size_t size, int flags, const void* to, socklen_t to_size)
 
 cdef enum:
     KEY = 32
@@ -76,13 +78,28 @@ cdef inline void write_nonce(Byte* nonce, uint64_t counter) noexcept nogil:
 
 
 cdef inline msghdr envelope(iovec* content, Address* address) noexcept nogil:
-    cdef msghdr message
-    memset(&message, 0, sizeof(message))
-    message.msg_iov, message.msg_iovlen = content, 1
-    if address.size:
-        message.msg_name, message.msg_namelen = &address.place, address.size
-        message.msg_control, message.msg_controllen = &address.dialled[0], address.dialled_size
-    return message
+    return msghdr(&address.place, address.size, content, 1, &address.dialled[0], address.dialled_size, 0)
+
+
+cdef inline ssize_t take(int fd, iovec content, Address* source, bint with_dialled) noexcept nogil:
+    """Returns the datagram's whole size. The calls that carry control messages are the slower ones."""
+    cdef int flags = MSG_DONTWAIT | MSG_TRUNC
+    source.size, source.dialled_size = sizeof(source.place), with_dialled * sizeof(source.dialled)
+    if not with_dialled:
+        return recvfrom(fd, content.iov_base, content.iov_len, flags, <void*>&source.place, &source.size)
+    cdef msghdr message = envelope(&content, source)
+    cdef ssize_t size = recvmsg(fd, &message, flags)
+    source.size, source.dialled_size = message.msg_namelen, message.msg_controllen
+    return size
+
+
+cdef inline void give(int fd, iovec content, Address* to) noexcept nogil:
+    cdef int flags = MSG_DONTWAIT | MSG_NOSIGNAL
+    cdef msghdr message = envelope(&content, to)
+    if to.dialled_size:
+        sendmsg(fd, &message, flags)
+    else:
+        sendto(fd, content.iov_base, content.iov_len, flags, <void*>&to.place if to.size else NULL, to.size)
 
 
 @cython.final
@@ -147,12 +164,9 @@ cdef class DatagramWire(ZmqWire):
         cdef Byte sealed[COUNTER + MAX_MESSAGE + TAG]
         cdef size_t room = sizeof(sealed) if self.sealed else <size_t>MAX_MESSAGE
         cdef Byte* into = &sealed[0] if self.sealed else &self.data[0]
-        cdef iovec content = iovec(into, room)
         cdef Address source
-        source.size, source.dialled_size = sizeof(source.place), sizeof(source.dialled)
-        cdef msghdr message = envelope(&content, &source)
-        cdef ssize_t size = recvmsg(self.watch.fds[1].fd, &message, MSG_DONTWAIT | MSG_TRUNC)
-        source.size, source.dialled_size = message.msg_namelen, message.msg_controllen
+        cdef bint with_dialled = self.routed and self.sealed
+        cdef ssize_t size = take(self.watch.fds[1].fd, iovec(into, room), &source, with_dialled)
         if size < 0:
             return NOTHING
         if size > <ssize_t>room:
@@ -215,7 +229,6 @@ cdef class DatagramWire(ZmqWire):
         cdef Byte sealed[COUNTER + MAX_FRAME + TAG]
         cdef Byte nonce[NONCE]
         cdef iovec content = iovec(<void*>data, size)
-        cdef msghdr message = envelope(&content, &self.peer_address)
         if self.routed and not self.peer_address.size:
             return
         if self.sealed:
@@ -224,7 +237,7 @@ cdef class DatagramWire(ZmqWire):
             memcpy(sealed, nonce, COUNTER)
             self.aead_seal(sealed + COUNTER, NULL, data, size, NULL, 0, NULL, nonce, self.send_key)
             content = iovec(&sealed[0], COUNTER + size + TAG)
-        sendmsg(self.watch.fds[1].fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL)
+        give(self.watch.fds[1].fd, content, &self.peer_address)
 
     cdef bint tell_peer(self, const unsigned char* data, int size) noexcept nogil:
         self.until_session = 0  # a send can swallow libzmq's signal of an arrival

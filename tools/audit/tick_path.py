@@ -25,6 +25,8 @@ EXPECTED = {
     "ppoll": "the clock: a timed sleep that a message can end",
     "clock_gettime": "the clock, where the vDSO cannot serve it",
     "sched_yield": "polling",
+    "recvfrom": "datagrams",
+    "sendto": "datagrams",
     "recvmsg": "datagrams",
     "sendmsg": "datagrams",
 }

@@ -19,7 +19,7 @@ run: build
 
 # Economy leaves the cores to the browser.
 demo: build
-	$(BIN)/hil run --console --open --set realtime.wait=economy --set link.frames=datagram
+	$(BIN)/hil run --console --open
 
 test: lint
 	$(BIN)/$(PYTEST)

@@ -53,6 +53,9 @@ class Cores:
     def invite(self, cpu: int, kind: str) -> None:
         self._hold(f"cpu{cpu}/host/{kind}")
 
+    def is_offered(self, kind: str) -> bool:
+        return any(_is_held(f"cpu{cpu}/host/{kind}") for cpu in self.ranked)
+
     def join(self, kind: str) -> int | None:
         """The core of a plant that has invited a controller of this kind, and has none yet."""
         hosts = (cpu for cpu in self.ranked if _is_held(f"cpu{cpu}/host/{kind}"))

@@ -23,10 +23,9 @@ LEAD_NS = 1_000_000
 POLL_NS = 300_000
 SHORTEST_RESTING_PERIOD_NS = 200_000
 ECONOMY_LEAD_NS, ECONOMY_POLL_NS = 80_000, 40_000
-# If both of two cores poll, all other work interrupts a tick, and fast rates miss. So at these periods the
-# controller joins the plant on its core: a slower round trip, but fewer stalls.
-SHARING_NS = {False: range(120_000, 1_000_000), True: range(1, 1_000_000)}  # by whether frames are datagrams
+SHORTEST_TWO_CORE_PERIOD_NS = 1_000_000  # with both of two cores polling, other work makes faster rates miss
 ALONE_YIELD_GAP_NS = 10_000  # with datagrams, a thread that has its own core seldom has anyone to yield to
+OPERATED = "operated"  # the plant of a live flight wants no controller to poll on the other core
 WAKE_UP_LATENCY = "/dev/cpu_dma_latency"
 
 Role = Literal["plant", "controller"]
@@ -69,8 +68,10 @@ class Scheduler:
     def close(self) -> None:
         self._held.close()
 
-    def apply(self, clock: Clock, period_s: float | None, *, datagrams: bool = False) -> None:
-        """Call from the tick thread. Lockstep has no period."""
+    def apply(
+        self, clock: Clock, period_s: float | None, *, datagrams: bool = False, live: bool = False
+    ) -> None:
+        """Call from the tick thread. Lockstep has no period. The plant says whether the flight is `live`."""
         settings, refused = self._settings, []
         threads = {threading.get_native_id(), *self._link_threads}
         period_ns = round(1e9 * period_s) if period_s else 0
@@ -86,10 +87,10 @@ class Scheduler:
                 refused.append(name)
             return name not in refused
 
-        crowded = period_ns in SHARING_NS[datagrams] and len(self._cores.usable) == 2
+        leaves_core = self._leaves_a_core(period_ns, live)
         wants_seat = settings.pin or self._named
         if wants_seat:
-            self._take_seat(crowded)
+            self._take_seat(leaves_core, live)
         cpu = self._cpu
         pinned = cpu is not None and ask("pin", lambda thread: os.sched_setaffinity(thread, {cpu}))
         if cpu is None and settings.pin:
@@ -97,14 +98,18 @@ class Scheduler:
         # Polling needs a core for each process, and the right to keep both busy.
         has_room = min(len(self._cores.usable), machine.cpu_quota()) >= 2
         has_core = (pinned and self._has_seat) or not wants_seat
-        # A datagram wakes a guest on the plant's core at once, so the guest need not poll for it.
-        spare = has_room and has_core and not (datagrams and self._is_guest)
-        polls = settings.wait == "poll" or (settings.wait == "auto" and spare)
+        # A frame wakes a guest on the plant's core at once, so the guest need not poll for it.
+        stands_back = self._is_guest or (self._role == "controller" and self._cores.is_offered(OPERATED))
+        polls = settings.wait == "poll" or (
+            settings.wait == "auto" and has_room and has_core and not stands_back
+        )
         # The kernel stops a SCHED_FIFO thread that hardly sleeps for 50 ms in every second.
         can_rest = period_ns >= SHORTEST_RESTING_PERIOD_NS or (period_ns and not polls)
         priority = settings.priority if can_rest else 0
         if self._may_hog and priority and not polls:
             priority -= 1  # it may be sharing the plant's core
+        elif leaves_core and self._role == "plant" and polls and priority > 1:
+            priority -= 1  # so that its guest runs as soon as it is woken
         policy = os.SCHED_FIFO if priority else os.SCHED_OTHER
         if not ask(
             "priority", lambda thread: os.sched_setscheduler(thread, policy, os.sched_param(priority))
@@ -118,7 +123,9 @@ class Scheduler:
             clock.stay_awake(LEAD_NS, min(POLL_NS, period_ns // 2), period_ns // 12 + 20_000, False)
         else:
             clock.stay_awake(LEAD_NS, POLL_NS, 0, True)
-        clock.yield_gap_ns = ALONE_YIELD_GAP_NS * (datagrams and spare and polls and not crowded)
+        clock.yield_gap_ns = ALONE_YIELD_GAP_NS * (
+            datagrams and has_room and has_core and polls and not leaves_core
+        )
         # Not MCL_FUTURE: under a small limit that succeeds, and a later allocation fails.
         locks = settings.lock_memory and period_s is not None
         if locks and libc.mlockall(MCL_CURRENT | MCL_ONFAULT):
@@ -143,10 +150,16 @@ class Scheduler:
         wall_s, cpu_s = time.monotonic() - self._started[0], time.process_time() - self._started[1]
         self.granted["cpu_percent"] = round(100 * cpu_s / wall_s, 1)
 
-    def _take_seat(self, crowded: bool) -> None:
-        """With `crowded`, or for economy, the plant invites the controller to its core."""
+    def _leaves_a_core(self, period_ns: int, live: bool) -> bool:
+        """Whether, of only two cores, one is to be left to other work: at a fast rate, or for an operator."""
+        if self._settings.wait != "auto" or len(self._cores.usable) != 2 or not period_ns:
+            return False
+        return live or period_ns < SHORTEST_TWO_CORE_PERIOD_NS or self._cores.is_offered(OPERATED)
+
+    def _take_seat(self, leaves_core: bool, live: bool) -> None:
+        """To leave a core, or for economy, the plant invites the controller to its own."""
         wait = self._settings.wait
-        shares = wait == "economy" or (crowded and not self._may_hog)
+        shares = wait == "economy" or (leaves_core and not self._may_hog)
         if self._cpu is None and shares and self._role == "controller":
             self._cpu = self._cores.join(wait)
             self._has_seat = self._is_guest = self._cpu is not None
@@ -157,6 +170,8 @@ class Scheduler:
             self._has_seat = self._cpu is not None
         if self._cpu is not None and shares and self._role == "plant":
             self._cores.invite(self._cpu, wait)
+            if leaves_core and live:
+                self._cores.invite(self._cpu, OPERATED)
 
     def _keep_cores_awake(self) -> bool:
         """While the file is open, Linux uses no idle state that takes time to leave."""

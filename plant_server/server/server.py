@@ -61,7 +61,7 @@ class Server(Driver):
     def run(self) -> None:
         scenario, loop = self.plan.scenario, self._loop
         period_s = 1 / scenario.rate_hz if self.mode == "realtime" else None
-        self._scheduler.apply(self._clock, period_s, datagrams=bool(self._datagrams))
+        self._scheduler.apply(self._clock, period_s, datagrams=bool(self._datagrams), live=self.plan.live)
         loop.be_patient(scenario.link.connect_timeout_s)
         while (outcome := loop.run()) not in (Outcome.ENDED, Outcome.TIMED_OUT):
             if outcome == Outcome.MESSAGE:

@@ -88,30 +88,49 @@ def test_cpu_quota_of_both_cgroup_versions(tmp_path, groups, files, cores):
     assert machine.cpu_quota(tmp_path / "groups", tmp_path) == cores
 
 
-@pytest.mark.skipif(len(CORES) < 2, reason="needs two cores")
-@pytest.mark.parametrize(
-    ("period_s", "may_hog", "settings", "shared"),
-    [
-        (1e-3, False, {}, False),
-        (2e-4, False, {}, True),
-        (2e-4, True, {}, False),
-        (1e-4, False, {}, False),
-        (1e-3, True, {"wait": "economy"}, True),
-        (1e-3, False, {"controller_cpu": CORES[1 % len(CORES)]}, False),
-        (1e-3, False, {"controller_cpu": CORES[0], "wait": "economy"}, True),
-    ],
-)
-def test_when_the_controller_shares_the_plants_core(period_s, may_hog, settings, shared):
+def on_two_cores(period_s, may_hog=False, live=False, **settings):
+    """What a plant, and then its controller, are granted."""
+
     def with_a_plant():
         os.sched_setaffinity(threading.get_native_id(), CORES[:2])
         with closing(Scheduler(Realtime(lock_memory=False, **settings), "plant", set())) as plant:
-            plant.apply(Clock(), period_s)
-            controller = schedule(period_s, CORES[:2], "controller", may_hog, **settings)[0]
-            return plant.granted["cpu"], controller["cpu"]
+            plant.apply(Clock(), period_s, live=live)
+            return plant.granted, schedule(period_s, CORES[:2], "controller", may_hog, **settings)[0]
 
     with ThreadPoolExecutor(1) as pool:
-        cpus = pool.submit(with_a_plant).result()
-    assert None not in cpus and (cpus[0] == cpus[1]) == shared
+        return pool.submit(with_a_plant).result()
+
+
+@pytest.mark.skipif(len(CORES) < 2, reason="needs two cores")
+@pytest.mark.parametrize(
+    ("period_s", "case", "shared", "controllers_wait"),
+    [
+        (1e-3, {}, False, "poll"),
+        (2e-4, {}, True, "sleep"),
+        (5e-5, {}, True, "sleep"),
+        (2e-4, {"may_hog": True}, False, "poll"),
+        (2e-4, {"wait": "poll"}, False, "poll"),
+        (1e-3, {"live": True}, True, "sleep"),
+        (1e-3, {"live": True, "may_hog": True}, False, "sleep"),
+        (1e-3, {"live": True, "wait": "poll"}, False, "poll"),
+        (None, {"live": True}, False, "poll"),
+        (1e-3, {"wait": "economy", "may_hog": True}, True, "economy"),
+        (1e-3, {"controller_cpu": CORES[1 % len(CORES)]}, False, "poll"),
+        (1e-3, {"controller_cpu": CORES[0], "wait": "economy"}, True, "economy"),
+    ],
+)
+def test_when_the_controller_shares_the_plants_core(monkeypatch, period_s, case, shared, controllers_wait):
+    monkeypatch.setattr(machine, "cpu_quota", lambda: math.inf)
+    plant, controller = on_two_cores(period_s, **case)
+    assert None not in (plant["cpu"], controller["cpu"])
+    assert (plant["cpu"] == controller["cpu"], controller["wait"]) == (shared, controllers_wait)
+
+
+@pytest.mark.skipif(len(CORES) < 2, reason="needs two cores")
+def test_a_built_in_law_ranks_above_the_plant_that_polls_on_its_core(monkeypatch):
+    monkeypatch.setattr(os, "sched_setscheduler", lambda *_: None)
+    monkeypatch.setattr(machine, "cpu_quota", lambda: math.inf)
+    assert [side["priority"] for side in on_two_cores(2e-4)] == [49, 50]
 
 
 def test_a_users_law_on_the_plants_core_ranks_below_it(monkeypatch):

@@ -19,14 +19,14 @@ from urllib.request import urlopen
 
 import numpy as np
 import numpy_model
-from compare import ECONOMY, SCRATCH, Target, hil_run, run_sections
+from compare import DATAGRAMS, ECONOMY, SCRATCH, Target, hil_run, run_sections
 from playwright.sync_api import Page, expect, sync_playwright
 
 import hil
 from hil.reports.tables import Table
 from tools import soak
 
-WAITS = {"default": (), "economy": ECONOMY}
+WAITS = {"default": (), "datagrams": DATAGRAMS, "economy": ECONOMY}
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
@@ -151,7 +151,8 @@ def disturbance(options: argparse.Namespace) -> list[Target]:
         Table(
             f"{options.seconds} s at 1 kHz, {name}", header, rounds.reshape(len(rounds), -1).tolist()
         ).show()
-        for index, what in ((0, "misses"), (2, "p99 us")):
+        # On two cores a live flight moves to one, where datagrams take longer whether or not a page is open.
+        for index, what in ((0, "misses"), (2, "p99 us"))[: 1 if name == "datagrams" else 2]:
             alone, watching = rounds[:, 0, index], rounds[:, 1, index]
             targets.append((f"{what} with a console, {name}: median", np.median(watching), "<=", alone.max()))
     return targets

@@ -12,12 +12,12 @@ from msgspec.structs import asdict, replace
 from fcs.errors import InputError
 from hil.identification import balances, kinematics, units
 from hil.identification.balances import SURE
-from hil.identification.records import DT_S, SIGNALS, Record, column
+from hil.identification.records import DT_S, MODES, SIGNALS, Record, column
 from plant_server.vehicle.dynamics import Dynamics
 from plant_server.vehicle.spec import Vehicle
 from plant_server.vehicle.trim import Array
 
-RATES = [SIGNALS.index(f"{mode}_rate") for mode in kinematics.MODES]
+RATES = [SIGNALS.index(f"{mode}_rate") for mode in MODES]
 LARGEST_MISFIT = 0.25  # of the first mode's motion
 PRESSURE_WITHIN, FUEL_WITHIN = 0.05, 0.05
 LEAST_BIAS_RAD = 5e-4
@@ -46,7 +46,7 @@ def check_envelope(records: Sequence[Record], vehicle: Vehicle) -> None:
             )
 
 
-def reconcile(records: Sequence[Record], vehicle: Vehicle) -> None:
+def reconcile(records: Sequence[Record], vehicle: Vehicle, *, fuel_is_given: bool) -> None:
     """The stretches of one log. A bias that the modes show is taken out of the points."""
     path, points = records[0].path, np.concatenate([record.points for record in records])
     forced = Dynamics(vehicle, 0)
@@ -58,6 +58,11 @@ def reconcile(records: Sequence[Record], vehicle: Vehicle) -> None:
 
     _, restoring, force = terms(points)
     if not force.any() and not np.ptp(restoring):
+        if not (fuel_is_given or records[0].has_fuel) and np.ptp(vehicle.fuel.mass_slug):
+            raise InputError(
+                f"{path}: it has no column fuel, and no bending mode that would show the vehicle's mass; "
+                "give the level with --fuel"
+            )
         records[0].notes.append(
             "its modes do not move, so nothing has checked its fuel level, its dynamic pressure, "
             "the bias of alpha, or the scale, sign and bias of the elevator"

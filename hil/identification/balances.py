@@ -1,7 +1,7 @@
 """Fits the change of one signal to the integrals of others, which needs no derivative of noisy data."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,9 +28,12 @@ class Fit(NamedTuple):
 
 def fit(records: Sequence[Record], span_s: float, terms: Callable[[Array], Sequence[Array]]) -> Fit:
     """`terms` gives, from the points, the signal and then the rates. Each is averaged over `span_s`."""
+    return fit_columns((terms(record.points) for record in records), span_s)
+
+
+def fit_columns(stretches: Iterable[Sequence[Array]], span_s: float) -> Fit:
     width, changes = round(span_s / DT_S), []
-    for record in records:
-        signal, *rates = terms(record.points)
+    for signal, *rates in stretches:
         columns = np.column_stack([*rates, np.ones(len(signal))])
         both = np.column_stack([signal, DT_S * (np.cumsum(columns, axis=0) - columns / 2)])
         means = both[: len(both) // width * width].reshape(-1, width, both.shape[1]).mean(1)

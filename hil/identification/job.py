@@ -109,5 +109,5 @@ def _checked(
         stretches = list(group)
         agreement.check_envelope(stretches, given)
         kinematics.reconcile(stretches)
-        agreement.reconcile(stretches, given)
+        agreement.reconcile(stretches, given, fuel_is_given=fuel is not None)
     return given, trained_on, tested_on

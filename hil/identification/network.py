@@ -21,6 +21,7 @@ CURVED = [INPUTS.index(name) for name in ("alpha_rad", "elevator_rad", "phi")]
 # Starting weights. Over the data, three gentle sigmoids span the cubics, and a gentler one a line.
 CURVING, STRAIGHT = 0.2, 0.02
 SHARP_UNITS = 4
+MODES_SHARE = 0.1  # of the range of a coefficient
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +60,20 @@ class Trainable:
         """Which parameters the output is linear in."""
         return np.arange(len(self.parameters()))[::-1] <= len(self.network.output)
 
-    def spread(self) -> Array:
-        """A prior: how far each parameter may be expected to move. Gentle units need large outputs."""
-        steepness = np.maximum(np.linalg.norm(self.network.weights, axis=1), CURVING)
-        hidden = 0.05 * steepness**2
-        return np.concatenate([np.repeat(hidden, len(self.seen)), hidden, 1.2 / steepness**2, [30.0]])
+    def spread(self, inputs: Array | None = None) -> Array:
+        """A prior: how far each parameter may be expected to move. Gentle units need large outputs.
+
+        Once it has a first fit to `inputs`, each mode is expected to explain only a part of that. A mode
+        follows the angles so closely that a wider prior lets their difference explain the noise.
+        """
+        lengths = np.linalg.norm(self.network.weights, axis=1)
+        steepness = np.maximum(lengths, CURVING)
+        hidden, outputs = 0.05 * steepness**2, 1.2 / steepness**2
+        if inputs is not None:
+            of_a_mode = ~np.isin(np.abs(self.network.weights).argmax(axis=1), CURVED)
+            enough = MODES_SHARE * np.ptp(self.values(inputs)) / (lengths / 2)  # a unit's swing over the data
+            outputs = np.where(of_a_mode, enough.clip(1e-3 * outputs, outputs), outputs)
+        return np.concatenate([np.repeat(hidden, len(self.seen)), hidden, outputs, [30.0]])
 
     def values(self, inputs: Array) -> Array:
         return self.slopes(inputs) @ (self.parameters() * self.linear())

@@ -17,6 +17,8 @@ from plant_server.vehicle.trim import Array
 
 SIGNALS = (*STATES, *INPUTS, "fuel")  # the columns of every array of points
 RIGID = 5
+V, GAMMA, H, ALPHA, Q = SIGNALS[:RIGID]
+MODES = ("eta1", "eta2", "eta3")
 DT_S = 0.005
 TRUTH_STEP_S = 0.002
 # What a quiet sensor is trusted to, since the integration is no better.

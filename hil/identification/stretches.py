@@ -50,8 +50,11 @@ def cut(log: Log) -> Iterator[tuple[NDArray[np.intp], Array]]:
     step_s, digit_s = _step(log, times, causes), _last_digit(times)
     steps = np.diff(times)
     gaps = (steps < 0) | (steps > max(2.5 * step_s, BRIDGED_S, step_s + 1.01 * digit_s))
-    jumps = np.isin(np.arange(len(time_s)), rows[:-1][gaps & (np.diff(rows) == 1)])
-    first_of(jumps, f"a gap follows, where rows are {step_s:.4g} s apart")
+    for jumps, cause in (
+        (gaps & (steps > 0), f"a gap follows, where rows are {step_s:.4g} s apart"),
+        (steps < 0, "time_s goes back after it"),
+    ):
+        first_of(np.isin(np.arange(len(time_s)), rows[:-1][jumps & (np.diff(rows) == 1)]), cause)
     edges = np.array([0, *(np.flatnonzero(gaps) + 1), len(rows)])
     kept = [slice(*ends) for ends in pairwise(edges) if (ends[1] - ends[0]) * step_s >= SHORTEST_S]
     if not kept:

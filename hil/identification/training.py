@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.linalg import block_diag
 from scipy.optimize import least_squares
 
-from hil.identification.network import Trainable
+from hil.identification.network import COLUMNS, Trainable
 from hil.identification.records import Record
 from hil.identification.shooting import Segments, cut, rms
 from plant_server.vehicle.spec import Vehicle
@@ -18,9 +18,9 @@ from plant_server.vehicle.trim import Array
 
 # Segment length in s, whether the hidden layers learn too, and the most evaluations. Short segments
 # find the basin from nothing; long ones weigh the slow effects properly.
-STAGES = ((0.2, False, 5), (1.0, False, 4), (1.0, True, 12))
-LAST_STAGE = (1.0, True, 5)
-EVALUATIONS = sum(stage[2] for stage in (*STAGES, LAST_STAGE))
+LINEAR_STAGES = ((0.2, False, 5), (1.0, False, 4))
+WHOLE_STAGE, LAST_STAGE = (1.0, True, 12), (1.0, True, 5)
+EVALUATIONS = sum(stage[2] for stage in (*LINEAR_STAGES, WHOLE_STAGE, LAST_STAGE))
 
 Mask = NDArray[np.bool_]
 
@@ -105,7 +105,10 @@ def train(
         theta[free] = found.x
         return Trained(*at(theta), rms(batches, at(theta)[0]), None, found.jac)
 
-    *_, trained = (stage(*settings, taken) for settings in STAGES)
+    *_, trained = (stage(*settings, taken) for settings in LINEAR_STAGES)
+    inputs = np.concatenate([record.points[::20, COLUMNS] for record in records])
+    spread = np.concatenate([one.spread(inputs) for one in trained.learnt.values()])
+    trained = stage(*WHOLE_STAGE, taken)
     if unseen := cut(records, 1.0, lambda second: not taken(second)):
         return stage(*LAST_STAGE, lambda second: True)._replace(unseen_rms=rms(unseen, trained.vehicle))
     return trained

@@ -166,6 +166,9 @@ def _text(path: Path, expected: Collection[str]) -> Source:
         first, units = first + 1, dict(zip(names, cells, strict=False))  # of units, some of which are 1
     # Numbers have fractions somewhere, so with no point among them their commas are decimal.
     commas = separator != "," and not any("." in line for line in top[first:])
+    # Some loggers end each row with a separator, and some only the header.
+    while names and not names[-1]:
+        names.pop()
     start, notes = sum(map(len, raw[:first])), list[str]()
 
     def batches(wanted: list[str]) -> Iterator[dict[str, Array]]:
@@ -190,6 +193,8 @@ def _parsed(block: bytes, separator: str, names: list[str], wanted: list[str]) -
         block = re.sub(rb"(?m)^[ \t]*#.*\n?", b"", block)
     if separator == " ":
         block = b"\n".join(b" ".join(line.split()) for line in block.splitlines())
+    elif (mark := separator.encode()) + b"\n" in block or mark + b"\r" in block or block.endswith(mark):
+        block = b"\n".join(_without_spare_cells(line, mark, len(names)) for line in block.splitlines())
     if not block.strip():
         return None
     return arrow_csv.read_csv(
@@ -206,6 +211,12 @@ def _parsed(block: bytes, separator: str, names: list[str], wanted: list[str]) -
             strings_can_be_null=True,
         ),
     )
+
+
+def _without_spare_cells(line: bytes, separator: bytes, count: int) -> bytes:
+    """Only empty ones, beyond the `count` that the header names."""
+    spare = line.count(separator) + 1 - count
+    return line[:-spare] if spare > 0 and line.endswith(spare * separator) else line
 
 
 def _numbers(path: Path, name: str, column: Any, *, commas: bool = False) -> Array:

@@ -11,6 +11,7 @@ from fcs.signals import INPUTS, STATES
 from hil.identification import assess, job, records
 from hil.identification.units import read_mapping
 from plant_server.vehicle.spec import DEFAULT_VEHICLE, load_vehicle
+from plant_server.world.faults import STANDARD_NOISE
 from tests.support import logs
 from tests.support.identification import fly
 
@@ -63,6 +64,9 @@ def test_how_it_was_written_does_not_matter(log, save):
         lambda head, body: f"{head}\ns,ft/s,rad,ft,rad,rad/s,1,1/s,1,1/s,1,1/s,1,rad,1\n{body}",
         lambda head, body: f"# flight 7\n# {head}\n{body}",
         lambda head, body: f"{head}\n{body}{body[:40]}",
+        lambda head, body: f"{head}\n" + body.replace("\n", ",\n"),
+        lambda head, body: f"{head},\n{body}",
+        lambda head, body: f"{head}\n{body}".replace("\n", ",,\r\n"),
         lambda head, body: f"  {head}\n  {body}".replace(",", "   "),
     ],
 )
@@ -117,6 +121,9 @@ def test_a_log_is_split_where_it_is_broken_and_says_so(log):
         (lambda log: logs.late(log, Q, 8), Q[0], "pitch_rate_rad_s is 20"),
         (lambda log: logs.late(log, ALPHA, 6), "alpha_rad", "alpha_rad is 15"),
         (lambda log: logs.late(log, INPUTS, 10), "elevator_rad", "elevator_rad is 25"),
+        (lambda log: logs.late(log, ["phi"], 8), "phi", "phi is 20"),
+        (lambda log: logs.late(log, NAVIGATION, 60), "velocity_ft_s", "velocity_ft_s is 150"),
+        (lambda log: logs.late(log, NAVIGATION, 40), "gamma_rad", "gamma_rad is 100"),
         (
             lambda log: logs.held(log, INPUTS, 100),
             "elevator_rad",
@@ -169,10 +176,12 @@ def test_a_bias_a_lag_and_a_lower_rate_are_found_and_undone(log, spoil, name, sa
         ),
         (lambda log: log.assign(eta3_rate=2 * log.eta3_rate), "eta3 changes 0.5.* as fast as eta3_rate says"),
         (
-            lambda log: log.assign(gamma_rad=1.15 * log.gamma_rad),
-            "as velocity_ft_s and gamma_rad say, but 0.8",
+            lambda log: log.assign(gamma_rad=1.11 * log.gamma_rad),
+            "as velocity_ft_s and gamma_rad say, but 0.9",
         ),
         (lambda log: log.assign(velocity_ft_s=log.velocity_ft_s * 15 / 22), "seems to be in mph"),
+        (lambda log: logs.late(log, NAVIGATION, 160), "velocity_ft_s is about 400.0 ms late"),
+        (lambda log: log.assign(time_s=log.time_s - 0.004 * (log.index % 100 == 7)), "time_s goes back"),
         (lambda log: log.assign(velocity_ft_s=7820), "velocity_ft_s never changes"),
         (lambda log: log.assign(fuel=0.9), "suggests a fuel level of 0.50, not 0.9; check the column fuel"),
     ],
@@ -199,6 +208,40 @@ def test_a_given_fuel_level_is_checked_and_never_ignored(log):
         checked(saved(logs.flown(5, fuel=1.0).drop(columns="fuel")), fuel=0.5)
     with pytest.raises(hil.InputError, match="fuel: it would be ignored"):
         checked(saved(log), fuel=0.7)
+
+
+def test_a_rigid_vehicles_fuel_level_is_never_guessed(log):
+    rigid = load_vehicle(Path("parker"))
+    Path("burning.toml").write_text(
+        DEFAULT_VEHICLE.with_stem("parker").read_text().replace("[300, 300]", "[200, 400]")
+    )
+    path = saved(log.drop(columns="fuel").assign(**dict.fromkeys(STATES[5:], 0.0)))
+    job._checked([path], [], rigid, None, {})
+    job._checked([path], [], load_vehicle(Path("burning.toml")), 0.3, {})
+    with pytest.raises(hil.InputError, match="give the level with --fuel"):
+        job._checked([path], [], load_vehicle(Path("burning.toml")), None, {})
+
+
+@pytest.mark.slow
+def test_over_many_draws_of_the_noise_the_errors_are_those_of_a_clean_log_that_holds_as_much():
+    """At 50 Hz a column has an eighth of the samples, which is like sqrt(8) times the noise."""
+
+    def errors(table):
+        found = learn(saved(table)).figures["truth"]["errors"]
+        return [found[name] for name in ("lift", "total moment", "net axial force")]
+
+    def draw(seed):
+        log, chance = logs.flown(seed=seed), np.random.default_rng(seed)
+        more = {
+            name: log[name] + chance.normal(0, 7**0.5 * sigma, len(log))
+            for name, sigma in zip(NAVIGATION, STANDARD_NOISE, strict=False)
+        }
+        kinds = logs.filtered(log, STATES + INPUTS, 40), logs.interpolated(log, NAVIGATION, 50)
+        return list(map(errors, (log, *kinds, log.assign(**more))))
+
+    clean, filtered, slow, noisier = np.mean([draw(seed) for seed in range(16)], axis=0)
+    print(100 * np.array([clean, filtered, slow, noisier]).round(5))
+    assert all(filtered < 1.3 * clean) and all(slow < 1.3 * noisier) and all(slow < 2 * clean)
 
 
 def test_a_run_knows_its_vehicle_its_fuel_and_its_broken_sensors_and_so_do_its_exports():

@@ -20,7 +20,7 @@ from urllib.request import urlopen
 import numpy as np
 import numpy_model
 from compare import DATAGRAMS, ECONOMY, SCRATCH, Target, hil_run, run_sections
-from playwright.sync_api import Page, expect, sync_playwright
+from playwright.sync_api import CDPSession, Page, expect, sync_playwright
 
 import hil
 from hil.reports.tables import Table
@@ -165,13 +165,17 @@ def memory(options: argparse.Namespace) -> list[Target]:
         tools, until = page.context.new_cdp_session(page), time.monotonic() + options.soak
         while time.monotonic() < until:
             page.wait_for_timeout(5000)
-            tools.send("HeapProfiler.collectGarbage")
-            found = soak.resident_kb(bench.pid) | {
-                "page": tools.send("Runtime.getHeapUsage")["usedSize"] // 1024
-            }
+            # A page that is in the middle of drawing holds up to 3 MB more.
+            found = soak.resident_kb(bench.pid) | {"page": min(_heap_kb(tools) for _ in range(5))}
             for name, samples in sizes.items():
                 samples.append(found[name])
     return [(f"memory of {name} is flat", soak.is_flat(name, sizes[name], 1024), ">=", 1) for name in sizes]
+
+
+def _heap_kb(tools: CDPSession) -> int:
+    time.sleep(0.07)
+    tools.send("HeapProfiler.collectGarbage")
+    return int(tools.send("Runtime.getHeapUsage")["usedSize"] // 1024)
 
 
 def main() -> int:

@@ -17,7 +17,6 @@ COMPILED := $(PYX) $(PXD) $(wildcard fcs/laws/own/*.h) setup.py pyproject.toml f
 run: build
 	$(BIN)/hil run --duration 20
 
-# Economy leaves the cores to the browser.
 demo: build
 	$(BIN)/hil run --console --open
 

@@ -132,7 +132,9 @@ class Client:
             return
         self._open_datagrams(session)
         period_s = 1 / session.rate_hz if session.mode == "realtime" else None
-        self._scheduler.apply(self._clock, period_s, datagrams=bool(session.datagrams))
+        self._scheduler.apply(
+            self._clock, period_s, datagrams=bool(session.datagrams), session=session.session
+        )
         self._scheduler.granted["retransmit_floor_us"] = self._wire.hasten_retransmission()
         self._session, self._flying, self._busy = session, True, False
         self._close_law()

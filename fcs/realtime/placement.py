@@ -2,14 +2,27 @@
 
 import os
 import socket
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from fcs.realtime.machine import read_setting
 
 DEVICES = Path("/sys/devices")
 NAMES = "\0fahv-hil/"  # abstract sockets, one for each claim
 FAST = 0.85  # of the fastest core; favoured cores of one kind differ by less
+
+T = TypeVar("T")
+
+
+class Offer(NamedTuple):
+    """What a plant that wants to share its core tells its controller."""
+
+    wait: str
+    cpu: int | None
+    priority: int  # at which it polls, or 0
+    live: bool  # a controller that stays on the other core is to leave it to the operator between frames
 
 
 def cpu_list(text: str | None) -> set[int]:
@@ -21,7 +34,7 @@ def cpu_list(text: str | None) -> set[int]:
 class Cores:
     def __init__(self, affinity: set[int], devices: Path = DEVICES) -> None:
         self._devices = devices
-        self._claims = ExitStack()
+        self._claims, self._offered = ExitStack(), ExitStack()
         isolated, online = (cpu_list(self._read(name)) for name in ("isolated", "online"))
         # Isolated cores are left out of every process's affinity. A narrower one is the user's own choice.
         self.usable = affinity | (
@@ -34,7 +47,9 @@ class Cores:
         self.ranked = sorted(self.usable, key=lambda cpu: (cpu not in isolated, cpu in slow, -cpu))
 
     def close(self) -> None:
+        """Give up every claim. New ones can be made afterwards."""
         self._claims.close()
+        self._offered.close()
 
     def claim(self, cpu: int) -> bool:
         """False if another process has."""
@@ -50,16 +65,21 @@ class Cores:
             None,
         )
 
-    def invite(self, cpu: int, kind: str) -> None:
-        self._hold(f"cpu{cpu}/host/{kind}")
+    def offer(self, session: int, offer: Offer) -> None:
+        """It replaces the last one. Only that session's controller finds it, and only on this machine."""
+        self._offered.close()
+        for key, value in offer._asdict().items():
+            self._hold(f"session{session}/{key}={value}", self._offered)
 
-    def is_offered(self, kind: str) -> bool:
-        return any(_is_held(f"cpu{cpu}/host/{kind}") for cpu in self.ranked)
+    def offer_of(self, session: int) -> Offer | None:
+        def held(key: str, values: Iterable[T]) -> T | None:
+            return next((value for value in values if _is_held(f"session{session}/{key}={value}")), None)
 
-    def join(self, kind: str) -> int | None:
-        """The core of a plant that has invited a controller of this kind, and has none yet."""
-        hosts = (cpu for cpu in self.ranked if _is_held(f"cpu{cpu}/host/{kind}"))
-        return next((cpu for cpu in hosts if self._hold(f"cpu{cpu}/guest")), None)
+        if wait := held("wait", ("auto", "economy")):
+            return Offer(
+                wait, held("cpu", self.ranked), held("priority", range(100)) or 0, bool(held("live", [True]))
+            )
+        return None
 
     def _core_name(self, cpu: int) -> str:
         """The same for all hyper-threads of a core."""
@@ -68,11 +88,11 @@ class Cores:
     def _is_free(self, cpu: int) -> bool:
         return not _is_held(f"cpu{cpu}/owner")
 
-    def _hold(self, name: str) -> bool:
+    def _hold(self, name: str, holder: ExitStack | None = None) -> bool:
         """The kernel frees the name when we die."""
         with ExitStack() as stack, suppress(OSError):
             stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)).bind(NAMES + name)
-            self._claims.push(stack.pop_all())
+            (holder or self._claims).push(stack.pop_all())
             return True
         return False
 

@@ -99,6 +99,7 @@ class Server(Driver):
         if not self._sessions:
             self._scheduler.start_accounting()
         self._sessions.append(session := secrets.randbits(31))
+        self._scheduler.open_session(session)
         self._scheduler.granted["retransmit_floor_us"] = self._wire.hasten_retransmission()
         self._first_tick, self._declared = self.flight.tick, len(hello.signals)
         welcome = self.plan.welcome(session, self.mode, self.flight.tick, self.flight.actuators)

@@ -49,10 +49,12 @@ def test_a_named_core_and_its_hyper_thread_are_left_to_the_other_side(cores):
     assert cores(PAIRED, [3]).claim_best(None) is None
 
 
-def test_one_controller_joins_a_plant_that_invites_its_kind(cores):
-    assert cores({}).join("economy") is None
-    cores({}).invite(2, "economy")
-    assert [cores({}).join(kind) for kind in ("auto", "economy", "economy")] == [None, 2, None]
+def test_an_offer_is_found_by_its_own_session_alone(cores):
+    plant, offer = cores({}), placement.Offer("auto", 2, 50, True)
+    plant.offer(7, offer)
+    assert [cores({}).offer_of(session) for session in (7, 8)] == [offer, None]
+    plant.offer(8, offer := placement.Offer("economy", None, 0, False))
+    assert [cores({}).offer_of(session) for session in (7, 8)] == [None, offer]
 
 
 @pytest.mark.parametrize(("budget", "lacks"), [("0", True), ("950000", False)])

@@ -19,7 +19,7 @@ def _apart_from_other_flights(monkeypatch):
     monkeypatch.setattr(placement, "NAMES", f"\0test-{os.getpid()}/")
 
 
-def schedule(period_s=0.001, cores=CORES, role="plant", may_hog=False, **settings):
+def schedule(period_s=0.001, cores=CORES, role="plant", may_hog=False, session=None, **settings):
     """On a thread of its own, so that the test process stays as it was."""
 
     def on_thread():
@@ -28,7 +28,7 @@ def schedule(period_s=0.001, cores=CORES, role="plant", may_hog=False, **setting
         with closing(
             Scheduler(Realtime(lock_memory=False, **settings), role, set(), may_hog=may_hog)
         ) as scheduler:
-            scheduler.apply(clock, period_s)
+            scheduler.apply(clock, period_s, session=session)
         return scheduler.granted, clock, os.sched_getscheduler(0), os.sched_getaffinity(0)
 
     with ThreadPoolExecutor(1) as pool:
@@ -88,14 +88,16 @@ def test_cpu_quota_of_both_cgroup_versions(tmp_path, groups, files, cores):
     assert machine.cpu_quota(tmp_path / "groups", tmp_path) == cores
 
 
-def on_two_cores(period_s, may_hog=False, live=False, **settings):
+def on_two_cores(period_s, may_hog=False, live=False, session=1, controller=None, **settings):
     """What a plant, and then its controller, are granted."""
 
     def with_a_plant():
         os.sched_setaffinity(threading.get_native_id(), CORES[:2])
         with closing(Scheduler(Realtime(lock_memory=False, **settings), "plant", set())) as plant:
             plant.apply(Clock(), period_s, live=live)
-            return plant.granted, schedule(period_s, CORES[:2], "controller", may_hog, **settings)[0]
+            plant.open_session(1)
+            own = settings | (controller or {})
+            return plant.granted, schedule(period_s, CORES[:2], "controller", may_hog, session, **own)[0]
 
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(with_a_plant).result()
@@ -113,6 +115,8 @@ def on_two_cores(period_s, may_hog=False, live=False, **settings):
         (1e-3, {"live": True}, True, "sleep"),
         (1e-3, {"live": True, "may_hog": True}, False, "sleep"),
         (1e-3, {"live": True, "wait": "poll"}, False, "poll"),
+        (1e-3, {"live": True, "session": 2}, False, "poll"),
+        (1e-3, {"live": True, "controller": {"priority": 10}}, False, "sleep"),
         (None, {"live": True}, False, "poll"),
         (1e-3, {"wait": "economy", "may_hog": True}, True, "economy"),
         (1e-3, {"controller_cpu": CORES[1 % len(CORES)]}, False, "poll"),
@@ -120,6 +124,7 @@ def on_two_cores(period_s, may_hog=False, live=False, **settings):
     ],
 )
 def test_when_the_controller_shares_the_plants_core(monkeypatch, period_s, case, shared, controllers_wait):
+    monkeypatch.setattr(os, "sched_setscheduler", lambda *_: None)
     monkeypatch.setattr(machine, "cpu_quota", lambda: math.inf)
     plant, controller = on_two_cores(period_s, **case)
     assert None not in (plant["cpu"], controller["cpu"])
@@ -130,7 +135,28 @@ def test_when_the_controller_shares_the_plants_core(monkeypatch, period_s, case,
 def test_a_built_in_law_ranks_above_the_plant_that_polls_on_its_core(monkeypatch):
     monkeypatch.setattr(os, "sched_setscheduler", lambda *_: None)
     monkeypatch.setattr(machine, "cpu_quota", lambda: math.inf)
-    assert [side["priority"] for side in on_two_cores(2e-4)] == [49, 50]
+    assert [side["priority"] for side in on_two_cores(2e-4)] == [50, 51]
+    assert [side["priority"] for side in on_two_cores(1e-3, may_hog=True, live=True)] == [50, 49]
+
+
+@pytest.mark.skipif(len(CORES) < 2, reason="needs two cores")
+def test_a_controller_that_stays_is_placed_afresh_for_each_flight(monkeypatch):
+    monkeypatch.setattr(machine, "cpu_quota", lambda: math.inf)
+
+    def flights():
+        os.sched_setaffinity(threading.get_native_id(), CORES[:2])
+        settings = Realtime(lock_memory=False, priority=0)
+        with closing(Scheduler(settings, "controller", set())) as controller:
+            for session, period_s in enumerate((2e-4, 1e-3, 2e-4)):
+                os.sched_setaffinity(threading.get_native_id(), CORES[:2])
+                with closing(Scheduler(settings, "plant", set())) as plant:
+                    plant.apply(Clock(), period_s)
+                    plant.open_session(session)
+                    controller.apply(Clock(), period_s, session=session)
+                    yield plant.granted["cpu"] == controller.granted["cpu"], controller.granted["wait"]
+
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(list, flights()).result() == [(True, "sleep"), (False, "poll"), (True, "sleep")]
 
 
 def test_a_users_law_on_the_plants_core_ranks_below_it(monkeypatch):

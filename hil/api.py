@@ -32,6 +32,8 @@ from plant_server.vehicle import trim as trimming
 from plant_server.vehicle.trim import Linear, Trim
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from hil.identification.job import Identified
 
 __all__ = [
@@ -49,6 +51,7 @@ __all__ = [
     "open_campaign",
     "open_run",
     "open_sweep",
+    "plot",
     "replay",
     "run",
     "run_campaign",
@@ -241,6 +244,24 @@ def identify(
     return job.identify(list(map(Path, records)), Path(out), options, force=force)
 
 
+def plot(
+    runs: Run | File | Iterable[Run | File],
+    signals: str | Iterable[str],
+    *,
+    from_s: float | None = None,
+    to_s: float | None = None,
+    width: str | float = "column",
+    labels: Iterable[str] = (),
+    out: File | None = None,
+) -> "Figure":
+    """A Matplotlib figure with a panel for each signal. `width` is "column", "page" or millimetres."""
+    from hil.results import plotting  # Matplotlib is slow to import
+
+    listed = [runs] if isinstance(runs, Run | str | PathLike) else runs
+    records = [(one if isinstance(one, Run) else open_run(one)).record for one in listed]
+    return plotting.plot(records, _listed(signals), (from_s, to_s), width, _listed(labels), _path(out))
+
+
 def replay(folder: File, *, tolerance: float | None = None, law: AnyLaw | None = None) -> Replay:
     """Fly a run folder again. By default it must match bit for bit on the build and CPU that made it."""
     return rerun.replay(Path(folder), tolerance, law)
@@ -258,6 +279,10 @@ def _observer(on_event: Callable[[dict[str, Any]], object]) -> Observer:
         on_event(msgspec.to_builtins(notice))
 
     return observer
+
+
+def _listed(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
 def _warn(text: str) -> None:

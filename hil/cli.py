@@ -21,6 +21,7 @@ for command in (
     fly.scenario,
     fly.weights,
     report.report,
+    report.plot,
     model.trim,
     model.linearize,
     margins.margins,

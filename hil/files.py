@@ -1,6 +1,7 @@
 """Writes an output file whole, or not at all."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +25,11 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
+
+
+def slug(title: str) -> str:
+    """A title as the name of a file or an anchor."""
+    return "-".join(re.findall(r"[a-z0-9]+", title.lower()))[:80]
 
 
 def refuse_existing(path: Path, *, force: bool) -> None:

@@ -98,9 +98,9 @@ class Scheduler:
         )
         if not pinned and (settings.pin or cpu is not None):
             refused.append("pin")
-        # Polling needs a core for each process, and the right to keep both busy. A frame wakes a guest at once.
+        # Polling needs a core for each process, and the right to keep both busy.
         may_poll = min(len(self._cores.usable), machine.cpu_quota()) >= 2 and has_core and not refused
-        stands_back = is_guest or bool(offer and offer.live)
+        stands_back = is_guest or bool(offer and offer.live)  # a frame wakes a guest at once
         polls = settings.wait == "poll" or (settings.wait == "auto" and may_poll and not stands_back)
         priority = self._priority(period_ns, polls=polls)
         if not self._set_priority(priority):

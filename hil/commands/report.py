@@ -1,5 +1,6 @@
-"""hil report and paper."""
+"""hil report, plot and paper."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -7,24 +8,52 @@ from typer import Argument, Option
 
 from hil.commands import options
 
+Format = StrEnum("Format", ["pdf", "svg", "png"])
+
 
 def report(
-    folders: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders, or campaign folders.")],
+    folders: Annotated[
+        list[Path], Argument(metavar="RUN...", help="Run folders, campaign folders, or one sweep's folder.")
+    ],
     out: Annotated[
         Path | None,
         Option(metavar="FILE", help="Default: RUN/report.html, or for several comparison.html in the first."),
     ] = None,
 ) -> None:
-    """Write one HTML page for a run, several runs overlaid, or a campaign."""
+    """Write one HTML page for a run, several runs overlaid, a campaign or a sweep."""
     from hil.reports import folders as reports
 
     print(f"wrote {reports.report(folders, out)}")
 
 
+def plot(
+    folders: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders.")],
+    signal: Annotated[
+        list[str], Option(metavar="NAME", help="One for each panel. A,B draws several signals in one panel.")
+    ],
+    out: Annotated[Path, Option(metavar="FILE", help="A .pdf, .svg or .png file.")],
+    from_s: Annotated[float | None, Option("--from", metavar="S", help="Default: the start.")] = None,
+    to_s: Annotated[float | None, Option("--to", metavar="S", help="Default: the end.")] = None,
+    width: Annotated[
+        str, Option(metavar="MM", help="Or column, which is 88 mm, or page, 181 mm.")
+    ] = "column",
+    label: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="One for each run. Default: its folder and law.")
+    ] = None,
+) -> None:
+    """Draw signals of one or several runs, as a figure for print."""
+    from hil.results import plotting
+    from plant_server.record.reading import open_record
+
+    plotting.plot(list(map(open_record, folders)), signal, (from_s, to_s), width, label or [], out)
+    print(f"wrote {out}")
+
+
 def paper(
     out: options.Out = None,
     runs: Annotated[int, Option(metavar="N", help="How many constant inputs to identify under.")] = 500,
-    seed: Annotated[int, Option(metavar="N", min=0, max=2**63 - 1, help="Of those inputs.")] = 0,
+    seed: Annotated[int, Option(metavar="N", min=0, max=2**63 - 1, help="The seed of those inputs.")] = 0,
+    figures: Annotated[Format, Option(help="The format of the figures for print.")] = Format.pdf,
 ) -> None:
     """Fly the paper's experiments, and set its claims beside the results."""
     from hil.commands.display import counting
@@ -39,6 +68,6 @@ def paper(
         results = experiments.run(runs, seed, on_progress)
     folder = run_folder.claim_folder(out, "paper-")
     findings = reporting.judge(results)
-    reporting.write(folder, results, findings)
+    reporting.write(folder, results, findings, figures.value)
     print(*reporting.lines(findings), reporting.tally(findings), sep="\n")
-    print(f"wrote {folder / REPORT} and {folder / reporting.FIGURES}")
+    print(f"wrote {folder / REPORT}, {folder / reporting.FIGURES} and {folder / reporting.PRINTED}/")

@@ -40,8 +40,7 @@ def read(folder: Path, query: Query) -> dict[str, Any]:
     newest = int(ticks[-1]) if len(ticks) else 0
     first = max(query.first, (newest - round(query.window_s * rate_hz)) // size)
     start = bisect_left(ticks, first * size)
-    before = columns.rows[start - 1 : start] if start else None
-    part = Columns(columns.rows[start : start + MOST_ROWS], rate_hz, before=before)
+    part = columns.part(start, start + MOST_ROWS)
     buckets, edges = np.unique(part["tick"] // size, return_index=True)
     curves = {}
     for name in names:

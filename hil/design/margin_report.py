@@ -8,7 +8,9 @@ import numpy as np
 
 from fcs.signals import INPUTS, SIGNALS
 from hil.design.measuring import LEAST_COHERENCE, Measurement, Response, refined
-from hil.reports import charts, page
+from hil.reports import charts, page, style
+from hil.reports.charts import LOG, Axis, Chart, Panel, Series
+from hil.reports.style import Pen
 from hil.reports.tables import Table
 from plant_server.vehicle.trim import Array
 
@@ -47,14 +49,14 @@ def _sections(measured: Measurement) -> Iterator[page.Section]:
         return
     plots = [_plots(name, response, measured) for name, response in measured.responses.items()]
     bode = [panel for row in list(zip(*plots, strict=True))[:3] for panel in row]
-    yield charts.grid("Bode plots of the loop at each actuator", bode, "frequency, rad/s", len(plots))
+    yield Chart("Bode plots of the loop at each actuator", bode, "frequency, rad/s", len(plots))
     nichols = [each[3] for each in plots]
-    yield charts.grid("Nichols plots", nichols, "phase, deg", len(plots), linked=False, panel_px=380)
+    yield Chart("Nichols plots", nichols, "phase, deg", len(plots), zooms="panel", height_px=380)
 
 
-def _plots(name: str, response: Response, measured: Measurement) -> list[charts.Panel]:
+def _plots(name: str, response: Response, measured: Measurement) -> list[Panel]:
     """Gain, phase and coherence against frequency, then gain against phase."""
-    (w, loop), label, colour = refined(response), SIGNALS[name].label, page.COLOURS[0]
+    (w, loop), label, (pen,) = refined(response), SIGNALS[name].label, style.pens_of([measured.law])
     gain, phase = 20 * np.log10(np.abs(loop)), np.degrees(np.unwrap(np.angle(loop)))
     phase -= 360 * np.round((phase[abs(gain).argmin()] + 180) / 360)  # so that the crossover is near -180
     shown = np.unique(np.geomspace(1, len(w), 4000).astype(int)) - 1
@@ -66,35 +68,24 @@ def _plots(name: str, response: Response, measured: Measurement) -> list[charts.
         if one.frequency_rad_s > 0
     ]
     marks_w = np.array([frequency for _, frequency in marked])
-    look = {
-        "mode": "markers",
-        "text": [title for title, _ in marked],
-        "marker": {"color": page.COLOURS[1], "size": 8},
-    }
+    texts = [f"{title}, at {frequency:.3g} rad/s" for title, frequency in marked]
 
-    def drawn(x: Array, y: Array) -> list[dict[str, object]]:
-        marks = charts.trace(
-            "margins", np.interp(marks_w, w, x), np.interp(marks_w, w, y), "", "solid", **look
+    def drawn(x: Array, y: Array) -> list[Series]:
+        marks = charts.points(
+            "margins", np.interp(marks_w, w, x), np.interp(marks_w, w, y), style.REFERENCE, texts
         )
-        return [charts.trace("measured", x, y, colour), marks]
+        return [Series(measured.law, x, y, pen), marks]
 
-    coherence = [charts.trace("measured", response.frequency_rad_s, response.coherence, colour)]
-    critical = charts.trace(
-        "critical point",
-        [-180],
-        [0],
-        "#b00020",
-        mode="markers",
-        marker={"symbol": "cross", "size": 11, "color": "#b00020"},
-    )
+    coherence = [Series(measured.law, response.frequency_rad_s, response.coherence, pen)]
+    critical = Series("critical point", [-180], [0], Pen(style.BAD), shape=None, marker="plus")
     return [
-        charts.Panel(f"{label}: gain, dB", drawn(w, gain), charts.LOG_AXIS, levels=[0]),
-        charts.Panel(f"{label}: phase, deg", drawn(w, phase), charts.LOG_AXIS, {"dtick": 90}, levels=[-180]),
-        charts.Panel(f"{label}: coherence", coherence, charts.LOG_AXIS, levels=[LEAST_COHERENCE]),
-        charts.Panel(
+        Panel(f"{label}: gain, dB", drawn(w, gain), LOG, levels=[0]),
+        Panel(f"{label}: phase, deg", drawn(w, phase), LOG, Axis(step=90), levels=[-180]),
+        Panel(f"{label}: coherence", coherence, LOG, levels=[LEAST_COHERENCE]),
+        Panel(
             f"{label}: gain, dB",
             [*drawn(phase, gain), critical],
-            {"range": [-360, 0], "dtick": 45},
-            {"range": [-40, 40]},
+            Axis(range=(-360, 0), step=45),
+            Axis(range=(-40, 40)),
         ),
     ]

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from fcs.signals import STATES
+from fcs.signals import SIGNALS, STATES, TIME
 from hil.identification import assess, coverage, trust
 from hil.identification.learn import Learned
 from hil.identification.records import RIGID, Record
-from hil.reports import charts
-from hil.reports.page import COLOURS, Section, Verdict
+from hil.reports import charts, style
+from hil.reports.charts import Chart, Panel, Series
+from hil.reports.page import Section, Verdict
+from hil.reports.style import Pen
 from hil.reports.tables import Table
 from plant_server.vehicle.dynamics import Dynamics
 from plant_server.vehicle.spec import Vehicle
@@ -72,7 +74,7 @@ def evaluate(
             Table(
                 f"RMS error of one-second predictions, {title} records",
                 ["state", "learned", "linear model", "ratio"],
-                [[name, a, b, b / a if a else None] for name, a, b in errors],
+                [[SIGNALS[name].title, a, b, b / a if a else None] for name, a, b in errors],
             ),
             _prediction_chart(f"One-second predictions, {title} records", true, predicted),
         ]
@@ -88,22 +90,18 @@ def evaluate(
 
 def _prediction_chart(title: str, true: Array, predicted: dict[str, Array]) -> Section:
     curves = {"record": true[::2]} | predicted
-    panels = []
+    panels, pens = [], (Pen(style.NEUTRAL), Pen(style.BLUE, "dot"), Pen(style.VERMILION, "dot"))
     for index, state in enumerate(STATES[:RIGID]):
-        panel = charts.Panel(state, y_axis={"exponentformat": "none"})
-        for (name, flown), colour, dash in zip(
-            curves.items(), ("#999999", *COLOURS), ("solid", "dot", "dot"), strict=False
-        ):
+        panel = Panel(SIGNALS[state].title)
+        for (name, flown), pen in zip(curves.items(), pens, strict=True):
             shown = flown[::5, :SECONDS_SHOWN, index].T
             time_s = np.arange(len(shown))[:, None] + np.linspace(0, assess.HORIZON_S, shown.shape[1])
             broken = np.column_stack([shown, np.full(len(shown), np.nan)])  # each second starts afresh
-            panel.traces.append(
-                charts.trace(
-                    name, np.column_stack([time_s, time_s[:, -1]]).ravel(), broken.ravel(), colour, dash
-                )
+            panel.series.append(
+                Series(name, np.column_stack([time_s, time_s[:, -1]]).ravel(), broken.ravel(), pen)
             )
         panels.append(panel)
-    return charts.grid(title, panels, "time, s")
+    return Chart(title, panels, TIME.title)
 
 
 def _against_truth(
@@ -118,8 +116,8 @@ def _against_truth(
     panels, shown = [], slice(None, None, max(1, len(points) // POINTS_SHOWN))
     for name, (true, ours) in compared.items():
         ends = [true.min(), true.max()]
-        dots = charts.trace("learned", true[shown], ours[shown], COLOURS[0], mode="markers")
-        panels.append(charts.Panel(name, [dots, charts.trace("exact", ends, ends, COLOURS[1])]))
+        dots = charts.points("learned", true[shown], ours[shown], style.BLUE)
+        panels.append(Panel(name, [dots, Series("exact", ends, ends, Pen(style.REFERENCE))]))
     rows = [[name, f"{one.error(50):.3%}", f"{one.error():.3%}"] for name, one in compared.items()]
     return {"errors": {name: one.error() for name, one in compared.items()}, "unstable_pole_rad_s": poles}, [
         Table(
@@ -128,5 +126,5 @@ def _against_truth(
             rows,
         ),
         Table("Unstable pole at the records' median speed and altitude", ["", "rad/s"], list(poles.items())),
-        charts.grid("Each coefficient against the truth", panels, "true value", 3, linked=False),
+        Chart("Each coefficient against the truth", panels, "true value", 3, zooms="panel"),
     ]

@@ -23,9 +23,9 @@ class Finding(NamedTuple):
     holds: bool | None  # None if the flights cannot tell
     measured: str
 
-    def __str__(self) -> str:
-        word = {True: "Holds", False: "DOES NOT HOLD", None: "Cannot be judged"}[self.holds]
-        return f"{word}: {self.measured}"
+    @property
+    def word(self) -> str:
+        return {True: "Holds", False: "DOES NOT HOLD", None: "Cannot be judged"}[self.holds]
 
 
 class Claim(NamedTuple):
@@ -33,6 +33,7 @@ class Claim(NamedTuple):
     text: str
     test: str
     judge: Callable[[Evidence], Finding]
+    figures: tuple[str, ...]  # the names of charts that show it, best first; {law} stands for the law
 
 
 def _network(flight: Measures) -> Identified:
@@ -127,54 +128,80 @@ def _gentler(e: Evidence) -> Finding:
 
 CONVERGED = f"each final error is under {CLOSE:.0%} of its initial error, or else of its state's range"
 WITHIN, STEADY = _errors(list(LIMITS)), f"the last {STEADY_S:g} s"
+STATES, ERRORS = "figures-8-to-10-states-{law}", "figures-8-to-10-errors-{law}"
 CLAIMS = (
     Claim(
         "5.1",
         "Identification under any constant input is precise",
         "every final RMS error is under 1",
         _precise,
+        ("figure-2",),
     ),
     Claim(
         "5.1",
         "Under the example input all 11 errors vanish, though the vehicle diverges",
         CONVERGED,
         lambda e: _converges(e.example),
+        ("figures-3-to-6-errors-{law}",),
     ),
-    Claim("5.2", "The vehicle follows both references", f"peak errors under {WITHIN}", _in_flight(_tracks)),
-    Claim("5.2", "So does the network", f"within {WITHIN} over {STEADY}", _in_flight(_network_tracks)),
+    Claim(
+        "5.2",
+        "The vehicle follows both references",
+        f"peak errors under {WITHIN}",
+        _in_flight(_tracks),
+        (STATES,),
+    ),
+    Claim(
+        "5.2", "So does the network", f"within {WITHIN} over {STEADY}", _in_flight(_network_tracks), (STATES,)
+    ),
     Claim(
         "5.2",
         "Under control the estimates reach the states",
         CONVERGED,
         _in_flight(lambda e: _converges(e.tracking)),
+        (ERRORS,),
     ),
-    Claim("5.2", "The two inverted weights never reach zero", "neither changes sign", _invertible),
+    Claim(
+        "5.2",
+        "The two inverted weights never reach zero",
+        "neither changes sign",
+        _invertible,
+        ("figure-11-{law}",),
+    ),
     Claim(
         "5.2",
         "Identification is faster under control than under a constant input",
         f"the speed and altitude errors stay under {CLOSE:.0%} of their initial ones for {DWELL_S:g} s, "
         f"at least {CLOSE:.0%} sooner",
         _faster,
+        ("figures-8-to-10-opening-{law}", ERRORS),
     ),
     Claim(
-        "5.3", "The law and back-stepping both track", f"peak errors under {WITHIN}", _in_flight(_both_track)
+        "5.3",
+        "The law and back-stepping both track",
+        f"peak errors under {WITHIN}",
+        _in_flight(_both_track),
+        ("figure-12",),
     ),
     Claim(
         "5.3",
         "The law has smaller steady-state errors than back-stepping",
         f"both mean errors over {STEADY} are smaller",
         _compared(_steadier),
+        ("figure-12-steady",),
     ),
     Claim(
         "5.3",
         "The states settle under both",
         f"over {STEADY} each covers under {CLOSE:.0%} of its range",
         _compared(_both_settle),
+        ("figure-13",),
     ),
     Claim(
         "5.3",
         "The law needs less control at first than back-stepping",
         f"both actuators stay nearer trim over the first {OPENING_S:g} s",
         _compared(_gentler),
+        ("figure-14-opening",),
     ),
 )

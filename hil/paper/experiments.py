@@ -15,7 +15,8 @@ from hil.flying.prepare import Setup, prepare
 from hil.paper import measures
 from hil.paper.constant import ConstantInput
 from hil.paper.measures import INITIAL_ERRORS, OPENING_S, STEADY_S, Measures
-from hil.reports.digest import Digest, digest
+from hil.reports import digest
+from hil.reports.digest import Digest
 from hil.results.run import Run
 from plant_server.record.rows import Columns
 
@@ -102,9 +103,9 @@ def holding(setup: Setup, held: Sequence[float]) -> Setup:
 
 
 def _studied(setup: Setup, flown: Run) -> Flown:
-    scenario, rows = setup.plan.scenario, flown.rows
+    scenario, law, rows = setup.plan.scenario, setup.controller.law, flown.rows
     parts = rows, rows[: round(OPENING_S * scenario.rate_hz)], rows[-round(STEADY_S * scenario.rate_hz) :]
     return Flown(
         measures.measure(flown, scenario.duration_s),
-        *(digest(setup.controller.law, Columns(part, scenario.rate_hz)) for part in parts),
+        *(digest.for_page(law, law, Columns(part, scenario.rate_hz), len(LAWS)) for part in parts),
     )

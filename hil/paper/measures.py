@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcs.signals import ESTIMATES, OUTPUTS, REFERENCES, STATES, WEIGHTS
-from hil.reports.decimation import Values
+from hil.reports.sketch import Values
 from hil.results.run import Run
 
 INITIAL_ERRORS = dict(zip(OUTPUTS, (10.0, 30.0), strict=True))

@@ -1,5 +1,6 @@
 """The page and the JSON of `hil paper`."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,13 +9,14 @@ import msgspec
 from fcs import __version__
 from hil.files import replacing
 from hil.paper import figures
-from hil.paper.claims import CLAIMS, Evidence, Finding
+from hil.paper.claims import CLAIMS, Claim, Evidence, Finding
 from hil.paper.experiments import BASELINE, LAWS, Results
 from hil.paper.measures import INITIAL_ERRORS
-from hil.reports import page
-from hil.reports.tables import Table
+from hil.reports import page, printing
+from hil.reports.charts import Chart
+from hil.reports.tables import Judged, Table
 
-FIGURES = "figures.json"
+FIGURES, PRINTED = "figures.json", "figures"
 
 Findings = dict[str, list[Finding]]  # by law, in the order of CLAIMS
 
@@ -32,7 +34,9 @@ def lines(findings: Findings) -> Iterator[str]:
     """For the terminal."""
     for index, claim in enumerate(CLAIMS):
         yield f"{claim.section} {claim.text}"
-        yield from (f"    {law:<12}{found[index]}" for law, found in findings.items())
+        yield from (
+            f"    {law:<12}{found[index].word}: {found[index].measured}" for law, found in findings.items()
+        )
 
 
 def tally(findings: Findings) -> str:
@@ -40,7 +44,8 @@ def tally(findings: Findings) -> str:
     return f"Claims that hold on this vehicle, of {len(CLAIMS)}: {', '.join(held)}."
 
 
-def write(folder: Path, results: Results, findings: Findings) -> None:
+def write(folder: Path, results: Results, findings: Findings, kind: str) -> None:
+    """`kind` is the suffix of the printed figures."""
     by_claim = list(zip(CLAIMS, zip(*findings.values(), strict=True), strict=True))
     document = {
         "release": __version__,
@@ -62,13 +67,26 @@ def write(folder: Path, results: Results, findings: Findings) -> None:
         "coefficients, P, K, initial weights or back-stepping design, so those are ours, as are the "
         "tests below. The identifiers start {:g} ft/s and {:g} ft off; back-stepping has none to disturb. "
     ).format(*INITIAL_ERRORS.values()) + f"Seed {results.seed}."
-    rows = [[claim.section, claim.text, claim.test, *found] for claim, found in by_claim]
-    sections: list[page.Section] = [
-        tally(findings),
-        method,
-        Table("Claims and measurements", ["", "The paper's claim", "Test", *findings], rows),
-        *figures.identification(results),
-        *figures.tracking(results),
-        *figures.comparison(results),
+    shown = [*figures.identification(results), *figures.tracking(results), *figures.comparison(results)]
+    charts = {section.name: section for section in shown if isinstance(section, Chart)}
+
+    def judged(claim: Claim, law: str, finding: Finding) -> Judged:
+        names = (name.format(law=law) for name in claim.figures)
+        links = ((name, re.split(r"[.,]", charts[name].title)[0]) for name in names if name in charts)
+        return Judged(finding.holds, finding.word, f"{finding.measured}.", next(links, None))
+
+    rows = [
+        [
+            f"{claim.section} {claim.text}",
+            claim.test,
+            *(judged(claim, *pair) for pair in zip(findings, found, strict=True)),
+        ]
+        for claim, found in by_claim
     ]
-    page.write(folder / page.REPORT, "The paper's section 5, flown again", sections)
+    claims = Table("Claims and measurements", ["The paper's claim", "Test", *findings], rows)
+    page.write(
+        folder / page.REPORT, "The paper's section 5, flown again", [tally(findings), method, claims, *shown]
+    )
+    for name, chart in charts.items():
+        width = "page" if chart.columns > 1 else "column"
+        printing.save(printing.figure(chart, printing.WIDTHS_MM[width]), folder / PRINTED / f"{name}.{kind}")

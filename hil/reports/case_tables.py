@@ -5,10 +5,12 @@ from collections.abc import Iterator
 
 from msgspec.structs import astuple
 
+from fcs.signals import SIGNALS
 from hil.campaign.cases import EFFORT, PEAKS, TRACKING, Outcome
+from hil.campaign.dispersion import FACTOR
 from hil.campaign.results import Campaign, Results, Sweep
 from hil.pasting import pasteable
-from hil.reports.tables import Table
+from hil.reports.tables import Judged, Table
 
 TITLES = (
     "peak speed error, ft/s",
@@ -61,6 +63,32 @@ def effect_title(effect: str) -> str:
     return FIGURES.get(effect) or (effect if name == effect else f"margin of {name}")
 
 
+def draw_title(draw: str) -> str:
+    """The name of one of a campaign's draws, in words."""
+    name = draw.removeprefix(FACTOR)
+    if term := re.fullmatch(r"(\w+)\.(alpha|elevator|canard|eta)\[(\d)\]", name):
+        coefficient, by, index = term[1], term[2], int(term[3])
+        power = index + (by != "alpha")
+        what = f"mode {index + 1}" if by == "eta" else ("constant", by, f"{by} squared", f"{by} cubed")[power]
+        return f"{_words(coefficient)}: {what} term"
+    if fault := re.fullmatch(r"faults\[(\d+)\]\.(\w+)", name):
+        return f"{'start' if fault[2] == 'start_s' else 'size'} of fault {int(fault[1]) + 1}"
+    coefficient, _, by = name.replace(".table.", ".").partition(".")
+    if by:
+        return f"{_words(coefficient)}: " + (
+            "level" if by in ("table", "centre") else f"slope by {_input_title(by)}"
+        )
+    return {"fuel": "fuel level", "delay_ticks": "delay"}.get(name, _words(name))
+
+
+def _input_title(key: str) -> str:
+    return SIGNALS[key].label if key in SIGNALS else _words(key)
+
+
+def _words(name: str) -> str:
+    return re.sub(r"(?<=mode)(?=\d)", " ", name).replace("_", " ")
+
+
 def _campaign(campaign: Campaign) -> Iterator[Table]:
     yield Table(
         f"{campaign.header.law}: {campaign['passed'].sum()} of {len(campaign.flown)} flights passed",
@@ -72,7 +100,10 @@ def _campaign(campaign: Campaign) -> Iterator[Table]:
     rows = [[outcome.case, outcome.fuel, *_brief(outcome)] for outcome in worst.values()]
     yield Table("Worst cases, with their peak errors and RMS elevator rate", ["case", "fuel", *BRIEF], rows)
     drivers = [
-        [effect_title(effect), ", ".join(f"{one.name} {one.correlation:+.2f}" for one in found[:3])]
+        [
+            effect_title(effect),
+            "; ".join(f"{draw_title(one.name)} {one.correlation:+.2f}" for one in found[:3]),
+        ]
         for effect, found in campaign.drivers.items()
         if found
     ]
@@ -93,4 +124,7 @@ def _sweep(sweep: Sweep) -> Iterator[Table]:
 def _brief(outcome: Outcome) -> list[object]:
     """A failure is told by the start of its first reason."""
     reason = re.split(r"[:;] ", re.sub(r"^case \d+: start: ", "", outcome.reasons))[0]
-    return [*(getattr(outcome, name) for name in (*PEAKS, EFFORT)), reason or "pass"]
+    return [
+        *(getattr(outcome, name) for name in (*PEAKS, EFFORT)),
+        Judged(not reason, "fail" if reason else "pass", reason),
+    ]

@@ -1,104 +1,87 @@
-"""Grids of panels, as plain Plotly dicts: its figure classes take seconds to validate."""
+"""What a chart shows. page.py draws it in a browser, and printing.py with Matplotlib."""
 
-import base64
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hil.reports.page import Chart, label
+from hil.reports.style import Pen
 
-PANEL_PX, GAP_PX = 190, 62
-GUTTER = 0.09  # of the width, between columns
-GRID = {"gridcolor": "#e6eaee", "zerolinecolor": "#c8cfd6", "exponentformat": "e", "automargin": True}
-LOG_AXIS = {
-    "type": "log",
-    "tickformat": "~g",
-    "dtick": 1,
-    "minor": {"showgrid": True, "gridcolor": "#f3f5f7"},
-}
+
+@dataclass
+class Series:
+    name: str  # in the legend, where one entry stands for all series of that name
+    x: ArrayLike
+    y: ArrayLike  # NaN breaks a line, or ends the outline of an area
+    pen: Pen
+    _: KW_ONLY
+    shape: Literal["line", "area"] | None = "line"
+    marker: Literal["dot", "cross", "plus", "bar"] | None = None
+    weight: float = 1  # of the line, where 1 is the usual
+    texts: Sequence[str] = ()  # shown on hover, one for each point
+    owner: str | None = None  # the series is hidden with the run of that name
+    backdrop: bool = False  # it is faint, and the axes need not cover it
+
+
+class Axis(NamedTuple):
+    log: bool = False
+    range: tuple[float, float] | None = None
+    ticks: Mapping[float, str] | None = None
+    step: float | None = None
+
+
+class Mark(NamedTuple):
+    """Something that happened at one time, or during a stretch of it."""
+
+    start_s: float
+    end_s: float
+    label: str
+    owners: Sequence[str]  # the runs that it happened in
+    colour: str
 
 
 @dataclass
 class Panel:
-    title: str
-    traces: list[dict[str, Any]] = field(default_factory=list)
-    x_axis: dict[str, Any] = field(default_factory=dict)
-    y_axis: dict[str, Any] = field(default_factory=dict)
+    title: str  # of the vertical axis
+    series: list[Series] = field(default_factory=list)
+    x_axis: Axis = field(default_factory=Axis)
+    y_axis: Axis = field(default_factory=Axis)
     levels: Sequence[float] = ()  # limits, drawn as dashed lines
-    spans: Sequence[tuple[float, float]] = ()  # shaded stretches of x
 
 
-def trace(
-    name: str, x: ArrayLike, y: ArrayLike, colour: str, dash: str = "solid", **more: Any
-) -> dict[str, Any]:
-    line = {"color": colour, "width": 1.4, "dash": dash}
-    drawn = {"type": "scatter", "mode": "lines", "x": _packed(x), "y": _packed(y), "line": line}
-    return (
-        drawn
-        | {"name": label(name), "legendgroup": label(name), "marker": {"color": colour, "size": 5}}
-        | more
-    )
+@dataclass
+class Chart:
+    title: str
+    panels: Sequence[Panel]
+    x_title: str
+    columns: int = 2
+    _: KW_ONLY
+    # Which panels a zoom along x acts on. "page" is those of every chart that says so.
+    zooms: Literal["panel", "chart", "page"] = "chart"
+    height_px: int = 190  # of a panel's plotting area
+    marks: Sequence[Mark] = ()
+    name: str | None = None  # for links and files; by default it is made from the title
 
 
-def axis_for(values: NDArray[np.float64]) -> dict[str, Any]:
+LOG = Axis(log=True)
+
+
+def points(name: str, x: ArrayLike, y: ArrayLike, colour: str, texts: Sequence[str] = ()) -> Series:
+    return Series(name, x, y, Pen(colour), shape=None, marker="dot", texts=texts)
+
+
+def axis_for(values: NDArray[np.float64]) -> Axis:
     """Logarithmic where the values span two decades, as they do once a flight is lost."""
     positive = values[values > 0]
-    return LOG_AXIS if len(positive) and positive.max() > 100 * positive.min() else {}
+    return Axis(log=bool(len(positive) and positive.max() > 100 * positive.min()))
 
 
-def grid(
-    title: str,
-    panels: Sequence[Panel],
-    x_title: str,
-    columns: int = 2,
-    *,
-    linked: bool = True,
-    panel_px: int = PANEL_PX,
-    gutter: float = GUTTER,
-) -> Chart:
-    """With `linked`, zooming one panel along x zooms them all."""
-    rows = math.ceil(len(panels) / columns)
-    inner_px = rows * panel_px + (rows - 1) * GAP_PX
-    data, shapes, titles, named = [], [], [], set()
-    layout: dict[str, Any] = {
-        "height": inner_px + 85,
-        "margin": {"l": 60, "r": 170, "t": 30, "b": 55},
-        "font": {"family": "system-ui, sans-serif", "size": 12},
-    }
-    for index, panel in enumerate(panels):
-        row, column = divmod(index, columns)
-        top, left = 1 - row * (panel_px + GAP_PX) / inner_px, column * (1 + gutter) / columns
-        x, y = (f"{axis}{index + 1 if index else ''}" for axis in "xy")
-        across: dict[str, Any] = {
-            "domain": [left, min(1.0, left + (1 + gutter) / columns - gutter)],
-            "anchor": y,
-        }
-        if index + columns >= len(panels):
-            across["title"] = {"text": label(x_title), "standoff": 6}
-        if linked and index:
-            across["matches"] = "x"
-        layout[f"xaxis{x[1:]}"] = GRID | across | panel.x_axis
-        down = {"domain": [max(0.0, top - panel_px / inner_px), top], "anchor": x}
-        layout[f"yaxis{y[1:]}"] = GRID | down | panel.y_axis
-        place = {"xref": f"{x} domain", "yref": f"{y} domain"}
-        heading = {"x": 0, "y": 1, "xanchor": "left", "yanchor": "bottom", "yshift": 3, "showarrow": False}
-        titles.append(place | heading | {"text": label(panel.title), "font": {"size": 13}})
-        for drawn in panel.traces:
-            data.append({"xaxis": x, "yaxis": y, "showlegend": drawn["name"] not in named} | drawn)
-            named.add(drawn["name"])
-        for level in panel.levels:
-            line = {"type": "line", "line": {"color": "#b00020", "width": 1, "dash": "dash"}}
-            shapes.append(place | line | {"yref": y, "x0": 0, "x1": 1, "y0": level, "y1": level})
-        for start, end in panel.spans:
-            shade = {"type": "rect", "fillcolor": "rgba(230, 159, 0, 0.18)", "layer": "below"}
-            edge = {"line": {"width": 1, "color": "#e69f00"}}
-            shapes.append(place | shade | edge | {"xref": x, "x0": start, "x1": end, "y0": 0, "y1": 1})
-    return Chart(title, {"data": data, "layout": layout | {"shapes": shapes, "annotations": titles}})
-
-
-def _packed(values: ArrayLike) -> dict[str, str]:
-    return {"dtype": "f8", "bdata": base64.b64encode(np.asarray(values, "<f8").tobytes()).decode()}
+def legend(chart: Chart) -> list[Series]:
+    """One series for each name: its line, if it has one."""
+    entries: dict[str, Series] = {}
+    for series in (series for panel in chart.panels for series in panel.series if series.name):
+        if series.name not in entries or entries[series.name].shape == "area":
+            entries[series.name] = series
+    return list(entries.values())

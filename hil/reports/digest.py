@@ -1,15 +1,18 @@
 """All that a page draws of a record, from one pass in which memory holds one batch of rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fcs.signals import Signal, is_laws, lookup
 from hil.reports import signals
-from hil.reports.decimation import Curve, Values, decimate
+from hil.reports.sketch import Curve, Sketch, Sketcher, Values, block_size
 from plant_server.record.rows import Columns, release
 
-BUCKETS = 1000  # about one for each pixel of a panel as wide as the page
+PAGE_POINTS = 380_000  # of all curves together, which is about 8 MB
+LEAST_POINTS, MOST_POINTS = 4000, 8000  # of one curve
+STRETCHES = 1000  # in which misses and slips are counted: about one for each pixel across a page
 BATCH = 2**14
 LATENCY_EDGES_US = np.logspace(-2, 8, 10 * 20 + 1)
 UNTIMELY = ("missed", "slipped")
@@ -18,43 +21,51 @@ UNTIMELY = ("missed", "slipped")
 @dataclass(frozen=True)
 class Digest:
     name: str
+    law: str | None
+    start_s: float
     end_s: float
-    curves: dict[Signal, Curve]  # without the signals that never came
+    curves: dict[Signal, Sketch]  # without the signals that never came
     latencies: dict[Signal, Values]  # ticks between each pair of LATENCY_EDGES_US
     untimely: dict[str, Curve]  # in each stretch that has such ticks: the first one's time, and how many
 
 
-def digest(name: str, columns: Columns) -> Digest:
-    rows, rate_hz = columns.rows, columns.rate_hz
-    end_s = float(rows["tick"][-1] + 1) / rate_hz if len(rows) else 0.0
-    pieces: dict[Signal, list[Curve]] = {
-        signal: [] for signal in (*signals.ALL, *map(lookup, filter(is_laws, columns.names)))
-    }
+def for_page(name: str, law: str | None, columns: Columns, flights: int = 1) -> Digest:
+    """Every signal, for a page that shows that many `flights`."""
+    shown = [*signals.ALL, *map(lookup, filter(is_laws, columns.names))]
+    points = min(max(PAGE_POINTS // (flights * len(shown)), LEAST_POINTS), MOST_POINTS)
+    return digest(name, law, columns, shown, points)
+
+
+def digest(name: str, law: str | None, columns: Columns, shown: Sequence[Signal], points: int) -> Digest:
+    rows = columns.rows
+    start_s, end_s = (
+        ((rows["tick"][[0, -1]] + [0, 1]) / columns.rate_hz).tolist() if len(rows) else (0.0, 0.0)
+    )
+    sketchers = {signal: Sketcher(len(rows), points) for signal in shown}
     latencies = {signal: np.zeros(len(LATENCY_EDGES_US) - 1) for signal in signals.TIMINGS}
-    untimely = {mark: Curve(np.full(BUCKETS, np.inf), np.zeros(BUCKETS)) for mark in UNTIMELY}
-    for batch in columns.batches(BATCH):
+    untimely = {mark: Curve(np.full(STRETCHES, np.inf), np.zeros(STRETCHES)) for mark in UNTIMELY}
+    size = block_size(len(rows), points)
+    for batch in columns.batches(max(1, BATCH // size) * size):
         time_s = batch["time_s"]
-        for signal, parts in pieces.items():
+        for signal, sketcher in sketchers.items():
             values = np.array(batch[signal.name], np.float64)
-            parts.append(decimate(Curve(time_s, values), -(-BUCKETS * len(values) // len(rows))))
+            sketcher.see(Curve(time_s, values))
             if signal in latencies:
                 measured = values[~np.isnan(values)].clip(*LATENCY_EDGES_US[[0, -1]])
                 latencies[signal] += np.histogram(measured, LATENCY_EDGES_US)[0]
         for mark, (earliest, count) in untimely.items():
             times = time_s[batch[mark] > 0]
-            stretch = (times / end_s * BUCKETS).astype(int).clip(0, BUCKETS - 1)
+            stretch = (times / end_s * STRETCHES).astype(int).clip(0, STRETCHES - 1)
             np.minimum.at(earliest, stretch, times)
             np.add.at(count, stretch, 1)
         release(rows)
-    joined = {
-        signal: Curve(*map(np.concatenate, zip(*parts, strict=True)))
-        for signal, parts in pieces.items()
-        if any(np.isfinite(part.y).any() for part in parts)
-    }
+    curves = {signal: sketcher.finish() for signal, sketcher in sketchers.items()}
     return Digest(
         name,
+        law,
+        start_s,
         end_s,
-        {signal: decimate(curve, 2 * BUCKETS) for signal, curve in joined.items()},
+        {signal: one for signal, one in curves.items() if len(one.band.x) or np.isfinite(one.line.y).any()},
         {signal: counts for signal, counts in latencies.items() if counts.any()},
         {mark: Curve(x[count > 0], count[count > 0]) for mark, (x, count) in untimely.items() if count.any()},
     )

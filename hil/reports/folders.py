@@ -10,12 +10,16 @@ from hil.reports import campaigns, page, runs, sweeps
 from plant_server.record.reading import Record, open_record
 
 
+def by_name(folders: Sequence[Path]) -> dict[str, Path]:
+    """Each folder once, by its own name if that tells them apart."""
+    given = {folder.resolve(): folder for folder in folders}
+    short = len({place.name for place in given}) == len(given)
+    return {place.name if short else str(folder): folder for place, folder in given.items()}
+
+
 def report(folders: Sequence[Path], out: Path | None) -> Path:
     """Returns the page's path."""
-    places = list(dict.fromkeys(folder.resolve() for folder in folders))
-    given = {folder.resolve(): folder for folder in folders}
-    short = len({place.name for place in places}) == len(places)
-    named = {place.name if short else str(given[place]): given[place] for place in places}
+    named = by_name(folders)
     path = page.checked(out or folders[0] / (page.REPORT if len(named) == 1 else "comparison.html"))
     opened = {
         name: open_results(one) if holds_cases(one) else open_record(one) for name, one in named.items()

@@ -6,17 +6,18 @@ import numpy as np
 
 from fcs.laws.built_in.dnn_kalman import LEARNT, SIGNALS, SLOPES
 from fcs.signals import LAW_PREFIX, lookup
-from hil.reports import truth
-from hil.reports.charts import Panel, trace
-from hil.reports.decimation import Curve
+from hil.reports import style, truth
+from hil.reports.charts import Panel, Series
 from hil.reports.digest import Digest
-from hil.reports.panels import styles
+from hil.reports.panels import drawn, time_axis, with_pens
+from hil.reports.sketch import Curve
+from hil.reports.style import Pen
 from plant_server.record.rows import Columns
 from plant_server.scenario.plan import Plan
 
 SHOWN = [lookup(LAW_PREFIX + name) for name in SIGNALS]
 UNITS = dict(zip(SLOPES, ("1/s²", "1/s²", "rad/s²", "1/s", "1/s", *["ft/s²/rad"] * 2, "ft/s²"), strict=True))
-BAND = {"mode": "none", "fill": "toself", "fillcolor": "rgba(0, 114, 178, 0.15)", "hoverinfo": "skip"}
+BAND_POINTS = 400
 
 
 def has_learnt(flight: Digest) -> bool:
@@ -24,30 +25,31 @@ def has_learnt(flight: Digest) -> bool:
 
 
 def panels(flights: Sequence[Digest], plans: Sequence[Plan], records: Sequence[Columns]) -> list[Panel]:
-    """One flight alone has a band of two standard deviations. The axes fit the values, not the band."""
-    drawn = {name: Panel(f"{name}, {UNITS[name]}" if name in UNITS else name) for name in LEARNT}
-    spans: dict[str, list[float]] = {name: [] for name in LEARNT}
-    for flight, plan, columns, (colour, dash) in zip(flights, plans, records, styles(), strict=False):
+    """One flight alone has a band of two standard deviations."""
+    series: dict[str, list[Series]] = {name: [] for name in LEARNT}
+    for (flight, pen), plan, columns in zip(with_pens(flights), plans, records, strict=True):
         if not has_learnt(flight):
             continue
         true = truth.curves(plan, columns)
         for name, value, deviation in zip(LEARNT, SHOWN[::2], SHOWN[1::2], strict=True):
-            learnt, traces = flight.curves[value], drawn[name].traces
             if len(flights) == 1:
-                traces.append(trace("within 2 sd", *_band(learnt, flight.curves[deviation]), colour, **BAND))
-                traces += [trace("learnt", *learnt, colour), trace("true", *true[name], "#222", "dash")]
-            else:
-                traces.append(trace(flight.name, *learnt, colour, dash))
-                traces.append(trace(f"{flight.name} true", *true[name], colour, "dot"))
-            spans[name] += [end(curve.y) for curve in (learnt, true[name]) for end in (np.nanmin, np.nanmax)]
-    for name, ends in spans.items():
-        if ends and (room := 0.15 * (max(ends) - min(ends))):
-            drawn[name].y_axis = {"range": [float(min(ends) - room), float(max(ends) + room)]}
-    return [panel for panel in drawn.values() if panel.traces]
+                band = _band(columns, value.name, deviation.name)
+                series[name].append(
+                    Series("within 2 sd", *band, pen, shape="area", owner=flight.name, backdrop=True)
+                )
+            series[name] += drawn(flight.name, flight.curves[value], pen)
+            true_pen = Pen(style.REFERENCE if len(flights) == 1 else pen.colour, "dash")
+            series[name].append(Series("true", *true[name], true_pen, owner=flight.name))
+    return [
+        Panel(f"{name}, {UNITS[name]}" if name in UNITS else name, shown, time_axis(flights))
+        for name, shown in series.items()
+        if shown
+    ]
 
 
-def _band(value: Curve, deviation: Curve) -> Curve:
-    """The outline: along its top, and back along its bottom."""
-    (x, y), known = (part[np.isfinite(value.y)] for part in value), np.isfinite(deviation.y)
-    width = 2 * np.interp(x, deviation.x[known], deviation.y[known])
+def _band(columns: Columns, value: str, deviation: str) -> Curve:
+    """The outline: along its top, and back along its bottom. Both signals change slowly."""
+    rows = columns.rows[np.unique(np.linspace(0, len(columns) - 1, BAND_POINTS).astype(int))]
+    rows = rows[np.isfinite(rows[value] + rows[deviation])]
+    x, y, width = rows["tick"] / columns.rate_hz, rows[value], 2 * rows[deviation]
     return Curve(np.concatenate([x, x[::-1]]), np.concatenate([y + width, (y - width)[::-1]]))

@@ -1,49 +1,38 @@
-"""One HTML file that opens offline. Text is escaped here; nothing else writes markup."""
+"""One HTML file that opens offline. Text is escaped here and in tables.py; nothing else writes markup."""
 
-from collections.abc import Iterable, Sequence
+import base64
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from plotly.io import to_html
+import numpy as np
 from plotly.offline import get_plotlyjs
 
 from fcs.errors import InputError
-from hil.files import replacing
+from hil.files import replacing, slug
+from hil.reports import style
+from hil.reports.charts import Axis, Chart, Panel, Series, legend
 from hil.reports.tables import Table
 
 REPORT = "report.html"
 INCOMPLETE = "incomplete: it is still running, or was interrupted"
-COLOURS = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#cc79a7",
-    "#e69f00",
-    "#56b4e9",
-    "#7a5195",
-    "#555555",
-    "#8c564b",
-    "#b5b500",
+ASSETS = Path(__file__).with_name("assets")
+HOW_TO_ZOOM = (
+    "Drag across a panel to zoom, and double-click it to see everything again. "
+    "Click a name in a legend to hide it on the whole page."
 )
-# Named one by one, since Plotly's default buttons include one that uploads the chart.
-CHART_OPTIONS = {"displaylogo": False, "modeBarButtons": [["zoom2d", "pan2d", "resetScale2d", "toImage"]]}
-STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; color: #1c2530 }
-body { max-width: 1180px; margin: 2em auto; padding: 0 1em }
-h1 { font-size: 1.6em; overflow-wrap: anywhere } h2 { font-size: 1.1em; margin: 1.8em 0 .4em }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .25em .9em; text-align: left; vertical-align: top; border-bottom: 1px solid #dde2e8 }
-th { border-bottom: 2px solid #9aa5b1 }
-td, p, .verdict { overflow-wrap: break-word }
-.verdict { margin: .5em 0; padding: .5em .9em; border-left: 5px solid #b00020; background: #fdf0f2 }
-.verdict.passed { border-color: #007a58; background: #edf8f4 }
-"""
-
-
-class Chart(NamedTuple):
-    title: str
-    figure: dict[str, Any]  # in Plotly's schema
+TIME_BAR = (
+    '<form id="window" novalidate><label>From <input name="from" type="number" step="any"></label>'
+    '<label>to <input name="to" type="number" step="any"> s</label>'
+    '<button>Zoom</button><button type="reset">Show all</button><a href="#contents">Contents</a></form>'
+)
+BANDS = (
+    "A shaded band runs from the least to the greatest value, where the page has no room for every sample."
+)
+DASH_ARRAYS = {"solid": "none", "dash": "6 4", "dot": "2 3", "dashdot": "7 3 2 3"}
+MARKERS = {None: "", "dot": "●", "cross": "✕", "plus": "✚", "bar": ""}
 
 
 class Verdict(NamedTuple):
@@ -63,21 +52,54 @@ def checked(path: Path) -> Path:
     return path
 
 
-def label(text: str) -> str:
-    """Plotly reads some HTML in names and titles."""
-    return escape(text, quote=False).encode(errors="replace").decode()
-
-
 def write(path: Path, title: str, sections: Iterable[Section]) -> None:
-    head = f'<meta charset="utf-8"><title>{escape(title)}</title><link rel="icon" href="data:,">'
-    head += f"<style>{STYLE}</style><script>{get_plotlyjs()}</script>"
-    body = f"<h1>{escape(title)}</h1>" + "\n".join(map(_html, sections))
-    with replacing(path) as draft:
-        draft.write_text(
-            f'<!doctype html><html lang="en"><head>{head}</head><body>{body}</body></html>',
-            "utf-8",
-            "replace",
-        )
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
+        file.writelines(_document(title, list(sections)))
+
+
+def _document(title: str, sections: list[Section]) -> Iterator[str]:
+    anchors = _anchors(sections)
+    charts = [section for section in sections if isinstance(section, Chart)]
+    colours = f":root {{ --good: {style.GOOD}; --bad: {style.BAD}; --area: {style.AREA_OPACITY} }}"
+    yield '<!doctype html><html lang="en"><head><meta charset="utf-8">'
+    yield f'<meta name="viewport" content="width=device-width"><title>{escape(title)}</title>'
+    yield f'<link rel="icon" href="data:,"><style>{colours}{_asset("page.css")}</style></head>'
+    yield f"<body><h1>{escape(title)}</h1>"
+    for index, section in enumerate(sections):
+        if index == min(anchors, default=None):
+            links = (
+                f'<li><a href="#{anchor}">{escape(heading)}</a></li>' for anchor, heading in anchors.values()
+            )
+            yield f'<nav id="contents" aria-label="Contents"><ol>{"".join(links)}</ol></nav>'
+        if charts and section is charts[0]:
+            has_bands = any(
+                s.shape == "area" and not s.backdrop for c in charts for p in c.panels for s in p.series
+            )
+            yield f'<p class="hint">{HOW_TO_ZOOM} {BANDS * has_bands}</p>'
+            yield TIME_BAR * any(chart.zooms == "page" for chart in charts)
+        if index in anchors:
+            anchor, heading = anchors[index]
+            yield f'<h2 id="{anchor}"><a href="#{anchor}">{escape(heading)}</a></h2>'
+        yield _html(section) + "\n"
+    if charts:
+        yield f'<script>{get_plotlyjs()}</script><script type="module">{_asset("page.js")}</script>'
+    yield "</body></html>"
+
+
+def _asset(name: str) -> str:
+    return (ASSETS / name).read_text(encoding="utf-8")
+
+
+def _anchors(sections: list[Section]) -> dict[int, tuple[str, str]]:
+    """By the index of each section that has a heading: a name that no other has, and that heading."""
+    found: dict[int, tuple[str, str]] = {}
+    taken = {"", "contents", "window"}
+    for index, section in enumerate(sections):
+        if isinstance(section, Table | Chart):
+            name = section.name if isinstance(section, Chart) and section.name else slug(section.title)
+            taken.add(name := f"{name}-{index}" if name in taken else name)
+            found[index] = name, section.title
+    return found
 
 
 def _html(section: Section) -> str:
@@ -86,9 +108,50 @@ def _html(section: Section) -> str:
     if isinstance(section, Table):
         return section.html()
     if isinstance(section, Verdict):
-        style, word = ("verdict passed", section.success) if section.passed else ("verdict", "FAIL")
+        kind, word = ("verdict passed", section.success) if section.passed else ("verdict", "FAIL")
         lines = "<br>".join(map(escape, [section.name, *section.remarks]))
-        return f'<div class="{style}"><b>{word}</b> {lines}</div>'
-    height = f"{section.figure['layout']['height']}px"
-    options = {"include_plotlyjs": False, "full_html": False, "validate": False, "default_height": height}
-    return f"<h2>{escape(section.title)}</h2>{to_html(section.figure, CHART_OPTIONS, **options)}"
+        return f'<div class="{kind}"><b>{word}</b> {lines}</div>'
+    figures = "".join(
+        f'<figure aria-busy="true"><figcaption><span>{escape(panel.title)}</span>'
+        f'<button aria-label="Save as SVG: {escape(panel.title)}">SVG</button>'
+        "</figcaption><div></div></figure>"
+        for panel in section.panels
+    )
+    data = json.dumps(_plain_chart(section), allow_nan=False).replace("<", "\\u003c")
+    return (
+        f'<section class="chart" style="--height: {section.height_px}px">'
+        f'<div class="legend">{"".join(map(_legend_entry, legend(section)))}</div>'
+        f'<div class="panels of-{section.columns}">{figures}</div>'
+        f'<script type="application/json">{data}</script></section>'
+    )
+
+
+def _legend_entry(series: Series) -> str:
+    colour, dash = series.pen
+    look = 'stroke-width="10" opacity="0.25"' if series.shape == "area" else 'stroke-width="2"'
+    line = f'<path d="M0 7H26" stroke="{colour}" {look} stroke-dasharray="{DASH_ARRAYS[dash]}"/>'
+    marker = f'<text x="13" y="11" text-anchor="middle" fill="{colour}">{MARKERS[series.marker]}</text>'
+    sample = f'<svg width="26" height="14" aria-hidden="true">{line * bool(series.shape)}{marker}</svg>'
+    return f'<button aria-pressed="true">{sample}<span>{escape(series.name)}</span></button>'
+
+
+def _plain_chart(chart: Chart) -> dict[str, Any]:
+    """What page.js reads."""
+
+    def plain_axis(axis: Axis) -> dict[str, Any]:
+        return axis._asdict() | {"ticks": axis.ticks and list(axis.ticks.items())}
+
+    def plain_panel(panel: Panel) -> dict[str, Any]:
+        series = [vars(one) | {"x": _packed(one.x), "y": _packed(one.y)} for one in panel.series]
+        axes = {"x_axis": plain_axis(panel.x_axis), "y_axis": plain_axis(panel.y_axis)}
+        return vars(panel) | axes | {"series": series}
+
+    return vars(chart) | {
+        "panels": list(map(plain_panel, chart.panels)),
+        "marks": [mark._asdict() for mark in chart.marks],
+        "legend": [series.name for series in legend(chart)],
+    }
+
+
+def _packed(values: Any) -> str:
+    return base64.b64encode(np.asarray(values, "<f8").tobytes()).decode()

@@ -1,24 +1,34 @@
 """Panels of one or several flights, a colour to each."""
 
 from collections.abc import Iterator, Sequence
-from itertools import cycle, product
 
 import numpy as np
 
-from fcs.signals import Signal
-from hil.reports import signals
-from hil.reports.charts import LOG_AXIS, Panel, trace
+from fcs.signals import TIME, Signal
+from hil.reports import signals, style
+from hil.reports.charts import LOG, Axis, Panel, Series
 from hil.reports.digest import LATENCY_EDGES_US, Digest
-from hil.reports.page import COLOURS
+from hil.reports.sketch import Sketch
+from hil.reports.style import Pen
 
-TIME = "time, s"
+SECONDS = TIME.title
 ESTIMATE_OF = dict(zip(signals.STATES, signals.ESTIMATES, strict=True))
 REFERENCE_OF = dict(zip(signals.TRACKED, signals.REFERENCES, strict=True))
 
 
-def styles() -> Iterator[tuple[str, str]]:
-    """Colour and dash."""
-    return cycle((colour, dash) for dash, colour in product(("solid", "dashdot", "longdash"), COLOURS))
+def with_pens(flights: Sequence[Digest]) -> Iterator[tuple[Digest, Pen]]:
+    return zip(flights, style.pens_of([flight.law for flight in flights]), strict=True)
+
+
+def time_axis(flights: Sequence[Digest]) -> Axis:
+    flown = [flight for flight in flights if flight.end_s] or flights
+    return Axis(range=(min(flight.start_s for flight in flown), max(flight.end_s for flight in flown)))
+
+
+def drawn(name: str, sketch: Sketch, pen: Pen, owner: str | None = None) -> list[Series]:
+    """Its line, and its band if it has one."""
+    line = Series(name, *sketch.line, pen, marker="dot" if len(sketch.line.x) == 1 else None, owner=owner)
+    return [line, Series(name, *sketch.band, pen, shape="area", owner=owner)][: 1 + bool(len(sketch.band.x))]
 
 
 def over_time(
@@ -27,22 +37,18 @@ def over_time(
     """A panel for each signal that some flight has. Speed and altitude come with their references."""
     panels = []
     for signal in shown:
-        panel = Panel(signal.title, y_axis={"exponentformat": "none"} if signal in REFERENCE_OF else {})
-        for flight, (colour, dash) in zip(flights, styles(), strict=False):
+        under, own, over = list[Series](), list[Series](), list[Series]()
+        for flight, pen in with_pens(flights):
             if signal not in flight.curves:
                 continue
-            curve = flight.curves[signal]
-            mode = "lines" if len(curve.x) > 1 else "markers"
-            panel.traces.append(trace(flight.name, *curve, colour, dash, mode=mode))
+            own += drawn(flight.name, flight.curves[signal], pen)
             if estimates and (estimate := flight.curves.get(ESTIMATE_OF[signal])):
-                name, tint = (
-                    ("estimate", COLOURS[1]) if len(flights) == 1 else (f"{flight.name} estimate", colour)
-                )
-                panel.traces.insert(0, trace(name, *estimate, tint, "dot"))  # under the truth
+                under += drawn("estimate", estimate, Pen(style.ESTIMATE, "dot"), flight.name)
             if references and signal in REFERENCE_OF:
-                panel.traces.append(trace("reference", *flight.curves[REFERENCE_OF[signal]], "#222", "dash"))
-        if panel.traces:
-            panels.append(panel)
+                reference = flight.curves[REFERENCE_OF[signal]]
+                over += drawn("reference", reference, Pen(style.REFERENCE, "dash"), flight.name)
+        if own:
+            panels.append(Panel(signal.title, under + own + over, time_axis(flights)))
     return panels
 
 
@@ -50,15 +56,23 @@ def histograms(flights: Sequence[Digest]) -> list[Panel]:
     centres = np.sqrt(LATENCY_EDGES_US[:-1] * LATENCY_EDGES_US[1:])
     panels = []
     for signal in signals.TIMINGS:
-        panel = Panel(f"ticks by {signal.title}", x_axis=LOG_AXIS, y_axis=LOG_AXIS)
-        for flight, (colour, dash) in zip(flights, styles(), strict=False):
+        panel = Panel(f"ticks by {signal.label}", y_axis=LOG)
+        for flight, pen in with_pens(flights):
             if signal in flight.latencies:
-                filled = flight.latencies[signal] > 0
+                counts, filled = flight.latencies[signal], np.flatnonzero(flight.latencies[signal])
                 # A log axis has no zero to stand bars on, so each is a stem from just under one tick.
-                x = np.repeat(centres[filled], 3)
-                y = np.ravel([(0.7, count, np.nan) for count in flight.latencies[signal][filled]])
-                stems = {"line": {"color": colour, "width": 3, "dash": dash}, "opacity": 0.7}
-                panel.traces.append(trace(flight.name, x, y, colour, dash, **stems))
-        if panel.traces:
+                y = np.ravel([(0.7, count, np.nan) for count in counts[filled]])
+                texts = [
+                    "{:,.0f} ticks from {:.3g} to {:.3g} us".format(
+                        counts[at], *LATENCY_EDGES_US[at : at + 2]
+                    )
+                    for at in filled.repeat(3)
+                ]
+                panel.series.append(
+                    Series(flight.name, centres[filled].repeat(3), y, pen, weight=2, texts=texts)
+                )
+        if panel.series:
+            durations = np.concatenate([series.x for series in panel.series])
+            panel.x_axis = Axis(log=True, range=(durations.min() / 1.3, durations.max() * 1.3))
             panels.append(panel)
     return panels

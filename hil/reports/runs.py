@@ -2,49 +2,51 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 from fcs.signals import is_laws
-from hil.reports import charts, learning, page, panels, signals, timeline
-from hil.reports.charts import Panel
-from hil.reports.digest import Digest, digest
-from hil.reports.tables import Table
+from hil.reports import digest, learning, page, panels, signals, style, timeline
+from hil.reports.charts import LOG, Chart, Panel
+from hil.reports.digest import Digest
+from hil.reports.tables import Judged, Table
 from plant_server.record.reading import Record
 from plant_server.record.rows import Columns
 from plant_server.record.summary import Summary
 from plant_server.scenario.plan import Plan
-from plant_server.verdict import wording
+from plant_server.verdict import limits, wording
 
 
 def write(path: Path, runs: dict[str, Record]) -> None:
     """`runs` by the name to show."""
-    page.write(path, f"Run {next(iter(runs))}" if len(runs) == 1 else f"{len(runs)} runs", _sections(runs))
+    title = f"Run {next(iter(runs))}" if len(runs) == 1 else f"{len(runs)} runs"
+    page.write(path, title, _sections({style.with_law(name, run.law): run for name, run in runs.items()}))
 
 
 def _sections(runs: dict[str, Record]) -> Iterator[page.Section]:
     plans = [run.plan() for run in runs.values()]
-    flights = [digest(name, run.columns) for name, run in runs.items()]
-    marked = [
-        timeline.marks(run, plan.scenario, flight.end_s)
+    flights = [digest.for_page(name, run.law, run.columns, len(runs)) for name, run in runs.items()]
+    happened = [
+        timeline.happenings(run, plan.scenario, flight.end_s)
         for run, plan, flight in zip(runs.values(), plans, flights, strict=True)
     ]
     for name, run in runs.items():
         yield page.Verdict(name, run.summary.passed, run.summary.reasons)
-    yield from _requirements(runs)
-    yield from _figures(runs)
     for (name, run), plan, flight in zip(runs.items(), plans, flights, strict=True):
         if notes := " ".join(_notes(run, plan, flight)):
             yield f"{name}: {notes}"
-    yield from timeline.chart(flights, marked)
-    spans = timeline.shading(chain(*marked), max(flight.end_s for flight in flights))
+    yield from _judged_by(runs, plans)
+    yield from _requirements(runs)
+    yield from _figures(runs)
+    yield from timeline.chart(flights, happened)
+    marks = timeline.marks(flights, happened)
     for title, columns, shown in _groups(flights, plans, [run.columns for run in runs.values()]):
         if shown:
-            yield charts.grid(title, [replace(panel, spans=spans) for panel in shown], panels.TIME, columns)
+            yield Chart(title, shown, panels.SECONDS, columns, zooms="page", marks=marks)
     if latencies := panels.histograms(flights):
-        yield charts.grid("Latency histograms", latencies, "us", 3, linked=False)
+        yield Chart("Latency histograms", latencies, "duration, us", 3, zooms="panel")
     yield from timeline.changes(runs)
-    yield from timeline.table(flights, marked)
+    yield from timeline.table(flights, happened)
+    yield from timeline.untimely(flights)
 
 
 def _groups(
@@ -56,27 +58,49 @@ def _groups(
     yield "States", 3, panels.over_time(flights, signals.ATTITUDE, estimates=alone)
     yield "Flexible modes", 2, panels.over_time(flights, signals.FLEXIBLE, estimates=alone)
     actuators = panels.over_time(flights, signals.ACTUATORS + signals.ACTUATOR_RATES + signals.COMMANDS)
-    limits = _limits(plans)
-    yield "Actuators and their limits", 2, [replace(p, levels=limits.get(p.title, ())) for p in actuators]
+    ends = _actuator_limits(plans)
+    yield "Actuators and their limits", 2, [replace(p, levels=ends.get(p.title, ())) for p in actuators]
     yield "Identification error", 3, panels.over_time(flights, signals.IDENTIFICATION)
     yield "Inverted weights", 2, panels.over_time(flights, signals.WEIGHTS)
     others = [flight for flight in flights if not learning.has_learnt(flight)]
     own = dict.fromkeys(signal for flight in others for signal in flight.curves if is_laws(signal.name))
     yield "The law's own signals", 3, panels.over_time(flights, list(own))
     timings = panels.over_time(flights, signals.TIMINGS)
-    yield "Latency", 3, [replace(panel, y_axis=charts.LOG_AXIS) for panel in timings]
+    yield "Latency", 3, [replace(panel, y_axis=LOG) for panel in timings]
 
 
-def _limits(plans: list[Plan]) -> dict[str, list[float]]:
+def _actuator_limits(plans: list[Plan]) -> dict[str, list[float]]:
     """By panel title, of every vehicle flown."""
     levels: dict[str, list[float]] = {}
     for actuators in {plan.vehicle.actuators for plan in plans}:
         ranges = [*zip(*actuators.limits(), strict=True), *((-r, r) for r in actuators.rate_limits())]
         for signal, ends in zip(signals.ACTUATORS + signals.ACTUATOR_RATES, ranges, strict=True):
             levels.setdefault(signal.title, []).extend(
-                e * signal.scale for e in ends if abs(e) < float("inf")
+                float(e * signal.scale) for e in ends if abs(e) < float("inf")
             )
     return levels
+
+
+def _judged_by(runs: dict[str, Record], plans: list[Plan]) -> Iterator[Table]:
+    """A row for each limit, and a column for each run."""
+    finished = {
+        name: (run, plan)
+        for (name, run), plan in zip(runs.items(), plans, strict=True)
+        if isinstance(run.summary, Summary)
+    }
+    rows: dict[tuple[str, str], dict[str, Judged]] = {}
+    for name, (run, plan) in finished.items():
+        summary = run.figures
+        unbroken = (True, "met") if summary.ticks == plan.scenario.ticks else (None, "met as far as it flew")
+        for check in (limits.envelope(plan, summary), *limits.checks(plan.scenario, summary)):
+            good, word = (False, "broken") if check.reasons else unbroken
+            rows.setdefault((check.what, check.limit), {})[name] = Judged(good, word, check.found)
+    if rows:
+        order = [what for what, _ in rows]
+        table = [
+            [*key, *map(rows[key].get, finished)] for key in sorted(rows, key=lambda key: order.index(key[0]))
+        ]
+        yield Table("Limits of the verdict", ["", "limit", *finished], table)
 
 
 def _requirements(runs: dict[str, Record]) -> Iterator[Table]:
@@ -85,7 +109,7 @@ def _requirements(runs: dict[str, Record]) -> Iterator[Table]:
             rows = [
                 [
                     one.name,
-                    "met" if one.passed else "FAILED" + (f": {one.note}" if one.note else ""),
+                    Judged(True, "met") if one.passed else Judged(False, "failed", one.note or ""),
                     f"{one.signal}: {one.limit}",
                     None if one.worst is None else f"{one.worst:.6g} {one.unit}",
                     None if one.at_s is None else f"{one.at_s:.10g} s",

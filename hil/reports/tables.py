@@ -10,6 +10,18 @@ from rich.console import Console
 from rich.text import Text
 
 
+class Judged(NamedTuple):
+    """A cell that a page shows as good or bad."""
+
+    good: bool | None  # None if that cannot be told
+    word: str
+    detail: str = ""
+    link: tuple[str, str] | None = None  # the name of a chart on the page, and the link's text
+
+    def __str__(self) -> str:
+        return f"{self.word}: {self.detail}" if self.detail else self.word
+
+
 class Table(NamedTuple):
     title: str
     header: Sequence[str]
@@ -18,7 +30,7 @@ class Table(NamedTuple):
     def show(self, *, stderr: bool = False) -> None:
         table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False)
         for index, name in enumerate(self.header):
-            is_text = not index or all(isinstance(row[index], str) for row in self.rows)
+            is_text = not index or all(isinstance(row[index], str | Judged) for row in self.rows)
             table.add_column(Text(name), justify="left" if is_text else "right", overflow="fold")
         for row in self.rows:
             table.add_row(*(Text(cell(value)) for value in row))
@@ -27,11 +39,18 @@ class Table(NamedTuple):
         console.print(Text(self.title, style="bold"), table, sep="\n")
 
     def html(self) -> str:
-        def line(tag: str, values: Sequence[object]) -> str:
-            return "<tr>" + "".join(f"<{tag}>{escape(cell(value))}</{tag}>" for value in values) + "</tr>"
+        head = "".join(f"<th>{escape(title)}</th>" for title in self.header)
+        body = "".join(f"<tr>{''.join(map(_html_cell, row))}</tr>" for row in self.rows)
+        return f'<div class="table"><table><tr>{head}</tr>{body}</table></div>'
 
-        body = line("th", self.header) + "".join(line("td", row) for row in self.rows)
-        return f"<h2>{escape(self.title)}</h2><table>{body}</table>"
+
+def _html_cell(value: object) -> str:
+    if not isinstance(value, Judged):
+        return f"<td>{escape(cell(value))}</td>"
+    kind, sign = {True: ("good", "✓"), False: ("bad", "✗"), None: ("", "?")}[value.good]
+    detail = f": {escape(value.detail)}" if value.detail else ""
+    link = f' <a href="#{escape(value.link[0])}">{escape(value.link[1])}</a>' if value.link else ""
+    return f'<td class="{kind}"><b>{sign}&nbsp;{escape(value.word)}</b>{detail}{link}</td>'
 
 
 def cell(value: object) -> str:

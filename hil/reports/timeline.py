@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fcs.tables import to_plain
-from hil.reports import charts, panels
-from hil.reports.digest import BUCKETS, Digest
-from hil.reports.page import Chart, label
+from hil.reports import panels, style
+from hil.reports.charts import Axis, Chart, Mark, Panel, Series
+from hil.reports.digest import STRETCHES, Digest
 from hil.reports.tables import Table
 from plant_server.record.events import Change, Session
 from plant_server.record.reading import Record
@@ -17,20 +17,21 @@ from plant_server.record.summary import Summary
 from plant_server.scenario.overrides import describe
 from plant_server.scenario.spec import Scenario
 
-MOST_SHADED, MOST_LISTED = 16, 50
+MOST_MARKED, MOST_LISTED = 16, 50
+NOUNS = {"missed": "misses", "slipped": "slips"}
 
 
-class Mark(NamedTuple):
+class Happening(NamedTuple):
     start_s: float
     end_s: float
     kind: str
     text: str
 
 
-def marks(run: Record, scenario: Scenario, end_s: float) -> list[Mark]:
+def happenings(run: Record, scenario: Scenario, end_s: float) -> list[Happening]:
     """The faults and retunes of the flight, its oscillations, and its events after the first session."""
     found = [
-        Mark(one.at_s, one.at_s, "retune", describe(one.settings))
+        Happening(one.at_s, one.at_s, "retune", describe(one.settings))
         for one in scenario.retunes
         if one.at_s < end_s
     ]
@@ -41,69 +42,95 @@ def marks(run: Record, scenario: Scenario, end_s: float) -> list[Mark]:
             }
             text = ", ".join(f"{key} = {value}" for key, value in settings.items())
             until = min(end_s, fault.start_s + (fault.duration_s or end_s))
-            found.append(Mark(fault.start_s, until, to_plain(fault)["kind"], text))
+            found.append(Happening(fault.start_s, until, to_plain(fault)["kind"], text))
     for event in run.events:
         if isinstance(event, Change) and event.action != "command":
             continue  # it is marked above, as part of the scenario
         if event.tick or not isinstance(event, Session):
             at_s = event.tick / run.summary.rate_hz
-            found.append(Mark(at_s, at_s, event.kind, event.text))
+            found.append(Happening(at_s, at_s, event.kind, event.text))
     if isinstance(run.summary, Summary):
         for one in run.summary.oscillations or ():
             found.append(
-                Mark(one.start_s, one.end_s, "oscillation", f"{one.signal} at {one.frequency_hz:.3g} Hz")
+                Happening(one.start_s, one.end_s, "oscillation", f"{one.signal} at {one.frequency_hz:.3g} Hz")
             )
     return sorted(found)
 
 
-def shading(found: Iterable[Mark], end_s: float) -> list[tuple[float, float]]:
-    """A mark that lasts to the end is shown by its start. Too many are left to the timeline."""
-    spans = {(mark.start_s, mark.end_s if mark.end_s < end_s else mark.start_s) for mark in found}
-    spans.discard((0, 0))
-    return sorted(spans) if len(spans) <= MOST_SHADED else []
+def marks(flights: Sequence[Digest], happened: Sequence[list[Happening]]) -> list[Mark]:
+    """For every panel. What lasts to the end of its flight is shown by its start, and too many not at all."""
+    shared: dict[tuple[float, float, str], dict[str, str]] = defaultdict(dict)
+    for (flight, pen), found in zip(panels.with_pens(flights), happened, strict=True):
+        for start_s, end_s, kind, _ in found:
+            if until_s := end_s if end_s < flight.end_s else start_s:
+                shared[start_s, until_s, kind][flight.name] = pen.colour
+
+    def colour(of_runs: dict[str, str]) -> str:
+        return next(iter(of_runs.values())) if len(of_runs) == 1 < len(flights) else style.EVENT
+
+    every = [Mark(*key, list(runs), colour(runs)) for key, runs in sorted(shared.items())]
+    return every if len(every) <= MOST_MARKED else []
 
 
-def chart(flights: Sequence[Digest], marked: Sequence[list[Mark]]) -> list[Chart]:
+def chart(flights: Sequence[Digest], happened: Sequence[list[Happening]]) -> list[Chart]:
     """A lane for each kind, or no chart if nothing happened."""
-    lanes: list[str] = []
-    panel = charts.Panel("", x_axis={"range": [0, max(flight.end_s for flight in flights)]})
-    for flight, found, (colour, _) in zip(flights, marked, panels.styles(), strict=False):
+    lanes: dict[float, str] = {}
+    series = []
+    for (flight, pen), found in zip(panels.with_pens(flights), happened, strict=True):
         points: dict[str, list[tuple[float, str]]] = defaultdict(list)
-        for mark in _distinct(found, flight.end_s):
-            points[mark.kind] += [(mark.start_s, mark.text), (mark.end_s, mark.text), (np.nan, "")]
+        for start_s, end_s, kind, text in _distinct(found, flight.end_s):
+            points[kind] += [(at_s, f"{at_s:.10g} s: {text}") for at_s in (start_s, end_s, np.nan)]
         for kind, (times, counts) in flight.untimely.items():
             for at_s, count in zip(times, counts, strict=True):
-                points[kind] += [(at_s, f"{count:,.0f} {kind} from here"), (np.nan, "")]
+                points[NOUNS[kind]] += [(at_s, f"{count:,.0f} from {at_s:.10g} s"), (np.nan, "")]
         for kind, lane in points.items():
-            x, texts = zip(*lane, strict=True)
-            look = {
-                "mode": "lines+markers",
-                "line": {"color": colour, "width": 7},
-                "marker": {"symbol": "line-ns-open", "size": 12, "color": colour},
-                "text": [label(text) for text in texts],
-                "hoverinfo": "x+text",
-                "cliponaxis": False,
-            }
-            panel.traces.append(
-                charts.trace(flight.name, x, np.full(len(x), len(lanes)), colour, "solid", **look)
+            (x, texts), y = zip(*lane, strict=True), np.full(len(lane), len(lanes))
+            series.append(
+                Series(flight.name, x, y, style.Pen(pen.colour), marker="bar", weight=5, texts=texts)
             )
-            lanes.append(label(kind))
+            lanes[len(lanes)] = kind
     if not lanes:
         return []
-    panel.y_axis = {"tickvals": list(range(len(lanes))), "ticktext": lanes, "zeroline": False}
-    panel.y_axis["range"] = [len(lanes) - 0.5, -0.5]
-    return [charts.grid("Faults, misses and events", [panel], panels.TIME, 1, panel_px=30 + 22 * len(lanes))]
+    panel = Panel(
+        "when each kind happened",
+        series,
+        panels.time_axis(flights),
+        Axis(range=(len(lanes) - 0.5, -0.5), ticks=lanes),
+    )
+    height_px = 10 + 22 * len(lanes)
+    return [Chart("Faults, misses and events", [panel], panels.SECONDS, 1, zooms="page", height_px=height_px)]
 
 
-def table(flights: Sequence[Digest], marked: Sequence[list[Mark]]) -> list[Table]:
+def table(flights: Sequence[Digest], happened: Sequence[list[Happening]]) -> list[Table]:
     rows = [
         [flight.name, f"{mark.start_s:.10g}", f"{mark.end_s:.10g}", mark.kind, mark.text]
-        for flight, found in zip(flights, marked, strict=True)
+        for flight, found in zip(flights, happened, strict=True)
         for mark in found[:MOST_LISTED]
     ]
-    total = sum(map(len, marked))
+    total = sum(map(len, happened))
     title = "Faults and events" + (f": {len(rows)} of {total:,}" if len(rows) < total else "")
     return [Table(title, ["run", "from, s", "to, s", "kind", "details"], rows)] if rows else []
+
+
+def untimely(flights: Sequence[Digest]) -> list[Table]:
+    """Of each flight, the stretches that have the most misses or slips."""
+    rows, total = [], 0
+    for flight in flights:
+        found = [
+            (count, at_s, kind)
+            for kind, curve in flight.untimely.items()
+            for at_s, count in zip(*curve, strict=True)
+        ]
+        worst = sorted(sorted(found, key=lambda one: -one[0])[:MOST_LISTED], key=lambda one: one[1])
+        within = f"{flight.end_s / STRETCHES:.3g}"
+        rows += [
+            [flight.name, f"{at_s:.10g}", NOUNS[kind], f"{count:,.0f}", within] for count, at_s, kind in worst
+        ]
+        total += len(found)
+    title = "Misses and slips" + (
+        f": the worst {len(rows)} of {total:,} stretches" if len(rows) < total else ""
+    )
+    return [Table(title, ["run", "the first at, s", "kind", "ticks", "within, s"], rows)] if rows else []
 
 
 def changes(runs: dict[str, Record]) -> list[Table]:
@@ -117,7 +144,7 @@ def changes(runs: dict[str, Record]) -> list[Table]:
     return [Table("Changes made in flight", ["run", "at, s", "change", "details"], rows)] if rows else []
 
 
-def _distinct(found: list[Mark], end_s: float) -> Iterable[Mark]:
+def _distinct(found: list[Happening], end_s: float) -> Iterable[Happening]:
     """Of marks that would cover the same pixels, the first."""
-    per_s = BUCKETS / (end_s or 1)
+    per_s = STRETCHES / (end_s or 1)
     return {(m.kind, int(m.start_s * per_s), int(m.end_s * per_s)): m for m in reversed(found)}.values()

@@ -4,7 +4,7 @@ import numpy as np
 
 from fcs.laws.built_in.dnn_kalman import BIASES, GYRO_SLOPES, LEARNT
 from fcs.signals import INPUTS, STATES
-from hil.reports.decimation import Curve
+from hil.reports.sketch import Curve
 from plant_server.record.rows import Columns
 from plant_server.scenario.plan import Plan
 from plant_server.vehicle import slopes

@@ -18,7 +18,6 @@ from hil.flying import saving
 from hil.results import weights
 from plant_server.record.reading import Record, open_record
 from plant_server.record.rows import Rows
-from plant_server.record.summary import Summary
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,10 +103,7 @@ class Run:
             if self.folder is None:
                 raise InputError("path: this run has no folder, so name a file for its report")
             path = self.folder / page.REPORT
-        summary = self.record.summary
-        law = summary.law if isinstance(summary, Summary) else None
-        name = self.folder.resolve().name if self.folder else law or "run"
-        runs.write(page.checked(Path(path)), {name: self.record})
+        runs.write(page.checked(Path(path)), {self.record.name: self.record})
         return Path(path)
 
 

@@ -39,6 +39,15 @@ class Record:
         return self.origin if isinstance(self.origin, Path) else None
 
     @property
+    def law(self) -> str | None:
+        """That of the last session."""
+        return next((event.law for event in reversed(self.events) if isinstance(event, Session)), None)
+
+    @property
+    def name(self) -> str:
+        return self.folder.resolve().name if self.folder else self.law or "run"
+
+    @property
     def figures(self) -> Summary:
         if not isinstance(self.summary, Summary):
             raise ChildProcessError("the plant server died before the end of the flight")

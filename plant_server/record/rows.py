@@ -133,10 +133,12 @@ class Columns:
                     values /= self._steps("tick")
             return values if signal.scale == 1 else values * signal.scale
 
+    def part(self, first: int, stop: int) -> "Columns":
+        before = self.rows[first - 1 : first] if first else self._before
+        return Columns(self.rows[first:stop], self.rate_hz, self.marks, before)
+
     def batches(self, size: int) -> Iterator["Columns"]:
-        for first in range(0, len(self.rows), size):
-            before = self.rows[first - 1 : first] if first else self._before
-            yield Columns(self.rows[first : first + size], self.rate_hz, self.marks, before)
+        return (self.part(first, first + size) for first in range(0, len(self.rows), size))
 
     def _is_unbroken(self) -> bool:
         """Whether every row is one tick after the one before."""

@@ -25,7 +25,9 @@ def open_page(browser):
             page.on(
                 "console", lambda message: "Content Security" in message.text and troubles.append(message)
             )
-            page.on("request", lambda sent: sent.url.startswith(address) or troubles.append(sent.url))
+            page.on(
+                "request", lambda sent: sent.url.startswith((address, "blob:")) or troubles.append(sent.url)
+            )
             page.goto(address)
             return page
 

@@ -78,7 +78,7 @@ def test_text_stays_text_in_a_page():
     hostile = "<img src=x onerror=alert(1)>"
     page.write(Path("page.html"), hostile, [hostile, Table(hostile, [hostile], [[hostile]])])
     assert hostile not in Path("page.html").read_text()
-    assert Path("page.html").read_text().count("&lt;img src=x") == 6
+    assert Path("page.html").read_text().count("&lt;img src=x") == 7
 
 
 def test_both_kinds_of_frames_are_flown_and_the_faster_is_recommended(command):

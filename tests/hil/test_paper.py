@@ -110,7 +110,7 @@ def test_hil_paper_writes_every_figure_and_never_overwrites(command):
         assert all(claim[law]["measured"] in page for claim in figures["claims"])
     assert figures["claims"][2]["dnn-paper"]["holds"] is False
     for number in ("1", "2", "s 3 to 6", "7", "s 8 to 10", "11", "12", "13", "14"):
-        assert f"<h2>Figure{' ' * number.isdigit()}{number}." in page
+        assert f">Figure{' ' * number.isdigit()}{number}." in page
 
     for arguments, cause in ((["--out", "paper"], "not an empty folder"), (["--runs", 0], "--runs")):
         refused = command("hil", "paper", *arguments)

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 import hil
 from hil.reports import digest, signals
-from hil.reports.decimation import Curve, decimate
+from hil.reports.case_tables import draw_title
 from hil.reports.folders import report
+from hil.reports.sketch import Curve, Sketcher, block_size, sketch
 from plant_server.record.ring import Flag
 from plant_server.record.rows import Columns
 
@@ -33,23 +34,22 @@ class Page(HTMLParser):
     def handle_data(self, data):
         if self.lasttag not in ("script", "style"):
             self.text += data + "\n"
-            self.heading = data if self.lasttag == "h2" else self.heading
-        elif self.heading and (call := re.search(r'newPlot\(\s*"[^"]+",\s*', data)):
-            traces, end = json.JSONDecoder().raw_decode(data, call.end())
-            self.charts[self.heading] = traces, json.JSONDecoder().raw_decode(data, data.index("{", end))[0]
+            if [tag for tag, _ in self.tags[-2:]] == ["h2", "a"] and data.strip():
+                self.heading = data
+        elif self.tags[-1][1].get("type") == "application/json" and data.strip():
+            self.charts[self.heading] = json.loads(data)
 
-    def curves(self, heading, panel=None):
-        traces, layout = self.charts[heading]
-        axes = {note["text"]: note["yref"].split()[0] for note in layout["annotations"]}
+    def curves(self, heading, title=None):
         return [
-            Curve(*(np.frombuffer(base64.b64decode(trace[axis]["bdata"])) for axis in "xy"))
-            for trace in traces
-            if panel is None or trace["yaxis"] == axes[panel]
+            Curve(*(np.frombuffer(base64.b64decode(series[axis])) for axis in "xy"))
+            for panel in self.charts[heading]["panels"]
+            for series in panel["series"]
+            if title in (None, panel["title"])
         ]
 
     def lanes(self):
         heading = "Faults, misses and events"
-        names = self.charts[heading][1]["yaxis"]["ticktext"]
+        names = [name for _, name in self.charts[heading]["panels"][0]["y_axis"]["ticks"]]
         return {n: sorted({*x[~np.isnan(x)]}) for n, (x, _) in zip(names, self.curves(heading), strict=True)}
 
 
@@ -61,14 +61,44 @@ def page_of(*folders):
     return Page(report([Path(folder) for folder in folders], None))
 
 
-@given(st.lists(st.floats(), min_size=1, max_size=200), st.integers(1, 20))
-def test_decimation_keeps_the_extremes_at_their_times(values, buckets):
+def covered(drawn, x):
+    """The least and the greatest value that a sketch shows at each x, or NaN."""
+    low = high = np.interp(x, *drawn.line) if len(drawn.line.x) else np.full(len(x), np.nan)
+    for outline in np.split(np.column_stack(drawn.band), np.flatnonzero(np.isnan(drawn.band.y)) + 1)[:-1]:
+        top, bottom = np.split(outline[:-1], 2)
+        block = (np.searchsorted(top[::2, 0], x, "right") - 1).clip(0)
+        inside = (x >= top[0, 0]) & (x <= top[-1, 0])
+        low, high = np.where(inside, bottom[::-2, 1][block], low), np.where(inside, top[::2, 1][block], high)
+    return low, high
+
+
+@given(st.integers(0, 2**32), st.integers(1, 5000), st.integers(32, 1000))
+def test_a_sketch_shows_each_sample_or_a_band_that_holds_it(seed, rows, points):
+    chance, x = np.random.default_rng(seed), np.arange(rows, dtype=float)
+    y = np.sin(x / chance.uniform(1, 300)) * np.exp(-x / 500) + chance.normal(size=rows) * (
+        x > chance.uniform(0, 2 * rows)
+    )
+    size, sketcher = block_size(rows, points), Sketcher(rows, points)
+    for first in range(0, rows, 7 * size):
+        sketcher.see(Curve(x[first : first + 7 * size], y[first : first + 7 * size]))
+    drawn = sketcher.finish()
+    low, high = covered(drawn, x)
+    slack = np.concatenate(
+        [[0.0101 * np.ptp(block)] * len(block) for block in np.split(y, range(size, rows, size))]
+    )
+    assert ((y >= low - slack) & (y <= high + slack)).all()
+    assert (low.min(), high.max()) == (y.min(), y.max())
+    assert len(drawn.line.x) + len(drawn.band.x) <= 1.3 * points
+
+
+@given(st.lists(st.floats(), max_size=300), st.integers(32, 400))
+def test_a_sketch_keeps_only_true_samples_and_bridges_no_gap(values, points):
     y = np.array(values)
-    kept = decimate(Curve(np.arange(len(y), dtype=float), y), buckets)
-    assert len(kept.x) <= 2 * buckets + 2 and (np.diff(kept.x) > 0).all()
-    np.testing.assert_array_equal(kept.y, y[kept.x.astype(int)])
-    for extreme in (np.fmin, np.fmax):
-        np.testing.assert_array_equal(extreme.reduce(kept.y), extreme.reduce(y))
+    x, kept = sketch(Curve(np.arange(len(y), dtype=float), y), points).line
+    rows = x[np.isfinite(kept)].astype(int)
+    np.testing.assert_array_equal(kept[np.isfinite(kept)], y[rows])
+    for at in np.flatnonzero(np.isfinite(kept[:-1]) & np.isfinite(kept[1:])):
+        assert np.isfinite(y[int(x[at]) : int(x[at + 1])]).all()
 
 
 def test_one_tick_spikes_and_misses_survive_across_batches():
@@ -79,11 +109,11 @@ def test_one_tick_spikes_and_misses_survive_across_batches():
     rows["flags"][[100, 101, 30_000]] |= Flag.MISSED.value
     rows["round_trip_us"][:-1] = 50
     rows["round_trip_us"][20_000] = 9000
-    found = digest.digest("run", Columns(rows, 1000))
-    x, y = found.curves[signals.STATES[7]]
-    assert len(x) < 3 * digest.BUCKETS
+    found = digest.for_page("run", "dnn", Columns(rows, 1000))
+    x, y = found.curves[signals.STATES[7]].line
+    assert len(x) < digest.MOST_POINTS
     assert (x[abs(y) > 10] * 1000).round().tolist() == spikes
-    assert np.nanmax(found.curves[signals.ACTUATOR_RATES[0]].y) == pytest.approx(1000, rel=0.01)
+    assert np.nanmax(found.curves[signals.ACTUATOR_RATES[0]].line.y) == pytest.approx(1000, rel=0.01)
     assert [part.tolist() for part in found.untimely["missed"]] == [[0.1, 30], [2, 1]]
     counts = found.latencies[signals.TIMINGS[0]]
     assert counts[counts > 0].tolist() == [len(rows) - 2, 1]
@@ -101,17 +131,26 @@ def test_a_page_shows_the_summarys_peak_the_limits_and_the_faults():
     (error,) = page.curves("Tracking", "altitude error, ft")
     assert abs(error.y).max() == run.summary["tracking"]["altitude_peak_ft"]
     assert page.lanes() == {"link_drop": [1, 1.05], "standard_noise": [2, 5], "freeze": [3]}
-    shapes = page.charts["Actuators and their limits"][1]["shapes"]
-    assert {round(s["y0"], 6) for s in shapes if s["type"] == "line"} == {0.05, 1.5, -20, 20, -100, 100}
-    assert {(s["x0"], s["x1"]) for s in shapes if s["type"] == "rect"} == {(1, 1.05), (2, 2), (3, 3)}
-    assert not [a for _, a in page.tags if "src" in a or not a.get("href", "data:").startswith("data:")]
+    chart = page.charts["Actuators and their limits"]
+    assert {round(y, 6) for panel in chart["panels"] for y in panel["levels"]} == {
+        0.05,
+        1.5,
+        -20,
+        20,
+        -100,
+        100,
+    }
+    assert [(mark["start_s"], mark["end_s"]) for mark in chart["marks"]] == [(1, 1.05), (2, 2), (3, 3)]
+    assert not [
+        a for _, a in page.tags if "src" in a or not a.get("href", "data:").startswith(("data:", "#"))
+    ]
 
 
 def test_hil_run_names_a_command_that_draws_its_latencies(command):
     printed = command("hil", "run", "--mode", "lockstep", "--duration", 0.2, "--out", "my run").stdout
     assert "hil report 'my run'" in printed
     assert command("hil", "report", "my run").returncode == 0
-    stems = Page("my run/report.html").curves("Latency histograms", "ticks by controller step, us")[0]
+    stems = Page("my run/report.html").curves("Latency histograms", "ticks by controller step")[0]
     assert stems.y[1::3].sum() == np.isfinite(hil.open_run("my run")["execution_us"]).sum() > 0
 
 
@@ -120,7 +159,7 @@ def test_overlaid_runs_of_one_name_stay_apart_and_a_baseline_has_no_estimates():
     page = page_of("a/run", "b/run")
     assert [len(curve.x) for curve in page.curves("Tracking", "speed error, ft/s")] == [500, 10]
     assert len(page.curves("Inverted weights", "beta of phi")) == 1
-    assert re.search("b/run: The record is thinned.*no estimates", page.text)
+    assert re.search(r"b/run \(lqr\): The record is thinned.*no estimates", page.text)
     assert Path("a/run/comparison.html").exists()
 
 
@@ -160,7 +199,10 @@ def test_users_text_stays_text():
     Path(HOSTILE, "events.jsonl").write_text(json.dumps(event) + "\n")
     page = page_of(HOSTILE)
     assert "img" not in dict(page.tags) and f"law {HOSTILE}" in page.text
-    assert "&lt;img" in json.dumps(page.charts) and "<img" not in json.dumps(page.charts)
+    assert (
+        HOSTILE in json.dumps(page.charts)
+        and "<!--" not in Path(HOSTILE, "report.html").read_text().split("<script>")[0]
+    )
 
 
 def test_a_campaigns_page_has_every_flight_whether_finished_or_not():
@@ -193,3 +235,20 @@ def test_a_summary_without_its_keys_is_named():
     Path("run/summary.json").write_text('{"version": 1}')
     with pytest.raises(hil.InputError, match=r"summary\.json: damaged.*verdict"):
         page_of("run")
+
+
+@pytest.mark.parametrize(
+    ("draw", "title"),
+    [
+        ("factor.moment.alpha[0]", "moment: constant term"),
+        ("factor.thrust_per_phi.alpha[3]", "thrust per phi: alpha cubed term"),
+        ("factor.drag.elevator[1]", "drag: elevator squared term"),
+        ("factor.mode1.eta[2]", "mode 1: mode 3 term"),
+        ("factor.lift.table.alpha_rad", "lift: slope by angle of attack"),
+        ("factor.lift.centre", "lift: level"),
+        ("factor.mode2_frequency", "mode 2 frequency"),
+        ("faults[0].start_s", "start of fault 1"),
+    ],
+)
+def test_a_draw_is_named_in_words(draw, title):
+    assert draw_title(draw) == title

@@ -35,7 +35,7 @@ def check_excitation(records: list[Record]) -> None:
     for (name, least), own in zip(LEAST_MOTION.items(), motions, strict=True):
         if own < least:
             raise InputError(
-                f"{files}: too little excitation: {name} moves by {own:.2g} RMS apart from the other inputs, "
+                f"{files}: too little excitation: {name} moves by {own:.3g} RMS apart from the other inputs, "
                 f"and {least:g} is needed; fly with [[excitation]], or raise its peaks"
             )
 

@@ -1,7 +1,7 @@
 """Finds the columns of a log that are out of step with the others, and moves them."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -13,52 +13,87 @@ from hil.identification.records import ALPHA, DT_S, GAMMA, MODES, H, Q, Record, 
 from plant_server.vehicle.trim import Array
 
 PHI, ELEVATOR = "phi", "elevator_rad"
-LEAST_S, LONGEST_S = 0.001, 0.06
-ROUNDS = 6  # a long lag is estimated only roughly at first
+ALL_MODES = "every mode"
+GROUPS = {name: (name,) for name in (V, GAMMA, H, ALPHA, Q, PHI, ELEVATOR)}
+GROUPS[ALL_MODES] = tuple(name for mode in MODES for name in (mode, f"{mode}_rate"))
+LEAST_S, ROUGH_S, LONGEST_S = 0.001, 0.005, 0.06
+ROUNDS, LONGEST_STEP_S = 16, 0.012  # the estimate is of first order, so it overshoots a long lag
 MOST_UNEXPLAINED = 0.5
 # Of the navigation's columns, which move slowly and so show only a longer lag:
 LEAST_SLOW_S, LONGEST_SLOW_S, SOUGHT_S = 0.015, 0.25, 0.6
 MOST_POINTS = 20_000
+FEWEST_SPANS = 20  # beyond the drivers that are fitted
 
 Terms = Callable[[Array], Sequence[Array]]
 
 
 def align(records: Sequence[Record]) -> None:
-    """The time that is kept is that of the middle one of pitch rate, alpha and the elevator."""
-    lags_s = dict.fromkeys((V, GAMMA, H, ALPHA, Q, PHI, ELEVATOR), 0.0)
-    as_logged = [record.points.copy() for record in records]
-
-    def move(name: str, by_s: float, longest_s: float) -> None:
-        before_s, lag_s = lags_s[name], lags_s[name] + by_s
-        lags_s[name] = lag_s = lag_s if abs(lag_s) >= LEAST_S else 0.0
-        if abs(lag_s) > longest_s:
-            raise InputError(f"{records[0].path}: {name} is about {_lateness(lag_s)}; align its times")
-        for record, logged in zip(records, as_logged, strict=True) if lag_s != before_s else ():
-            times = DT_S * np.arange(len(logged))
-            curve = CubicSpline(times, column(logged, name))
-            column(record.points, name)[:] = curve((times + lag_s).clip(0, times[-1]))
-
-    def align_fast_columns() -> None:
-        for _ in range(ROUNDS):
-            pitch, before = balances.fit(records, 0.04, _pitching), dict(lags_s)
-            relative = {Q: 0.0, ALPHA: -_lag_s(attitude(records)), ELEVATOR: _lag_s(pitch)}
-            middle_s = float(np.median([lags_s[name] + lag_s for name, lag_s in relative.items()]))
-            feels_phi = abs(pitch.gains[2]) > 5 * SURE * pitch.errors[2]  # not if thrust has no moment
-            relative[PHI] = _lag_s(pitch, 2) if feels_phi else relative[ELEVATOR]
-            for name, lag_s in relative.items():
-                move(name, lag_s - middle_s, LONGEST_S)
-            if max(abs(lags_s[name] - before[name]) for name in before) < LEAST_S / 4:
-                break
-
-    align_fast_columns()
+    columns = _Columns(records)
+    columns.align_fast_ones()
     longest = max(records, key=lambda record: len(record.points))
     for name, span_s, terms in ((V, 0.2, _accelerating), (GAMMA, 0.1, _turning), (H, 0.5, climbing)):
-        move(name, _best_shift_s(longest, span_s, terms), LONGEST_SLOW_S)
-    if lags_s[GAMMA]:  # it has misled the test of alpha
-        align_fast_columns()
+        columns.move(name, _best_shift_s(longest, span_s, terms))
+        columns.refuse_beyond(LONGEST_SLOW_S, [name])
+    if columns.lags_s[GAMMA]:  # it has misled the test of alpha
+        columns.align_fast_ones()
     records[0].notes.extend(
-        f"{name} is {_lateness(lag_s)}, which is taken out" for name, lag_s in lags_s.items() if lag_s
+        f"{name} is {_lateness(lag_s)}, which is taken out" for name, lag_s in columns.lags_s.items() if lag_s
     )
+
+
+class _Columns:
+    """Each is moved afresh from how it was logged, so that the errors of interpolation do not add up."""
+
+    def __init__(self, records: Sequence[Record]) -> None:
+        self._records = records
+        self._as_logged = [record.points.copy() for record in records]
+        self.lags_s = dict.fromkeys(GROUPS, 0.0)
+
+    def move(self, group: str, by_s: float) -> None:
+        lag_s = self.lags_s[group] + by_s if abs(self.lags_s[group] + by_s) >= LEAST_S else 0.0
+        if lag_s == self.lags_s[group]:
+            return
+        self.lags_s[group] = lag_s
+        for record, logged in zip(self._records, self._as_logged, strict=True):
+            times = DT_S * np.arange(len(logged))
+            for name in GROUPS[group]:
+                curve = CubicSpline(times, column(logged, name))
+                column(record.points, name)[:] = curve((times + lag_s).clip(0, times[-1]))
+
+    def align_fast_ones(self) -> None:
+        """Of pitch rate, alpha, the elevator and the modes, the second earliest keeps its time."""
+        for rough in (True, False):
+            for _ in range(ROUNDS):
+                before, relative = dict(self.lags_s), _behind_pitch_rate(self._records, rough=rough)
+                kept_s = sorted(before[name] + lag_s for name, lag_s in relative.items() if name != PHI)[1]
+                for name, lag_s in relative.items():
+                    self.move(name, lag_s - kept_s)
+                if max(abs(self.lags_s[name] - before[name]) for name in before) < LEAST_S / 4:
+                    break
+            for name in [name for name in relative if rough and abs(self.lags_s[name]) < ROUGH_S]:
+                self.move(name, -self.lags_s[name])
+        self.refuse_beyond(LONGEST_S, relative)
+
+    def refuse_beyond(self, longest_s: float, groups: Iterable[str]) -> None:
+        name = max(groups, key=lambda group: abs(self.lags_s[group]))
+        if abs(lag_s := self.lags_s[name]) > longest_s + LEAST_S:
+            raise InputError(
+                f"{self._records[0].path}: {name} seems to be {_lateness(lag_s)} or more, and at most "
+                f"{1e3 * longest_s:.0f} ms can be taken out; align its times"
+            )
+
+
+def _behind_pitch_rate(records: Sequence[Record], *, rough: bool) -> dict[str, float]:
+    """A step towards each fast column's lag. Small effects can mimic a long lag, so `rough` omits them."""
+    pitching = partial(_pitching, small_effects=() if rough else (Q, *MODES))
+    pitch, by_elevator, by_phi = balances.fit(records, 0.04, pitching), 0, 2
+    found = {Q: 0.0, ALPHA: -_lag_s(attitude(records)), ELEVATOR: _lag_s(pitch, by_elevator)}
+    # If thrust has hardly any moment, phi can only be taken to be logged with the elevator.
+    feels_phi = abs(pitch.gains[by_phi]) > 20 * pitch.errors[by_phi]
+    found[PHI] = _lag_s(pitch, by_phi) if feels_phi else found[ELEVATOR]
+    if np.ptp(column(records[0].points, MODES[0])):
+        found[ALL_MODES] = found[ELEVATOR] - _lag_s(balances.fit(records, 0.02, _bending))
+    return found
 
 
 def attitude(records: Sequence[Record]) -> Fit:
@@ -66,10 +101,19 @@ def attitude(records: Sequence[Record]) -> Fit:
     return balances.fit(records, 0.1, lambda p: [column(p, ALPHA) + column(p, GAMMA), *_timed(column(p, Q))])
 
 
-def _pitching(p: Array) -> list[Array]:
+def _pitching(p: Array, small_effects: Sequence[str]) -> list[Array]:
+    """The elevator and phi come first, each with its rate."""
     alpha, pressure = column(p, ALPHA), (column(p, V) / column(p, V).mean()) ** 2
     drivers = [*_timed(column(p, ELEVATOR)), *_timed(column(p, PHI)), alpha, (alpha - alpha.mean()) ** 2]
-    return [column(p, Q), *(pressure * rate for rate in (*drivers, *(column(p, name) for name in MODES)))]
+    return [
+        column(p, Q),
+        *(pressure * rate for rate in (*drivers, *(column(p, name) for name in small_effects))),
+    ]
+
+
+def _bending(p: Array) -> list[Array]:
+    mode, rate = (column(p, name) for name in GROUPS[ALL_MODES][:2])
+    return [rate, *_timed(column(p, ELEVATOR)), column(p, ALPHA), mode, rate]
 
 
 def _accelerating(p: Array) -> list[Array]:
@@ -92,7 +136,7 @@ def _lag_s(found: Fit, driver: int = 0) -> float:
     """How late a `_timed` driver is, or zero unless that is clear."""
     gain, rates_gain = found.gains[driver : driver + 2]
     is_clear = found.unexplained < MOST_UNEXPLAINED and abs(rates_gain) > SURE * found.errors[driver + 1]
-    return float(rates_gain / gain) if is_clear else 0.0
+    return float(np.clip(rates_gain / gain, -LONGEST_STEP_S, LONGEST_STEP_S)) if is_clear else 0.0
 
 
 def _best_shift_s(record: Record, span_s: float, terms: Terms) -> float:
@@ -100,7 +144,7 @@ def _best_shift_s(record: Record, span_s: float, terms: Terms) -> float:
     signal, *drivers = terms(record.points[:MOST_POINTS])
     reach = round(SOUGHT_S / DT_S)
     spans = (len(signal) - 2 * reach) * DT_S / span_s
-    if spans < 4 * len(drivers) + 10:
+    if spans < len(drivers) + FEWEST_SPANS:
         return 0.0
     inner = [driver[reach:-reach] for driver in drivers]
 
@@ -110,7 +154,8 @@ def _best_shift_s(record: Record, span_s: float, terms: Terms) -> float:
 
     rough = min(range(-reach + 8, reach, 8), key=unexplained)
     best = min(range(rough - 7, rough + 8), key=unexplained)
-    is_clear = unexplained(0) > unexplained(best) * (1.1 + SURE**2 / spans)
+    # By more than chance, twice over since the best of many shifts was picked, and by a tenth at least.
+    is_clear = unexplained(0) > unexplained(best) * (1.1 + 2 * SURE**2 / spans)
     return best * DT_S if is_clear and abs(best * DT_S) >= LEAST_SLOW_S else 0.0
 
 

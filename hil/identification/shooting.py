@@ -17,7 +17,7 @@ from plant_server.vehicle.trim import Array
 
 STEP_S = 2 * DT_S  # Runge-Kutta needs the inputs at its midpoint too
 BIN = 4  # steps over which errors are averaged: any more would hide the second bending mode
-BATCH_S = 60
+BATCH_S, START_ROUNDS = 60, 2
 NUDGE = np.array([0.1, 1e-6, 1.0, 1e-6, 1e-6])
 
 
@@ -59,17 +59,29 @@ def cut(records: list[Record], length_s: float, taken: Callable[[int], bool]) ->
 
 
 def rms(batches: list["Segments"], vehicle: Vehicle) -> float:
-    """Of the errors, in units of the noise."""
+    """The RMS error from the best starts, in units of the noise."""
+    for batch in batches:
+        batch.fit_starts(vehicle)
     return float(np.sqrt(np.mean(np.concatenate([batch.residuals(vehicle) for batch in batches]) ** 2)))
 
 
 class Segments:
-    """Each starts as measured. That noise acts almost linearly, so it is projected out of the problem."""
+    """The error of each start acts almost linearly, so it is projected out of the problem."""
 
     def __init__(self, cuts: list[tuple[Record, int]], size: int) -> None:
         self.given = np.stack([one.points[first : first + size + 1] for one, first in cuts], axis=1)
         self._weights = np.array([1 / one.sigma for one, _ in cuts]) * np.sqrt(2 * BIN)
         self._measured = self._binned(self.given[:, :, :RIGID], 2 * BIN)
+        self._starts = self.given[0, :, :RIGID].copy()
+
+    def fit_starts(self, vehicle: Vehicle) -> None:
+        """From a measured start, the noise grows until the segment is far from the record."""
+        for _ in range(START_ROUNDS):
+            with np.errstate(all="ignore"):
+                flown = self._fly(vehicle)
+                basis, triangle = np.linalg.qr(self._sensitivity(vehicle, flown, {}))
+                moves = np.linalg.solve(triangle, basis.mT @ self._errors(flown))[..., 0]
+            self._starts -= np.nan_to_num(moves, posinf=0, neginf=0)
 
     def residuals(self, vehicle: Vehicle) -> Array:
         """In units of the noise, once each start has been moved to suit its segment best."""
@@ -85,7 +97,7 @@ class Segments:
         return _beyond(slopes[:, :, :RIGID], both).reshape(-1, both.shape[2])
 
     def _fly(self, vehicle: Vehicle) -> Array:
-        return integrate(Dynamics(vehicle, 0).derivatives, self.given[0, :, :RIGID], self.given, STEP_S)
+        return integrate(Dynamics(vehicle, 0).derivatives, self._starts, self.given, STEP_S)
 
     def _binned(self, states: Array, width: int) -> Array:
         """Trapezoidal means over each bin: segments by bins by states."""

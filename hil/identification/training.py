@@ -18,9 +18,9 @@ from plant_server.vehicle.trim import Array
 
 # Segment length in s, whether the hidden layers learn too, and the most evaluations. Short segments
 # find the basin from nothing; long ones weigh the slow effects properly.
-LINEAR_STAGES = ((0.2, False, 5), (1.0, False, 4))
+FIRST_STAGE, LINEAR_STAGE = (0.2, False, 5), (1.0, False, 4)
 WHOLE_STAGE, LAST_STAGE = (1.0, True, 12), (1.0, True, 5)
-EVALUATIONS = sum(stage[2] for stage in (*LINEAR_STAGES, WHOLE_STAGE, LAST_STAGE))
+EVALUATIONS = sum(stage[2] for stage in (FIRST_STAGE, LINEAR_STAGE, WHOLE_STAGE, LAST_STAGE))
 
 Mask = NDArray[np.bool_]
 
@@ -100,14 +100,17 @@ def train(
 
     def stage(length_s: float, hidden: bool, evaluations: int, taken: Callable[[int], bool]) -> Trained:
         batches, free = cut(records, length_s, taken), linear | hidden
+        if done:  # at first there is no model to fit them to
+            for batch in batches:
+                batch.fit_starts(at(theta)[0])
         options = {"max_nfev": evaluations, "x_scale": spread[free], "ftol": 1e-4, "args": (free, batches)}
         found = least_squares(residuals, theta[free], jacobian, **options)
         theta[free] = found.x
         return Trained(*at(theta), rms(batches, at(theta)[0]), None, found.jac)
 
-    *_, trained = (stage(*settings, taken) for settings in LINEAR_STAGES)
     inputs = np.concatenate([record.points[::20, COLUMNS] for record in records])
-    spread = np.concatenate([one.spread(inputs) for one in trained.learnt.values()])
+    spread = np.concatenate([one.spread(inputs) for one in stage(*FIRST_STAGE, taken).learnt.values()])
+    stage(*LINEAR_STAGE, taken)
     trained = stage(*WHOLE_STAGE, taken)
     if unseen := cut(records, 1.0, lambda second: not taken(second)):
         return stage(*LAST_STAGE, lambda second: True)._replace(unseen_rms=rms(unseen, trained.vehicle))

@@ -14,7 +14,7 @@ from plant_server.vehicle.slopes import MODE_RATES, MODES
 from plant_server.vehicle.spec import Vehicle
 from plant_server.vehicle.trim import Array, jacobian
 
-POOR_FIT = 2.0  # times the noise
+CLOSE_FIT, POOR_FIT = 1.2, 2.0  # times the noise
 SLOPES_WITHIN, SIGMAS = 0.1, 3
 TABLE_WITHIN = 0.05
 MAIN_SLOPES = (
@@ -65,14 +65,18 @@ def doubts(
     fit_rms: float, held_out_rms: float | None, slopes: Mapping[str, Slope], table_errors: Mapping[str, float]
 ) -> Iterator[str]:
     if not fit_rms < POOR_FIT:
-        yield f"the model does not explain the records: {fit_rms:.3g} times the noise is left"
+        yield (
+            f"the model does not explain the records: {fit_rms:.3g} times the noise is left; a column may be "
+            "wrong, or the vehicle may have an effect that the networks cannot see, such as pitch damping"
+        )
     elif held_out_rms is None:
         yield "the records are too short to hold any part out"
     elif not held_out_rms < POOR_FIT:
         yield f"the model does not predict what was held out: {held_out_rms:.3g} times the noise is left"
     for name, (value, sigma) in slopes.items():
         if not SIGMAS * sigma <= SLOPES_WITHIN * abs(value):
-            yield f"the slope of {name} is {value:.3g} +- {SIGMAS * sigma:.2g}; it needs more flight"
+            advice = "; it needs more flight" if fit_rms < CLOSE_FIT else ""
+            yield f"the slope of {name} is {value:.3g} +- {SIGMAS * sigma:.2g}{advice}"
     for name, error in table_errors.items():
         if not error <= TABLE_WITHIN:
             yield f"the {name} network misses its table by {error:.0%} of its range"

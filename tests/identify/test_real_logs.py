@@ -121,6 +121,9 @@ def test_a_log_is_split_where_it_is_broken_and_says_so(log):
         (lambda log: logs.late(log, Q, 8), Q[0], "pitch_rate_rad_s is 20"),
         (lambda log: logs.late(log, ALPHA, 6), "alpha_rad", "alpha_rad is 15"),
         (lambda log: logs.late(log, INPUTS, 10), "elevator_rad", "elevator_rad is 25"),
+        (lambda log: logs.late(log, INPUTS, 16), "elevator_rad", "elevator_rad is 40"),
+        (lambda log: logs.late(log, ALPHA + Q, 18), "alpha_rad", "alpha_rad is 45"),
+        (lambda log: logs.late(log, STATES[5:], 8), "eta1", "every mode is 20"),
         (lambda log: logs.late(log, ["phi"], 8), "phi", "phi is 20"),
         (lambda log: logs.late(log, NAVIGATION, 60), "velocity_ft_s", "velocity_ft_s is 150"),
         (lambda log: logs.late(log, NAVIGATION, 40), "gamma_rad", "gamma_rad is 100"),
@@ -180,7 +183,7 @@ def test_a_bias_a_lag_and_a_lower_rate_are_found_and_undone(log, spoil, name, sa
             "as velocity_ft_s and gamma_rad say, but 0.9",
         ),
         (lambda log: log.assign(velocity_ft_s=log.velocity_ft_s * 15 / 22), "seems to be in mph"),
-        (lambda log: logs.late(log, NAVIGATION, 160), "velocity_ft_s is about 400.0 ms late"),
+        (lambda log: logs.late(log, NAVIGATION, 160), "velocity_ft_s seems to be 400.0 ms late"),
         (lambda log: log.assign(time_s=log.time_s - 0.004 * (log.index % 100 == 7)), "time_s goes back"),
         (lambda log: log.assign(velocity_ft_s=7820), "velocity_ft_s never changes"),
         (lambda log: log.assign(fuel=0.9), "suggests a fuel level of 0.50, not 0.9; check the column fuel"),
@@ -300,6 +303,14 @@ def test_filtered_and_slow_sensors_give_a_trusted_model_whose_slopes_are_as_sure
 def test_a_model_that_cannot_be_trusted_fails(log, spoil, reason, command):
     done = command("hil", "identify", saved(spoil(log)))
     assert done.returncode == 1 and reason in done.stderr
+
+
+@pytest.mark.parametrize("seed", [54, 58, 61])
+def test_where_alpha_moves_little_beside_its_noise_the_slopes_are_still_as_sure_as_it_says(seed):
+    result = learn(saved(logs.flown(35, seed=seed, excitation=[{"kind": "random_steps"}])))
+    for name, slope in result.figures["slopes"].items():
+        true = result.figures["truth"]["slopes"][name]
+        assert abs(slope["value"] - true) < min(3 * slope["sigma"], 0.1 * abs(true))
 
 
 def test_a_table_may_be_in_degrees_and_no_column_is_passed_over(log):

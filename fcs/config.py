@@ -5,10 +5,10 @@ from typing import Any, Literal
 from msgspec import field
 
 from fcs.realtime.scheduling import Realtime
-from fcs.tables import Table
+from fcs.tables import TomlTable
 
 
-class Config(Table, frozen=True):
+class Config(TomlTable, frozen=True):
     version: Literal[1] = 1
     controller: dict[str, Any] = field(default_factory=dict)
     realtime: Realtime = Realtime()

@@ -24,7 +24,7 @@ Timeout = Annotated[float, Meta(gt=0)]  # inf lifts the limit
 T = TypeVar("T")
 
 
-class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class TomlTable(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A table of a file: a key that it does not know is an error."""
 
 
@@ -66,7 +66,7 @@ def convert(data: object, kind: type[T], source: object, prefix: str = "") -> T:
     raise InputError(": ".join(filter(None, (str(source), key.lstrip("."), cause))))
 
 
-def to_plain(table: Table) -> dict[str, Any]:
+def to_plain(table: TomlTable) -> dict[str, Any]:
     """The table as TOML can hold it: without the keys that are unset."""
     plain: dict[str, Any] = _without_none(msgspec.to_builtins(table))
     return plain

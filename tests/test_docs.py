@@ -21,7 +21,7 @@ from fcs.laws.built_in.dnn_paper import PaperSettings
 from fcs.laws.built_in.lqr import LqrSettings
 from fcs.link import frames, handshake
 from fcs.signals import SIGNALS, STATES
-from fcs.tables import Table
+from fcs.tables import TomlTable
 from hil.cli import app
 from plant_server.record.summary import Checked, Oscillation
 from plant_server.scenario import overrides
@@ -70,7 +70,7 @@ def value(cell):
 def defaults(struct, prefix=""):
     for field in msgspec.structs.fields(struct):
         default = getattr(struct, field.name)
-        if isinstance(default, Table):
+        if isinstance(default, TomlTable):
             yield from defaults(default, f"{prefix}{field.encode_name}.")
         else:
             yield prefix + field.encode_name, list(default) if isinstance(default, tuple) else default

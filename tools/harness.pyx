@@ -6,7 +6,7 @@ from fcs.laws.built_in.identifier cimport Identifier
 from fcs.link.frames cimport MAX_FRAME, MAX_SKIPS, CommandFrame, SensorFrame, encode_command, encode_sensor
 from fcs.link.wire cimport FRAME, Wire
 from fcs.loop.pilot cimport Pilot
-from fcs.realtime.clock cimport Clock, Watch
+from fcs.realtime.clock cimport Clock, PollSet
 from fcs.types cimport MAX_SIGNALS, N_STATES
 
 
@@ -21,7 +21,7 @@ cdef class FakeClock(Clock):
     cdef int64_t now(self) noexcept nogil:
         return self.now_ns
 
-    cdef void sleep(self, Watch* watch, int64_t until) noexcept nogil:
+    cdef void sleep(self, PollSet* watch, int64_t until) noexcept nogil:
         with gil:
             self.on_sleep(until)
 

@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t
 
-from fcs.realtime.clock cimport Watch
+from fcs.realtime.clock cimport PollSet
 
 
 cdef enum:
@@ -23,7 +23,7 @@ cdef struct Drops:
     int64_t replayed
 
 cdef class Wire:
-    cdef Watch watch
+    cdef PollSet watch
     cdef readonly Drops drops
     cdef bint can_lose, often_loses  # frames, without a sign
     # The last message:

@@ -8,7 +8,7 @@ cdef extern from "<poll.h>" nogil:
         short revents
     enum: POLLIN
 
-cdef struct Watch:  # the descriptors that can end a sleep
+cdef struct PollSet:  # the descriptors that can end a sleep
     int count
     pollfd fds[2]
 
@@ -19,10 +19,10 @@ cdef class Clock:
     cdef int64_t yielded_at, crowded_until, back_off_ns
 
     cdef int64_t now(self) noexcept nogil
-    cdef void sleep(self, Watch* watch, int64_t until) noexcept nogil
+    cdef void sleep(self, PollSet* watch, int64_t until) noexcept nogil
     cdef int64_t wake_time(self, int64_t done, int64_t due) noexcept nogil
     cdef bint spin(self, int64_t now, int64_t until) noexcept nogil
     cdef void give_way(self, int64_t now) noexcept nogil
     cdef void expect(
-        self, Watch* watch, int64_t now, int64_t first, int64_t last, int64_t until
+        self, PollSet* watch, int64_t now, int64_t first, int64_t last, int64_t until
     ) noexcept nogil

@@ -40,7 +40,7 @@ cdef class Clock:
         clock_gettime(CLOCK_MONOTONIC, &time)
         return <int64_t>time.tv_sec * 1_000_000_000 + time.tv_nsec
 
-    cdef void sleep(self, Watch* watch, int64_t until) noexcept nogil:
+    cdef void sleep(self, PollSet* watch, int64_t until) noexcept nogil:
         """May return early, and does when a watched descriptor is readable."""
         cdef timespec timeout = timespec(0, max(0, min(until - self.now(), LONGEST_SLEEP_NS)))
         ppoll(watch.fds, watch.count, &timeout, NULL)
@@ -73,7 +73,7 @@ cdef class Clock:
             self.crowded_until = back + self.back_off_ns
 
     cdef void expect(
-        self, Watch* watch, int64_t now, int64_t first, int64_t last, int64_t until
+        self, PollSet* watch, int64_t now, int64_t first, int64_t last, int64_t until
     ) noexcept nogil:
         """One step of waiting, at most until `until`, for a message likely from `first` to `last`."""
         if not self.poll_ns or now >= last or now < self.crowded_until:
@@ -92,7 +92,7 @@ def oversleep_ns(Clock clock, int64_t duration_ns):
     """Sleep, and return how late the sleep ended."""
     cdef int64_t now = clock.now()
     cdef int64_t until = now + duration_ns
-    cdef Watch nothing
+    cdef PollSet nothing
     nothing.count = 0
     with nogil:
         while now < until:

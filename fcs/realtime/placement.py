@@ -16,7 +16,7 @@ FAST = 0.85  # of the fastest core; favoured cores of one kind differ by less
 T = TypeVar("T")
 
 
-class Offer(NamedTuple):
+class CoreOffer(NamedTuple):
     """What a plant that wants to share its core tells its controller."""
 
     wait: str
@@ -65,18 +65,18 @@ class Cores:
             None,
         )
 
-    def offer(self, session: int, offer: Offer) -> None:
+    def offer(self, session: int, offer: CoreOffer) -> None:
         """It replaces the last one. Only that session's controller finds it, and only on this machine."""
         self._offered.close()
         for key, value in offer._asdict().items():
             self._hold(f"session{session}/{key}={value}", self._offered)
 
-    def offer_of(self, session: int) -> Offer | None:
+    def offer_of(self, session: int) -> CoreOffer | None:
         def held(key: str, values: Iterable[T]) -> T | None:
             return next((value for value in values if _is_held(f"session{session}/{key}={value}")), None)
 
         if wait := held("wait", ("auto", "economy")):
-            return Offer(
+            return CoreOffer(
                 wait, held("cpu", self.ranked), held("priority", range(100)) or 0, bool(held("live", [True]))
             )
         return None

@@ -13,8 +13,8 @@ from msgspec import Meta
 from fcs.errors import InputError
 from fcs.realtime import machine
 from fcs.realtime.clock import Clock
-from fcs.realtime.placement import Cores, Offer
-from fcs.tables import Table
+from fcs.realtime.placement import CoreOffer, Cores
+from fcs.tables import TomlTable
 
 PR_SET_NAME, PR_SET_TIMERSLACK = 15, 29
 MCL_CURRENT, MCL_ONFAULT = 1, 4
@@ -31,7 +31,7 @@ Role = Literal["plant", "controller"]
 Cpu = Annotated[int, Meta(ge=0, le=8191)]
 
 
-class Realtime(Table, frozen=True):
+class Realtime(TomlTable, frozen=True):
     wait: Literal["auto", "poll", "sleep", "economy"] = "auto"
     priority: Annotated[int, Meta(ge=0, le=98)] = 50  # SCHED_FIFO; 0 asks for none
     pin: bool = True
@@ -65,7 +65,7 @@ class Scheduler:
             and self._named_cpu != self._others_cpu
             and self._cores.claim(self._named_cpu)
         )
-        self._offer: Offer | None = None
+        self._offer: CoreOffer | None = None
         self._idle_states_off = False
         self.granted: dict[str, Any] = {}
         self.start_accounting()
@@ -112,7 +112,7 @@ class Scheduler:
         is_hurried = live or period_ns < SHORTEST_TWO_CORE_PERIOD_NS
         shares = settings.wait == "auto" and len(self._cores.usable) == 2 and period_ns > 0 and is_hurried
         if self._role == "plant" and (shares or settings.wait == "economy"):
-            self._offer = Offer(settings.wait, cpu if pinned else None, priority * polls, live and shares)
+            self._offer = CoreOffer(settings.wait, cpu if pinned else None, priority * polls, live and shares)
         clock.yield_gap_ns = ALONE_YIELD_GAP_NS * (datagrams and may_poll and polls and not shares)
         # Not MCL_FUTURE: under a small limit that succeeds, and a later allocation fails.
         locks = settings.lock_memory and period_s is not None
@@ -143,7 +143,7 @@ class Scheduler:
         wall_s, cpu_s = time.monotonic() - self._started[0], time.process_time() - self._started[1]
         self.granted["cpu_percent"] = round(100 * cpu_s / wall_s, 1)
 
-    def _take_core(self, offer: Offer | None) -> tuple[int | None, bool, bool]:
+    def _take_core(self, offer: CoreOffer | None) -> tuple[int | None, bool, bool]:
         """The core to pin to, whether no other tick thread has claimed it, and whether it is the plant's."""
         settings = self._settings
         if self._named_cpu is not None or not settings.pin:
@@ -156,7 +156,7 @@ class Scheduler:
         cpu = self._cores.claim_best(self._others_cpu)
         return cpu, cpu is not None, False
 
-    def _can_accept(self, offer: Offer) -> bool:
+    def _can_accept(self, offer: CoreOffer) -> bool:
         """Beside a plant that polls, a guest of lower priority would hardly run."""
         if offer.wait != self._settings.wait or (self._may_hog and offer.wait != "economy"):
             return False

@@ -34,7 +34,7 @@ TAIL = (*np.linspace(1, 0.1, 46), *np.geomspace(0.09, 1e-6, 100))
 BUSY = "import select, sys\nwhile not select.select([sys.stdin], [], [], 0)[0]: sum(range(10**6))"
 
 
-class Case(msgspec.Struct, frozen=True):
+class Condition(msgspec.Struct, frozen=True):
     transport: Transport = "ipc"
     rate_hz: float = 1000.0
     privileges: bool = True  # whether SCHED_FIFO and locked memory are asked for
@@ -56,7 +56,7 @@ class Case(msgspec.Struct, frozen=True):
 
 
 class Measured(msgspec.Struct, frozen=True):
-    case: Case
+    case: Condition
     ticks: int
     completed: bool
     missed_deadlines: int
@@ -77,15 +77,15 @@ class Measured(msgspec.Struct, frozen=True):
         return self.completed and not (self.freezes or self.stalls) and self.untimely < HOLDS_UNDER
 
 
-def standard() -> list[Case]:
+def standard() -> list[Condition]:
     """Every rate on the default link with both kinds of frames, and each other condition at 1 kHz."""
     others = [
-        Case("tcp"),
-        Case("tcp", frames="datagram"),
-        Case("curve"),
-        Case(privileges=False),
-        Case(load=True),
-        Case(privileges=False, load=True),
+        Condition("tcp"),
+        Condition("tcp", frames="datagram"),
+        Condition("curve"),
+        Condition(privileges=False),
+        Condition(load=True),
+        Condition(privileges=False, load=True),
     ]
     return grid(["ipc"], RATES_HZ, None, [True], [False]) + others
 
@@ -96,15 +96,15 @@ def grid(
     rates: Sequence[float] | None,
     privileges: Iterable[bool],
     loads: Iterable[bool],
-) -> list[Case]:
+) -> list[Condition]:
     return [
-        Case(transport, rate, privileged, load, frames=frames)
+        Condition(transport, rate, privileged, load, frames=frames)
         for load, privileged, transport, frames in itertools.product(loads, privileges, transports, kinds)
         for rate in rates or RATES_HZ[frames]
     ]
 
 
-def overrides(case: Case, duration_s: float) -> dict[str, Any]:
+def overrides(case: Condition, duration_s: float) -> dict[str, Any]:
     changes: dict[str, Any] = {
         "rate_hz": case.rate_hz,
         "duration_s": duration_s,
@@ -118,7 +118,7 @@ def overrides(case: Case, duration_s: float) -> dict[str, Any]:
     return changes
 
 
-def measure(case: Case, duration_s: float, extra: dict[str, Any], starter: Starter) -> Measured:
+def measure(case: Condition, duration_s: float, extra: dict[str, Any], starter: Starter) -> Measured:
     with ExitStack() as stack:
         changes = overrides(case, duration_s) | extra
         if case.transport == "curve":
@@ -130,7 +130,7 @@ def measure(case: Case, duration_s: float, extra: dict[str, Any], starter: Start
 
 
 def survey(
-    chosen: Iterable[Case], duration_s: float, extra: dict[str, Any], starter: Starter
+    chosen: Iterable[Condition], duration_s: float, extra: dict[str, Any], starter: Starter
 ) -> Iterator[Measured]:
     """Where a target's network is too slow for a rate, try again with the delay that its round trips need."""
     for case in chosen:
@@ -160,7 +160,7 @@ def fly(changes: dict[str, Any], starter: Starter) -> Record:
     return run
 
 
-def digest(case: Case, record: Record, ticks: int) -> Measured:
+def digest(case: Condition, record: Record, ticks: int) -> Measured:
     summary = record.figures
     timing = summary.timing
     round_trip, lateness, execution = (record.columns[name] for name in TIMINGS)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from fcs.errors import InputError
 from fcs.signals import SIGNALS, TIMINGS
-from hil.bench.cases import HOLDS_UNDER, Case, Measured
+from hil.bench.cases import HOLDS_UNDER, Condition, Measured
 from hil.reports.tables import Table
 from plant_server.record.build import build
 
@@ -22,7 +22,9 @@ class Results(msgspec.Struct, kw_only=True):
     machine: dict[str, str]
     duration_s: float  # of each case
     highest_rate_hz: dict[str, float | None]  # for each setting
-    recommended: Case | None  # the fastest case that held on the first link; of equals, with ZeroMQ frames
+    recommended: (
+        Condition | None
+    )  # the fastest case that held on the first link; of equals, with ZeroMQ frames
     cases: list[Measured]
 
 

@@ -13,16 +13,16 @@ MOST = 8
 CHANCE = 0.05  # that an effect which no draw drives still lists one
 
 
-class Driver(msgspec.Struct):
+class Correlated(msgspec.Struct):
     name: str
     correlation: float  # Spearman's; above zero, a larger draw goes with a larger effect
 
 
-def rank(draws: Mapping[str, Values], effects: Mapping[str, Values]) -> dict[str, list[Driver]]:
+def rank(draws: Mapping[str, Values], effects: Mapping[str, Values]) -> dict[str, list[Correlated]]:
     """Strongest first. With so many draws, some correlate by chance; those that may have are left out."""
     threshold = NormalDist().inv_cdf(1 - CHANCE / 2 / len(draws))
     ranked: dict[bytes, Values] = {}  # by the cases that have the effect, which are mostly the same
-    found: dict[str, list[Driver]] = {}
+    found: dict[str, list[Correlated]] = {}
     for effect, values in effects.items():
         known = ~np.isnan(values)
         if known.sum() < 3:
@@ -32,7 +32,7 @@ def rank(draws: Mapping[str, Values], effects: Mapping[str, Values]) -> dict[str
             ranked[known.tobytes()] = np.array([_unit_ranks(drawn[known]) for drawn in draws.values()])
         correlations = ranked[known.tobytes()] @ _unit_ranks(values[known])
         clear = [
-            Driver(name, round(correlation, 3))
+            Correlated(name, round(correlation, 3))
             for name, correlation in zip(draws, correlations.tolist(), strict=True)
             if abs(correlation) * (known.sum() - 1) ** 0.5 > threshold
         ]

@@ -15,7 +15,7 @@ from fcs.errors import InputError
 from fcs.tables import convert, read_toml, suggestion
 from hil.campaign.bisection import Number
 from hil.campaign.cases import EFFORT, PEAKS, TRACKING, Met, Outcome
-from hil.campaign.drivers import Driver, rank
+from hil.campaign.drivers import Correlated, rank
 from hil.campaign.folder import TABLE, Header, case_folder, read_header, read_outcomes
 from hil.files import replacing, write_text
 from hil.tabular import as_data_frame, with_units
@@ -185,7 +185,7 @@ class Campaign(Results):
         return [self.flown[index] for index in np.lexsort((-sizes, self["passed"]))[:WORST]]
 
     @cached_property
-    def drivers(self) -> dict[str, list[Driver]]:
+    def drivers(self) -> dict[str, list[Correlated]]:
         """The draws that go with failure, each peak error, the effort and each requirement's margin."""
         margins = [requirement_column(name, "margin") for name in self._requirements()]
         effects = {"failure": 1.0 - self["passed"]} | {

@@ -118,7 +118,7 @@ def doctor(
     chosen = cases.grid(["target" if remote else "ipc"], cases.RATES_HZ, None, [True], [False])
     print(f"checking {facts.cpu} with {len(chosen)} flights of {duration:g} s", file=sys.stderr)
     result = results.collect(list(cases.survey(chosen, duration, {}, starter)), duration)
-    usual = cases.Case()
+    usual = cases.Condition()
     at_default_rate = [
         one for one in result.cases if (one.case.rate_hz, one.case.frames) == (usual.rate_hz, usual.frames)
     ][-1]

@@ -17,13 +17,13 @@ DISPERSED = 60
 FEWEST_TRIMMED = 15  # fewer say too little about the spread
 
 
-class Case(NamedTuple):
+class DesignPoint(NamedTuple):
     linear: Linear
     velocity_ft_s: float
 
 
 class Cases(NamedTuple):
-    all: list[Case]  # the nominal vehicle at the start comes first
+    all: list[DesignPoint]  # the nominal vehicle at the start comes first
     skipped: int  # could not be trimmed
     stand_ins: int  # dispersions of the nominal linear model, in place of those skipped
 
@@ -61,13 +61,13 @@ def operating_points(scenario: Scenario) -> list[tuple[float, float]]:
     return list(dict.fromkeys(points[index] for index in sorted({0, *extremes})))
 
 
-def _case(vehicle: Vehicle, fuel: float, point: tuple[float, float]) -> Case | None:
+def _case(vehicle: Vehicle, fuel: float, point: tuple[float, float]) -> DesignPoint | None:
     with suppress(InputError):
-        return Case(linearize(vehicle, fuel, trim(vehicle, fuel, *point)), point[0])
+        return DesignPoint(linearize(vehicle, fuel, trim(vehicle, fuel, *point)), point[0])
     return None
 
 
-def _scaled(case: Case, scenario: Scenario, chance: np.random.Generator) -> Case:
+def _scaled(case: DesignPoint, scenario: Scenario, chance: np.random.Generator) -> DesignPoint:
     """Disperse the slopes of force and moment by alpha and the inputs, and the inertia."""
     spread = scenario.dispersion
     a, b = case.linear.A.copy(), case.linear.B.copy()

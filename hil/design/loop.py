@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fcs.laws.built_in.dnn import DnnSettings
 from fcs.laws.built_in.network import N, rows
-from hil.design.cases import Case
+from hil.design.cases import DesignPoint
 from hil.flying.baselines import ALPHA, ELEVATOR, GAMMA, H, Q, V
 from plant_server.scenario.plan import Plan
 from plant_server.vehicle.trim import Array
@@ -42,10 +42,12 @@ class System(NamedTuple):
 
 def delay_ticks(plan: Plan) -> int:
     """Around the loop, with the scenario's link faults at their worst."""
-    return plan.scenario.delay_ticks + longest_delay(plan.events.downlink) + longest_delay(plan.events.uplink)
+    return (
+        plan.scenario.delay_ticks + longest_delay(plan.stimuli.downlink) + longest_delay(plan.stimuli.uplink)
+    )
 
 
-def plant(plan: Plan, case: Case) -> System:
+def plant(plan: Plan, case: DesignPoint) -> System:
     """The delay, the hold, the actuators and the vehicle, whose 11 states come first."""
     from scipy.linalg import expm
 

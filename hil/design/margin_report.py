@@ -42,7 +42,7 @@ def write(path: Path, measured: Measurement) -> None:
 
 
 def _sections(measured: Measurement) -> Iterator[page.Section]:
-    yield page.Verdict(measured.law, measured.measured, [*measured.reasons, *measured.notes], "MEASURED")
+    yield page.Banner(measured.law, measured.measured, [*measured.reasons, *measured.notes], "MEASURED")
     if measured.margins:
         yield table(measured)
     if not measured.responses:

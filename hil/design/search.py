@@ -10,7 +10,7 @@ from fcs.errors import InputError
 from fcs.laws.built_in.dnn import DnnSettings
 from fcs.laws.built_in.network import rows
 from hil.design import loop
-from hil.design.cases import Case, route
+from hil.design.cases import DesignPoint, route
 from hil.flying.baselines import ALPHA, ELEVATOR, GAMMA, PHI, H, Q, V
 from plant_server.scenario.plan import Plan
 from plant_server.scenario.spec import Scenario
@@ -43,10 +43,10 @@ GUESSES, STARTS, ROUNDS, ITERATIONS = 100, 3, 2, 30
 STAGES = 1 + STARTS + ROUNDS
 
 
-class Judge:
+class Scorer:
     """Scores settings on some cases at once."""
 
-    def __init__(self, plan: Plan, cases: list[Case]) -> None:
+    def __init__(self, plan: Plan, cases: list[DesignPoint]) -> None:
         self.rate_hz = plan.scenario.rate_hz
         self.plants = loop.stacked([loop.plant(plan, case) for case in cases])
         self.w = np.concatenate(
@@ -123,7 +123,7 @@ class Judge:
         return float((squares.max(axis=0) + squares.mean(axis=0)).sum())
 
 
-def rough_numbers(plan: Plan, cases: list[Case]) -> dict[str, float]:
+def rough_numbers(plan: Plan, cases: list[DesignPoint]) -> dict[str, float]:
     """What the law knows of the vehicle: the median slopes, and the engine's lag."""
     a, b = (np.median(matrices, axis=0) for matrices in zip(*(case.linear for case in cases), strict=True))
     engine = plan.vehicle.actuators.phi
@@ -148,7 +148,9 @@ def check_controllable(plan: Plan, linear: Linear, law: str) -> None:
             raise InputError(f"{plan.source}: vehicle: {law} needs {what}")
 
 
-def search(plan: Plan, given: DnnSettings, cases: list[Case], on_stage: Callable[[], None]) -> DnnSettings:
+def search(
+    plan: Plan, given: DnnSettings, cases: list[DesignPoint], on_stage: Callable[[], None]
+) -> DnnSettings:
     """Optimise on a few cases, add those of the rest that fare worst, and optimise again."""
     from scipy.optimize import minimize
 
@@ -156,12 +158,12 @@ def search(plan: Plan, given: DnnSettings, cases: list[Case], on_stage: Callable
     # Forward Euler must hold in the other rows too, since every estimate feeds the sigmoids.
     steady = np.minimum(rows(given.bandwidth_rad_s), rate_hz / 2 / np.maximum(rows(given.damping), 1))
     base = replace(given, bandwidth_rad_s=tuple(steady.tolist()), **rough_numbers(plan, cases))
-    everyone = Judge(plan, cases)
+    everyone = Scorer(plan, cases)
 
-    def cost(x: Array, judge: Judge) -> float:
+    def cost(x: Array, judge: Scorer) -> float:
         return judge.cost(_settings(base, x))
 
-    def improve(x: Array, judge: Judge, bounds: Array) -> Array:
+    def improve(x: Array, judge: Scorer, bounds: Array) -> Array:
         options = {"maxiter": ITERATIONS, "ftol": 1e-4, "eps": 1e-4}
         found: Array = minimize(
             lambda x: math.log(cost(x, judge)), x, method="SLSQP", bounds=bounds, options=options
@@ -176,7 +178,7 @@ def search(plan: Plan, given: DnnSettings, cases: list[Case], on_stage: Callable
     guesses = chance.normal(TYPICAL, 0.5, (GUESSES, len(TYPICAL)))
     guesses[:, RATES] += chance.uniform(-1.2, 0.3, (GUESSES, 1))
     chosen = _extremes(cases)
-    judge = Judge(plan, [cases[index] for index in chosen])
+    judge = Scorer(plan, [cases[index] for index in chosen])
     ranked = sorted(np.clip([TYPICAL, *guesses], *pinned.T), key=lambda x: cost(x, judge))
     on_stage()
     found = [improve(x, judge, pinned) for x in ranked[:STARTS]]
@@ -184,11 +186,11 @@ def search(plan: Plan, given: DnnSettings, cases: list[Case], on_stage: Callable
     for _ in range(ROUNDS):
         best = min(found, key=lambda x: cost(x, everyone))
         chosen = sorted({*chosen, *everyone.shortfalls(_settings(base, best)).argmax(axis=0).tolist()})
-        found.append(improve(best, Judge(plan, [cases[index] for index in chosen]), free))
+        found.append(improve(best, Scorer(plan, [cases[index] for index in chosen]), free))
     return _settings(base, min(found, key=lambda x: cost(x, everyone)), rounded)
 
 
-def _extremes(cases: list[Case]) -> list[int]:
+def _extremes(cases: list[DesignPoint]) -> list[int]:
     """The nominal case, and those with the least and most control power and instability."""
     slopes = [(b[V, PHI], b[Q, ELEVATOR], a[Q, ALPHA] / b[Q, ELEVATOR]) for (a, b), _ in cases]
     return sorted({0, *np.argmin(slopes, axis=0).tolist(), *np.argmax(slopes, axis=0).tolist()})
@@ -224,7 +226,7 @@ def _manoeuvre(scenario: Scenario, w: Array) -> loop.Complex:
 
 def _noise(plan: Plan) -> Array:
     """Of each measurement: the standard noise, or the scenario's where that is more."""
-    noises = [event for event in plan.events.sensors if event.effect == Effect.NOISE]
+    noises = [event for event in plan.stimuli.sensors if event.effect == Effect.NOISE]
     own = [math.hypot(*(event.a for event in noises if event.channel == row)) for row in loop.MEASURED]
     sigmas: Array = np.maximum(own, np.take(STANDARD_NOISE, loop.MEASURED))
     return sigmas

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from fcs.errors import InputError
 from fcs.laws.built_in import dnn, dnn_kalman
 from fcs.signals import INPUTS
-from fcs.tables import Table, convert, to_plain
+from fcs.tables import TomlTable, convert, to_plain
 from hil.design import loop, margins, probes, search, trials
 from hil.design.cases import gather
 from hil.design.margins import Margins
@@ -78,7 +78,7 @@ def tune(plan: Plan, on_progress: Callable[[int], None] = lambda done: None) -> 
     return tuned
 
 
-def _with_settings(plan: Plan, settings: Table) -> Setup:
+def _with_settings(plan: Plan, settings: TomlTable) -> Setup:
     vehicle = plan.scenario.vehicle
     if vehicle and vehicle not in PACKAGED:
         vehicle = str(Path(vehicle).resolve())
@@ -107,7 +107,7 @@ def _by_linear_model(plan: Plan, table: dict[str, Any], on_stage: Callable[[], N
     setup = _with_settings(plan, settings)
 
     law = loop.law(settings, rate_hz)
-    decay, damping, _ = search.Judge(plan, cases.all).damping(law)
+    decay, damping, _ = search.Scorer(plan, cases.all).damping(law)
     stable = decay > 0
     found = [
         margins.margins(loop.plant(plan, case), law, rate_hz)

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from fcs.errors import InputError
 from fcs.laws.built_in import backstepping, lqr
-from fcs.tables import Positive, Table, convert
+from fcs.tables import Positive, TomlTable, convert
 from plant_server.scenario.plan import Plan
 from plant_server.vehicle.trim import linearize
 
@@ -15,7 +15,7 @@ V, GAMMA, H, ALPHA, Q = range(5)
 PHI, ELEVATOR = range(2)
 
 
-class Bryson(Table, frozen=True):
+class Bryson(TomlTable, frozen=True):
     """The largest acceptable value of each state and input; its weight is the inverse square."""
 
     state_limits: tuple[Positive, Positive, Positive, Positive, Positive, Positive, Positive] = (

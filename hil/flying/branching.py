@@ -21,7 +21,7 @@ from plant_server.record.events import Session
 from plant_server.record.reading import Record, open_record
 from plant_server.scenario import amending, checks, usage
 from plant_server.scenario.amending import SomeFault
-from plant_server.scenario.plan import Plan, compile_events
+from plant_server.scenario.plan import Plan, compile_stimuli
 from plant_server.scenario.spec import Command, Retune, Scenario
 from plant_server.world.faults import Fault, Gust, tick_at
 
@@ -71,8 +71,8 @@ def prepare(
             spliced, tick, convert({"settings": changed}, Retune, plan.source, "controller")
         )
     checks.check(spliced, plan.vehicle, plan.source)
-    events = compile_events(spliced, plan.source)
-    branch = Setup(dataclasses.replace(plan, scenario=spliced, events=events, past=earlier), controller)
+    events = compile_stimuli(spliced, plan.source)
+    branch = Setup(dataclasses.replace(plan, scenario=spliced, stimuli=stimuli, past=earlier), controller)
     if starter.flies(controller):
         check_law(branch)
     return branch

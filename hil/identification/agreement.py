@@ -12,7 +12,7 @@ from msgspec.structs import asdict, replace
 from fcs.errors import InputError
 from hil.identification import balances, kinematics, units
 from hil.identification.balances import SURE
-from hil.identification.records import DT_S, MODES, SIGNALS, Record, column
+from hil.identification.records import DT_S, MODES, SIGNALS, Stretch, column
 from plant_server.vehicle.dynamics import Dynamics
 from plant_server.vehicle.spec import Vehicle
 from plant_server.vehicle.trim import Array
@@ -23,7 +23,7 @@ PRESSURE_WITHIN, FUEL_WITHIN = 0.05, 0.05
 LEAST_BIAS_RAD = 5e-4
 
 
-def given_vehicle(named: Vehicle | None, default: Vehicle, records: Sequence[Record]) -> Vehicle:
+def given_vehicle(named: Vehicle | None, default: Vehicle, records: Sequence[Stretch]) -> Vehicle:
     """The one that was named, or else the one that flew. All records that know theirs must agree with it."""
     flown = [(record.path, record.vehicle) for record in records if record.vehicle]
     given = named or (flown[0][1] if flown else default)
@@ -36,7 +36,7 @@ def given_vehicle(named: Vehicle | None, default: Vehicle, records: Sequence[Rec
     return given
 
 
-def check_envelope(records: Sequence[Record], vehicle: Vehicle) -> None:
+def check_envelope(records: Sequence[Stretch], vehicle: Vehicle) -> None:
     for name in ("velocity_ft_s", "altitude_ft"):
         typical, (low, _) = np.median(column(records[0].points, name)), vehicle.envelope.bounds()[name]
         if typical < low / 2:
@@ -46,7 +46,7 @@ def check_envelope(records: Sequence[Record], vehicle: Vehicle) -> None:
             )
 
 
-def reconcile(records: Sequence[Record], vehicle: Vehicle, *, fuel_is_given: bool) -> None:
+def reconcile(records: Sequence[Stretch], vehicle: Vehicle, *, fuel_is_given: bool) -> None:
     """The stretches of one log. A bias that the modes show is taken out of the points."""
     path, points = records[0].path, np.concatenate([record.points for record in records])
     forced = Dynamics(vehicle, 0)
@@ -83,7 +83,7 @@ def reconcile(records: Sequence[Record], vehicle: Vehicle, *, fuel_is_given: boo
     _remove_bias(records, points, forced, vehicle)
 
 
-def _check_fuel(record: Record, fuel: float, vehicle: Vehicle, found: balances.Fit) -> None:
+def _check_fuel(record: Stretch, fuel: float, vehicle: Vehicle, found: balances.Fit) -> None:
     def stiffness(level: float | Array) -> Array:
         return np.asarray(np.interp(level, vehicle.fuel.level, vehicle.fuel.mode1_rad_s) ** 2)
 
@@ -104,7 +104,7 @@ def _check_fuel(record: Record, fuel: float, vehicle: Vehicle, found: balances.F
     )
 
 
-def _remove_bias(records: Sequence[Record], points: Array, dynamics: Dynamics, vehicle: Vehicle) -> None:
+def _remove_bias(records: Sequence[Stretch], points: Array, dynamics: Dynamics, vehicle: Vehicle) -> None:
     """Where one angle's bias explains how all three modes are off their balance."""
     stiffness = (
         np.array([vehicle.fuel.mode1_rad_s[0], vehicle.fuel.mode2_rad_s[0], vehicle.fuel.mode3_rad_s[0]]) ** 2

@@ -11,7 +11,7 @@ from scipy.interpolate import CubicSpline
 from fcs.errors import InputError
 from fcs.signals import STATES
 from hil.identification.coverage import SMOOTHING
-from hil.identification.records import DT_S, SIGNALS, Record
+from hil.identification.records import DT_S, SIGNALS, Stretch
 from hil.identification.shooting import integrate
 from plant_server.vehicle.dynamics import Dynamics
 from plant_server.vehicle.spec import COEFFICIENTS, Vehicle
@@ -33,7 +33,7 @@ class Comparison(NamedTuple):
         return float(np.percentile(np.abs(self.learned - self.true), percentile) / (np.ptp(self.true) or 1))
 
 
-def linear_model(records: list[Record]) -> Rates:
+def linear_model(records: list[Stretch]) -> Rates:
     """The baseline: rates affine in states and inputs, fitted over spans long enough to average the noise."""
     width = 2 * SMOOTHING
     means, slopes = [], []
@@ -51,7 +51,7 @@ def linear_model(records: list[Record]) -> Rates:
     return lambda points: regressors(points) @ model
 
 
-def windows(records: list[Record]) -> Array:
+def windows(records: list[Stretch]) -> Array:
     """Whole seconds of the true signals, or else of the measured ones: time by seconds by signals."""
     within = np.linspace(0, HORIZON_S, round(2 * HORIZON_S / STEP_S) + 1)
     seconds = [

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hil.identification.records import DT_S, Record
+from hil.identification.records import DT_S, Stretch
 from plant_server.vehicle.trim import Array
 
 SURE = 4  # standard errors
@@ -26,7 +26,7 @@ class Fit(NamedTuple):
         return not min(gain, stretched) - slack <= expected <= max(gain, stretched) + slack
 
 
-def fit(records: Sequence[Record], span_s: float, terms: Callable[[Array], Sequence[Array]]) -> Fit:
+def fit(records: Sequence[Stretch], span_s: float, terms: Callable[[Array], Sequence[Array]]) -> Fit:
     """`terms` gives, from the points, the signal and then the rates. Each is averaged over `span_s`."""
     return fit_columns((terms(record.points) for record in records), span_s)
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fcs.errors import InputError
-from hil.identification.records import SIGNALS, Record
+from hil.identification.records import SIGNALS, Stretch
 from hil.reports.tables import Table
 from plant_server.vehicle.spec import Envelope
 from plant_server.vehicle.trim import Array
@@ -15,7 +15,7 @@ SMOOTHING = 10  # points averaged, so that noise passes neither for motion nor f
 LEAST_MOTION = {"alpha_rad": 1e-3, "elevator_rad": 3e-3, "phi": 1e-2}
 
 
-def smoothed(records: list[Record]) -> Array:
+def smoothed(records: list[Stretch]) -> Array:
     whole = [record.points[: len(record.points) // SMOOTHING * SMOOTHING] for record in records]
     means: Array = np.concatenate(whole).reshape(-1, SMOOTHING, len(SIGNALS)).mean(1)
     return means
@@ -29,7 +29,7 @@ def own_motion(values: Array) -> Array:
     return np.array([(own - rest @ np.linalg.lstsq(rest, own)[0]).std() for own, rest in pairs])
 
 
-def check_excitation(records: list[Record]) -> None:
+def check_excitation(records: list[Stretch]) -> None:
     files = ", ".join(dict.fromkeys(str(record.path) for record in records))
     motions = own_motion(smoothed(records)[:, [SIGNALS.index(name) for name in LEAST_MOTION]])
     for (name, least), own in zip(LEAST_MOTION.items(), motions, strict=True):
@@ -45,7 +45,7 @@ def ranges(points: Array) -> Table:
     return Table("What the records cover", ["signal", "from", "to"], rows)
 
 
-def envelope(records: list[Record], earlier: Envelope | None) -> Envelope:
+def envelope(records: list[Stretch], earlier: Envelope | None) -> Envelope:
     """The box around the records, and around the `earlier` one."""
     points = np.concatenate([record.points for record in records])
 

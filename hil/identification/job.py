@@ -13,7 +13,7 @@ from fcs.tables import Fraction, convert, to_plain
 from hil.files import refuse_existing, write_settings
 from hil.identification import agreement, coverage, kinematics, records, report, units
 from hil.identification.learn import learn
-from hil.identification.records import Record
+from hil.identification.records import Stretch
 from hil.identification.units import Mapped
 from hil.reports import page
 from plant_server.scenario.spec import Scenario
@@ -90,7 +90,7 @@ def _checked(
     named: Vehicle | None,
     fuel: float | None,
     mapped: Mapped,
-) -> tuple[Vehicle, list[Record], list[Record]]:
+) -> tuple[Vehicle, list[Stretch], list[Stretch]]:
     """The given vehicle, and both sets of records, with their biases and lags taken out."""
     level = Scenario().fuel if fuel is None else convert(fuel, Fraction, "fuel")
     if mapped and all(path.is_dir() for path in (*training, *held_out)):

@@ -11,13 +11,13 @@ import numpy as np
 from fcs.errors import InputError
 from hil.identification import balances, lags, units
 from hil.identification.balances import SURE, Fit, rate_of
-from hil.identification.records import ALPHA, DT_S, GAMMA, MODES, RIGID, SIGNALS, H, Q, Record, V, column
+from hil.identification.records import ALPHA, DT_S, GAMMA, MODES, RIGID, SIGNALS, H, Q, Stretch, V, column
 from plant_server.vehicle.trim import Array
 
 GAIN_WITHIN, MODE_GAIN_WITHIN = 0.04, 0.2
 
 
-def reconcile(records: Sequence[Record]) -> None:
+def reconcile(records: Sequence[Stretch]) -> None:
     for name in SIGNALS[:RIGID]:
         if max(np.ptp(column(record.points, name)) for record in records) < 1e-9:
             raise InputError(f"{records[0].path}: {name} never changes, so it was not measured")
@@ -30,13 +30,13 @@ def reconcile(records: Sequence[Record]) -> None:
         _mode(records, mode)
 
 
-def remove_bias(records: Sequence[Record], name: str, bias: float) -> None:
+def remove_bias(records: Sequence[Stretch], name: str, bias: float) -> None:
     for record in records:
         column(record.points, name)[:] -= bias
     records[0].notes.append(f"{name} has a bias of {bias:.2g}, which is taken out")
 
 
-def _climb(records: Sequence[Record], within: float) -> None:
+def _climb(records: Sequence[Stretch], within: float) -> None:
     span_s = 1.0 if DT_S * max(len(record.points) for record in records) > 15 else 0.5  # gamma moves slowly
     found = balances.fit(records, span_s, lags.climbing)
     gain = found.gains[0]
@@ -44,7 +44,7 @@ def _climb(records: Sequence[Record], within: float) -> None:
     _refuse_gain(records, found, f"{H} does not change as {V} and {GAMMA} say", suspects, within)
 
 
-def _remove_drift(records: Sequence[Record]) -> None:
+def _remove_drift(records: Sequence[Stretch]) -> None:
     drift = balances.fit(
         records, 1.0, lambda p: (column(p, H) - _integral(column(p, V) * np.sin(column(p, GAMMA))),)
     )
@@ -52,7 +52,7 @@ def _remove_drift(records: Sequence[Record]) -> None:
         remove_bias(records, GAMMA, -drift.gains[0] / column(records[0].points, V).mean())
 
 
-def _pitch(records: Sequence[Record]) -> None:
+def _pitch(records: Sequence[Stretch]) -> None:
     found = lags.attitude(records)
     gain = found.gains[0]
     _refuse_gain(records, found, f"{ALPHA} and {GAMMA} do not change as {Q} says", {Q: gain, ALPHA: 1 / gain})
@@ -63,7 +63,7 @@ def _pitch(records: Sequence[Record]) -> None:
         remove_bias(records, Q, -drift.gains[0])
 
 
-def _mode(records: Sequence[Record], mode: str) -> None:
+def _mode(records: Sequence[Stretch], mode: str) -> None:
     rate = f"{mode}_rate"
     if all(np.ptp(column(record.points, name)) < 1e-12 for record in records for name in (mode, rate)):
         return  # a rigid vehicle
@@ -87,7 +87,7 @@ def _mode(records: Sequence[Record], mode: str) -> None:
 
 
 def _refuse_gain(
-    records: Sequence[Record], found: Fit, what: str, factors: dict[str, float], allowed: float = GAIN_WITHIN
+    records: Sequence[Stretch], found: Fit, what: str, factors: dict[str, float], allowed: float = GAIN_WITHIN
 ) -> None:
     """`factors` are what each suspect would have to be multiplied by."""
     if found.differs(0, 1, allowed, sure=3):  # a wrong gain here goes straight into the slope of lift

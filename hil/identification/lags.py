@@ -9,12 +9,12 @@ from scipy.interpolate import CubicSpline
 from fcs.errors import InputError
 from hil.identification import balances
 from hil.identification.balances import SURE, Fit, rate_of
-from hil.identification.records import ALPHA, DT_S, GAMMA, MODES, H, Q, Record, V, column
+from hil.identification.records import ALPHA, DT_S, GAMMA, MODES, H, Q, Stretch, V, column
 from plant_server.vehicle.trim import Array
 
 PHI, ELEVATOR = "phi", "elevator_rad"
 ALL_MODES = "every mode"
-GROUPS = {name: (name,) for name in (V, GAMMA, H, ALPHA, Q, PHI, ELEVATOR)}
+GROUPS: dict[str, tuple[str, ...]] = {name: (name,) for name in (V, GAMMA, H, ALPHA, Q, PHI, ELEVATOR)}
 GROUPS[ALL_MODES] = tuple(name for mode in MODES for name in (mode, f"{mode}_rate"))
 LEAST_S, ROUGH_S, LONGEST_S = 0.001, 0.005, 0.06
 ROUNDS, LONGEST_STEP_S = 16, 0.012  # the estimate is of first order, so it overshoots a long lag
@@ -27,7 +27,7 @@ FEWEST_SPANS = 20  # beyond the drivers that are fitted
 Terms = Callable[[Array], Sequence[Array]]
 
 
-def align(records: Sequence[Record]) -> None:
+def align(records: Sequence[Stretch]) -> None:
     columns = _Columns(records)
     columns.align_fast_ones()
     longest = max(records, key=lambda record: len(record.points))
@@ -44,7 +44,7 @@ def align(records: Sequence[Record]) -> None:
 class _Columns:
     """Each is moved afresh from how it was logged, so that the errors of interpolation do not add up."""
 
-    def __init__(self, records: Sequence[Record]) -> None:
+    def __init__(self, records: Sequence[Stretch]) -> None:
         self._records = records
         self._as_logged = [record.points.copy() for record in records]
         self.lags_s = dict.fromkeys(GROUPS, 0.0)
@@ -83,7 +83,7 @@ class _Columns:
             )
 
 
-def _behind_pitch_rate(records: Sequence[Record], *, rough: bool) -> dict[str, float]:
+def _behind_pitch_rate(records: Sequence[Stretch], *, rough: bool) -> dict[str, float]:
     """A step towards each fast column's lag. Small effects can mimic a long lag, so `rough` omits them."""
     pitching = partial(_pitching, small_effects=() if rough else (Q, *MODES))
     pitch, by_elevator, by_phi = balances.fit(records, 0.04, pitching), 0, 2
@@ -96,7 +96,7 @@ def _behind_pitch_rate(records: Sequence[Record], *, rough: bool) -> dict[str, f
     return found
 
 
-def attitude(records: Sequence[Record]) -> Fit:
+def attitude(records: Sequence[Stretch]) -> Fit:
     """The first gain should be 1."""
     return balances.fit(records, 0.1, lambda p: [column(p, ALPHA) + column(p, GAMMA), *_timed(column(p, Q))])
 
@@ -139,7 +139,7 @@ def _lag_s(found: Fit, driver: int = 0) -> float:
     return float(np.clip(rates_gain / gain, -LONGEST_STEP_S, LONGEST_STEP_S)) if is_clear else 0.0
 
 
-def _best_shift_s(record: Record, span_s: float, terms: Terms) -> float:
+def _best_shift_s(record: Stretch, span_s: float, terms: Terms) -> float:
     """How late the signal is, or zero unless a shift clearly helps its drivers to explain it."""
     signal, *drivers = terms(record.points[:MOST_POINTS])
     reach = round(SOUGHT_S / DT_S)

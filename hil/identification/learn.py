@@ -11,7 +11,7 @@ from fcs.errors import InputError
 from fcs.tables import suggestion
 from hil.identification import coverage, network, shooting, trust, tunnel
 from hil.identification.network import COLUMNS, Trainable
-from hil.identification.records import SIGNALS, Record
+from hil.identification.records import SIGNALS, Stretch
 from hil.identification.training import Pin, train
 from plant_server.vehicle.networks import INPUTS, LEARNED, Networks
 from plant_server.vehicle.spec import Coefficient, Vehicle
@@ -38,8 +38,8 @@ class Learned:
 
 def learn(
     given: Vehicle,
-    records: list[Record],
-    held_out: list[Record],
+    records: list[Stretch],
+    held_out: list[Stretch],
     *,
     extend: bool,
     tables: Mapping[str, Path],

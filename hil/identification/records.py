@@ -26,7 +26,7 @@ NOISE_FLOOR = np.array([1e-2, 2e-6, 2e-2, 6e-6, 1e-5])
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class Stretch:
     """An unbroken stretch. Those of one file share their `notes`."""
 
     path: Path
@@ -38,9 +38,9 @@ class Record:
     notes: list[str] = field(repr=False)
 
 
-def load(paths: Sequence[Path], fuel: float, mapped: Mapped | None = None) -> list[Record]:
+def load(paths: Sequence[Path], fuel: float, mapped: Mapped | None = None) -> list[Stretch]:
     """`fuel` is for files that have no such column; a run folder knows its own."""
-    records: list[Record] = []
+    records: list[Stretch] = []
     for path in paths:
         log = logs.read(path, mapped or {}, _seconds(records))
         records += [_resampled(log, rows, times, fuel) for rows, times in stretches.cut(log)]
@@ -53,11 +53,11 @@ def column(points: Array, name: str) -> Array:
     return points[:, SIGNALS.index(name)]
 
 
-def _seconds(records: list[Record]) -> float:
+def _seconds(records: list[Stretch]) -> float:
     return DT_S * sum(len(record.points) - 1 for record in records)
 
 
-def _resampled(log: Log, rows: NDArray[np.intp], times: Array, fuel: float) -> Record:
+def _resampled(log: Log, rows: NDArray[np.intp], times: Array, fuel: float) -> Stretch:
     step_s = times[-1] / (len(times) - 1)
     # Averaging states and inputs alike keeps the equations between them, and every sample's worth.
     width = max(1, round(DT_S / step_s))
@@ -90,4 +90,4 @@ def _resampled(log: Log, rows: NDArray[np.intp], times: Array, fuel: float) -> R
             sigma[index] = max(sigma[index], np.sqrt(density / (2 * DT_S)))
         if truth is not None:
             truth[:, 1 + index] = (log.true[name][rows] if name in log.true else values)[kept]
-    return Record(log.path, points, sigma, truth, "fuel" in log.columns, log.vehicle, log.notes)
+    return Stretch(log.path, points, sigma, truth, "fuel" in log.columns, log.vehicle, log.notes)

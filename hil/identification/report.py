@@ -7,10 +7,10 @@ import numpy as np
 from fcs.signals import SIGNALS, STATES, TIME
 from hil.identification import assess, coverage, trust
 from hil.identification.learn import Learned
-from hil.identification.records import RIGID, Record
+from hil.identification.records import RIGID, Stretch
 from hil.reports import charts, style
 from hil.reports.charts import Chart, Panel, Series
-from hil.reports.page import Section, Verdict
+from hil.reports.page import Banner, Section
 from hil.reports.style import Pen
 from hil.reports.tables import Table
 from plant_server.vehicle.dynamics import Dynamics
@@ -22,7 +22,7 @@ POINTS_SHOWN = 2000
 
 
 def evaluate(
-    learned: Learned, training: list[Record], held_out: list[Record], truth: Vehicle | None
+    learned: Learned, training: list[Stretch], held_out: list[Stretch], truth: Vehicle | None
 ) -> tuple[dict[str, Any], list[Section]]:
     """Figures for programs, and sections for people."""
     files = {record.path: record for record in (*training, *held_out)}
@@ -46,7 +46,7 @@ def evaluate(
     what = "the held-out records" if held_out else "every fifth second, which was held out"
     unseen = "" if learned.held_out_rms is None else f", and {learned.held_out_rms:.2f} on {what}"
     sections: list[Section] = [
-        Verdict("the learned vehicle", not reasons, reasons),
+        Banner("the learned vehicle", not reasons, reasons),
         f"The error left is {learned.fit_rms:.2f} times the noise in training{unseen}; "
         "near 1 is a perfect fit.",
         Table(

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from hil.identification.network import COLUMNS, Trainable
-from hil.identification.records import DT_S, RIGID, Record
+from hil.identification.records import DT_S, RIGID, Stretch
 from plant_server.vehicle.dynamics import Dynamics
 from plant_server.vehicle.spec import Vehicle
 from plant_server.vehicle.trim import Array
@@ -42,7 +42,7 @@ def integrate(rates: Callable[[Array], Array], start: Array, given: Array, step_
     return flown
 
 
-def cut(records: list[Record], length_s: float, taken: Callable[[int], bool]) -> list["Segments"]:
+def cut(records: list[Stretch], length_s: float, taken: Callable[[int], bool]) -> list["Segments"]:
     """The segments of the seconds that are `taken`, counted through all records, in batches."""
     size, per_second = round(length_s / DT_S), round(1 / DT_S)
     seconds = [
@@ -68,7 +68,7 @@ def rms(batches: list["Segments"], vehicle: Vehicle) -> float:
 class Segments:
     """The error of each start acts almost linearly, so it is projected out of the problem."""
 
-    def __init__(self, cuts: list[tuple[Record, int]], size: int) -> None:
+    def __init__(self, cuts: list[tuple[Stretch, int]], size: int) -> None:
         self.given = np.stack([one.points[first : first + size + 1] for one, first in cuts], axis=1)
         self._weights = np.array([1 / one.sigma for one, _ in cuts]) * np.sqrt(2 * BIN)
         self._measured = self._binned(self.given[:, :, :RIGID], 2 * BIN)

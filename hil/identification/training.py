@@ -11,7 +11,7 @@ from scipy.linalg import block_diag
 from scipy.optimize import least_squares
 
 from hil.identification.network import COLUMNS, Trainable
-from hil.identification.records import Record
+from hil.identification.records import Stretch
 from hil.identification.shooting import Segments, cut, rms
 from plant_server.vehicle.spec import Vehicle
 from plant_server.vehicle.trim import Array
@@ -46,7 +46,7 @@ class Trained(NamedTuple):
 def train(
     vehicle: Vehicle,
     learning: dict[str, Trainable],
-    records: list[Record],
+    records: list[Stretch],
     pins: list[Pin],
     taken: Callable[[int], bool],
     progress: Callable[[int], None],

@@ -8,7 +8,7 @@ from typing import Any
 from fcs import signals
 from fcs.errors import InputError
 from fcs.signals import INPUTS, STATES, in_degrees
-from fcs.tables import Table, convert, read_toml, suggestion
+from fcs.tables import TomlTable, convert, read_toml, suggestion
 from plant_server.vehicle.columns import Source, plain
 
 NAMES = ("time_s", *STATES, *INPUTS, "fuel")
@@ -31,7 +31,7 @@ UNITS = {
 }
 
 
-class Column(Table, frozen=True):
+class Column(TomlTable, frozen=True):
     column: str | None = None  # by default, our own name
     unit: str | None = None
 

@@ -46,7 +46,7 @@ def identification(results: Results) -> Iterator[page.Section]:
 def tracking(results: Results) -> Iterator[page.Section]:
     for law in LAWS:
         flown = results.tracking[law]
-        yield page.Verdict(f"{law} on the manoeuvre", flown.measures.passed, flown.measures.reasons)
+        yield page.Banner(f"{law} on the manoeuvre", flown.measures.passed, flown.measures.reasons)
         inputs = over_time([flown.whole], signals.ACTUATORS)
         yield Chart(f"Figure 7. {law}: inputs", inputs, SECONDS, name=f"figure-7-{law}")
         yield from _identified("Figures 8 to 10", f"{law} in control", flown.whole, tracking=True)

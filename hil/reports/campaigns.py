@@ -30,7 +30,7 @@ def _sections(campaigns: dict[str, Campaign]) -> Iterator[page.Section]:
     for name, campaign in campaigns.items():
         remarks = [f"{campaign['passed'].sum()} of {len(campaign.flown)} flights passed"]
         remarks += [] if campaign.complete else [page.INCOMPLETE]
-        yield page.Verdict(name, campaign.passed, remarks)
+        yield page.Banner(name, campaign.passed, remarks)
     flown = {name: campaign for name, campaign in campaigns.items() if campaign.flown}
     if flown:
         spreads = [_spread(flown, figure) for figure in FIGURES]

@@ -35,14 +35,14 @@ DASH_ARRAYS = {"solid": "none", "dash": "6 4", "dot": "2 3", "dashdot": "7 3 2 3
 MARKERS = {None: "", "dot": "●", "cross": "✕", "plus": "✚", "bar": ""}
 
 
-class Verdict(NamedTuple):
+class Banner(NamedTuple):
     name: str
     passed: bool
     remarks: Sequence[str]
     success: str = "PASS"
 
 
-Section = str | Table | Chart | Verdict
+Section = str | Table | Chart | Banner
 
 
 def checked(path: Path) -> Path:
@@ -107,7 +107,7 @@ def _html(section: Section) -> str:
         return f"<p>{escape(section)}</p>"
     if isinstance(section, Table):
         return section.html()
-    if isinstance(section, Verdict):
+    if isinstance(section, Banner):
         kind, word = ("verdict passed", section.success) if section.passed else ("verdict", "FAIL")
         lines = "<br>".join(map(escape, [section.name, *section.remarks]))
         return f'<div class="{kind}"><b>{word}</b> {lines}</div>'

@@ -30,7 +30,7 @@ def _sections(runs: dict[str, Record]) -> Iterator[page.Section]:
         for run, plan, flight in zip(runs.values(), plans, flights, strict=True)
     ]
     for name, run in runs.items():
-        yield page.Verdict(name, run.summary.passed, run.summary.reasons)
+        yield page.Banner(name, run.summary.passed, run.summary.reasons)
     for (name, run), plan, flight in zip(runs.items(), plans, flights, strict=True):
         if notes := " ".join(_notes(run, plan, flight)):
             yield f"{name}: {notes}"

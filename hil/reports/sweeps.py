@@ -24,7 +24,7 @@ def write(path: Path, name: str, sweep: Sweep) -> None:
 
 def _sections(name: str, sweep: Sweep) -> Iterator[page.Section]:
     remarks = [headline(sweep), *([] if sweep.complete else [page.INCOMPLETE])]
-    yield page.Verdict(name, sweep.passed, remarks, "FOUND" if sweep.header.bisection else "PASS")
+    yield page.Banner(name, sweep.passed, remarks, "FOUND" if sweep.header.bisection else "PASS")
     if not sweep.flown:
         return
     keys = sweep.header.inputs

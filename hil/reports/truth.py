@@ -8,8 +8,8 @@ from hil.reports.sketch import Curve
 from plant_server.record.rows import Columns
 from plant_server.scenario.plan import Plan
 from plant_server.vehicle import slopes
-from plant_server.world.events import Event
 from plant_server.world.schedule import Effect
+from plant_server.world.stimuli import Stimulus
 
 SAMPLES = 100
 BIASED = [STATES.index(name) for name in ("gamma_rad", "alpha_rad", "pitch_rate_rad_s")]
@@ -39,10 +39,10 @@ def _sampled(plan: Plan, columns: Columns) -> list[int]:
 
 
 def _of_link_and_sensors(plan: Plan, tick: int) -> dict[str, float]:
-    def acting(events: list[Event], effect: Effect, channel: int = 0) -> list[Event]:
-        return [e for e in events if (e.effect, e.channel) == (effect, channel) and e.start <= tick < e.end]
+    def acting(stimuli: list[Stimulus], effect: Effect, channel: int = 0) -> list[Stimulus]:
+        return [e for e in stimuli if (e.effect, e.channel) == (effect, channel) and e.start <= tick < e.end]
 
-    link, sensors = plan.events.downlink + plan.events.uplink, plan.events.sensors
+    link, sensors = plan.stimuli.downlink + plan.stimuli.uplink, plan.stimuli.sensors
     late = sum(e.a for e in acting(link, Effect.DELAY)) + sum(e.a / 2 for e in acting(link, Effect.JITTER))
     values = {"delay_s": (plan.scenario.delay_ticks + late) / plan.scenario.rate_hz}
     for name, state in zip(BIASES, BIASED, strict=True):

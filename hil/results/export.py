@@ -83,7 +83,7 @@ def _mat(record: Record, path: Path) -> None:
 def _fuel(columns: Columns, plan: Plan) -> NDArray[np.float64]:
     """The level during each tick. `hil identify` needs it."""
     level = np.full(len(columns), plan.scenario.fuel)
-    for burn in (event for event in plan.events.vehicle if event.effect == Effect.BURN):
+    for burn in (event for event in plan.stimuli.vehicle if event.effect == Effect.BURN):
         level -= burn.a * (np.clip(columns["tick"] + 1, burn.start, burn.end) - burn.start)
     return level.clip(plan.vehicle.fuel.level[0])
 

@@ -17,7 +17,7 @@ from plant_server.flight.steering import Offer
 from plant_server.record.events import Change
 from plant_server.scenario import amending, checks
 from plant_server.scenario.overrides import describe
-from plant_server.scenario.plan import compile_events
+from plant_server.scenario.plan import compile_stimuli
 from plant_server.scenario.spec import MAX_ENTRIES, Command, Retune, Scenario
 from plant_server.world.faults import AnyFault
 
@@ -122,13 +122,13 @@ class Editor:
                 if tick >= flight.ticks or not flight.is_flying:
                     raise InputError(f"{action}: {ENDED}")
                 checks.check(scenario := amended(tick), plan.vehicle, action)
-                events = compile_events(scenario, action)
-                flight.steering.propose(tick, events, plan.events)
+                stimuli = compile_stimuli(scenario, action)
+                flight.steering.propose(tick, stimuli, plan.stimuli)
                 lead_s = 2 * max(lead_s, time.monotonic() - began)
                 while self._is_pending():
                     self._wait_unless_over(action)
                 if flight.steering.outcome == Offer.SETTLED:
-                    self._adopt(scenario, events=events)
+                    self._adopt(scenario, stimuli=stimuli)
                     return tick
 
     def _is_pending(self) -> bool:

@@ -31,11 +31,11 @@ cdef enum:
 @cython.final
 cdef class Flight:
     def __init__(self, plan):
-        scenario, events = plan.scenario, plan.events
+        scenario, stimuli = plan.scenario, plan.stimuli
         self.plant = plan.plant()
-        self.sensor_faults = Schedule(events.sensors)
-        self.downlink = Channel(events.downlink)
-        self.uplink = Channel(events.uplink)
+        self.sensor_faults = Schedule(stimuli.sensors)
+        self.downlink = Channel(stimuli.downlink)
+        self.uplink = Channel(stimuli.uplink)
         self.ticks = scenario.ticks
         self.delay = scenario.delay_ticks
         self.long_wait = round(LONG_WAIT_S * scenario.rate_hz)
@@ -71,7 +71,7 @@ cdef class Flight:
     cdef void take_offer(self) noexcept nogil:
         cdef bint in_time = self.prepared < self.steering.offer_tick
         if in_time:
-            self.plant.events.exchange(self.steering.vehicle)
+            self.plant.stimuli.exchange(self.steering.vehicle)
             self.sensor_faults.exchange(self.steering.sensors)
             self.downlink.exchange(self.steering.downlink, self.tick)
             self.uplink.exchange(self.steering.uplink, self.tick)

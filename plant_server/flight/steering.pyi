@@ -1,6 +1,6 @@
 from enum import IntEnum
 
-from plant_server.world.events import Events
+from plant_server.world.stimuli import Stimuli
 
 NEVER: int
 
@@ -14,4 +14,4 @@ class Steering:
     held: bool
     outcome: Offer
     def hold(self, tick: int) -> None: ...
-    def propose(self, tick: int, events: Events, earlier: Events) -> None: ...
+    def propose(self, tick: int, stimuli: Stimuli, earlier: Stimuli) -> None: ...

@@ -1,4 +1,4 @@
-"""What another thread asks of a flight: to hold at a tick, and to take amended events.
+"""What another thread asks of a flight: to hold at a tick, and to take amended stimuli.
 
 The tick thread never waits for that thread. It reads these fields, and writes only `obeyed` and `offer`.
 """
@@ -28,12 +28,12 @@ cdef class Steering:
         """Whether it has come to rest since the last `hold`."""
         return __atomic_load_n(&self.obeyed, __ATOMIC_ACQUIRE) == self.orders
 
-    def propose(self, int64_t tick, events, earlier):
-        """`events` differ from the `earlier` ones only from `tick` on. No other offer may be pending."""
-        self.vehicle = Schedule(events.vehicle, earlier.vehicle)
-        self.sensors = Schedule(events.sensors, earlier.sensors)
-        self.downlink = Channel(events.downlink, earlier.downlink)
-        self.uplink = Channel(events.uplink, earlier.uplink)
+    def propose(self, int64_t tick, stimuli, earlier):
+        """`stimuli` differ from the `earlier` ones only from `tick` on. No other offer may be pending."""
+        self.vehicle = Schedule(stimuli.vehicle, earlier.vehicle)
+        self.sensors = Schedule(stimuli.sensors, earlier.sensors)
+        self.downlink = Channel(stimuli.downlink, earlier.downlink)
+        self.uplink = Channel(stimuli.uplink, earlier.uplink)
         self.offer_tick = tick
         __atomic_store_n(&self.offer, Offer.PENDING, __ATOMIC_RELEASE)
 

@@ -4,20 +4,20 @@ from collections import Counter
 from collections.abc import Iterable
 
 from plant_server.record import rows
-from plant_server.world.events import FOREVER, Events
 from plant_server.world.faults import Fault, random_stream, whole_ticks
+from plant_server.world.stimuli import FOREVER, Stimuli
 
 MARKS = {name: rows.MARKS[name] for name in ("missed", "slipped", "late", "session_start")}
 
 
-def schedule(faults: Iterable[Fault], rate_hz: float, seed: int) -> Events:
+def schedule(faults: Iterable[Fault], rate_hz: float, seed: int) -> Stimuli:
     """A fault's start and length were rounded apart, and every fault took a turn at the random streams."""
-    events = Events()
+    stimuli = Stimuli()
     turns: Counter[str] = Counter()
     for fault in faults:
         start = round(fault.start_s * rate_hz)
         end = start + whole_ticks(fault.duration_s, rate_hz) if fault.duration_s else FOREVER
-        for part, event in fault.parts(rate_hz):
-            placed = event._replace(start=start, end=end)
-            getattr(events, part).append(placed._replace(stream=random_stream(seed, part, placed, turns)))
-    return events
+        for part, stimulus in fault.parts(rate_hz):
+            placed = stimulus._replace(start=start, end=end)
+            getattr(stimuli, part).append(placed._replace(stream=random_stream(seed, part, placed, turns)))
+    return stimuli

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from fcs.errors import InputError
 from fcs.link.handshake import EXTERNAL, RateHz, settings_sha256
 from fcs.signals import STATES
-from fcs.tables import Table, to_plain
+from fcs.tables import TomlTable, to_plain
 from plant_server.record import rows, stored
 from plant_server.record.build import build
 from plant_server.record.events import Session
@@ -46,7 +46,7 @@ class Header(msgspec.Struct):
 
 
 def row_type(plan: Plan, law_signals: tuple[str, ...] = ()) -> RowType:
-    return rows.row_type(law_signals, measured=plan.live or bool(plan.events.sensors))
+    return rows.row_type(law_signals, measured=plan.live or bool(plan.stimuli.sensors))
 
 
 def record_bytes(plan: Plan) -> int:
@@ -145,7 +145,7 @@ def rewrite(scenario: Scenario, folder: Path) -> None:
     _replace(folder / SCENARIO, _text(replace(scenario, vehicle=VEHICLE)))
 
 
-def _text(table: Table) -> str:
+def _text(table: TomlTable) -> str:
     return tomli_w.dumps(to_plain(table))
 
 

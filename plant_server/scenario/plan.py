@@ -21,15 +21,15 @@ from plant_server.vehicle.spec import DEFAULT_VEHICLE, PACKAGED, Vehicle, load_v
 from plant_server.vehicle.trim import Trim, trim
 from plant_server.world import faults
 from plant_server.world.channel import longest_delay
-from plant_server.world.events import Event, Events
 from plant_server.world.faults import Fault
 from plant_server.world.plant import Plant
 from plant_server.world.schedule import Effect
+from plant_server.world.stimuli import Stimuli, Stimulus
 
 MAX_LINK_DELAY_S = 10
 TELEMETRY_REMEDY = "is refused, since telemetry is not encrypted; forward the port with ssh"
 
-Scheduling = Callable[[Iterable[Fault], float, int], Events]
+Scheduling = Callable[[Iterable[Fault], float, int], Stimuli]
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Plan:
     scenario: Scenario
     vehicle: Vehicle
     trim: Trim
-    events: Events
+    stimuli: Stimuli
     source: str  # for messages
     law_signals: tuple[str, ...] = ()  # where the law is known before it says hello
     live: bool = False  # whether it can be changed in flight
@@ -58,7 +58,7 @@ class Plan:
 
     def plant(self) -> Plant:
         scenario = self.scenario
-        flown = scenario.reference, self.events.vehicle, scenario.start.offset
+        flown = scenario.reference, self.stimuli.vehicle, scenario.start.offset
         return Plant(self.vehicle, scenario.fuel, self.trim, scenario.rate_hz, *flown)
 
     def welcome(self, session: int, mode: Mode, tick: int, actuators: tuple[float, float]) -> Welcome:
@@ -125,7 +125,7 @@ def make_plan(
     levels = vehicle.fuel.level
     if not levels[0] <= scenario.fuel <= levels[-1]:
         raise InputError(f"{source}: fuel: the vehicle's table covers {levels[0]:g} to {levels[-1]:g}")
-    events = compile_events(scenario, source, schedule)
+    stimuli = compile_stimuli(scenario, source, schedule)
     key = "start"
     try:
         start = start or trim(
@@ -140,19 +140,19 @@ def make_plan(
             endpoints.checked(scenario.telemetry.endpoint, secured=False, remedy=TELEMETRY_REMEDY)
     except InputError as error:
         raise type(error)(f"{source}: {key}: {error}") from None
-    return Plan(scenario, vehicle, start, events, source)
+    return Plan(scenario, vehicle, start, stimuli, source)
 
 
-def compile_events(scenario: Scenario, source: str, schedule: Scheduling = faults.schedule) -> Events:
-    events = schedule(scenario.faults + scenario.excitation, scenario.rate_hz, scenario.seed)
-    if max(map(longest_delay, (events.downlink, events.uplink))) > MAX_LINK_DELAY_S * scenario.rate_hz:
+def compile_stimuli(scenario: Scenario, source: str, schedule: Scheduling = faults.schedule) -> Stimuli:
+    stimuli = schedule(scenario.faults + scenario.excitation, scenario.rate_hz, scenario.seed)
+    if max(map(longest_delay, (stimuli.downlink, stimuli.uplink))) > MAX_LINK_DELAY_S * scenario.rate_hz:
         raise InputError(f"{source}: faults: link delays add up to more than {MAX_LINK_DELAY_S} s")
     for command in scenario.commands:
         tick = faults.tick_at(command.at_s, scenario.rate_hz)
         for channel, value in enumerate((command.velocity_ft_s, command.altitude_ft)):
             if value is not None:
-                events.vehicle.append(Event(Effect.COMMAND, channel, value, start=tick, end=tick + 1))
-    return events
+                stimuli.vehicle.append(Stimulus(Effect.COMMAND, channel, value, start=tick, end=tick + 1))
+    return stimuli
 
 
 def _check_offset(scenario: Scenario, vehicle: Vehicle, start: Trim) -> None:

@@ -7,7 +7,7 @@ from msgspec import Meta, field
 
 from fcs.link.handshake import MAX_DELAY_TICKS, MAX_HOLD_S, MAX_TUNE_BYTES, DelayTicks, Frames, RateHz, encode
 from fcs.realtime.scheduling import Realtime
-from fcs.tables import Finite, Fraction, NonNegative, Positive, Table, Timeout
+from fcs.tables import Finite, Fraction, NonNegative, Positive, Timeout, TomlTable
 from plant_server.scenario.requirements import Requirement
 from plant_server.world.excitation import AnyExcitation
 from plant_server.world.faults import AnyFault, check_state, tick_at, whole_ticks
@@ -22,7 +22,7 @@ Amplitude = Annotated[float, Meta(ge=1e-9)]
 FileName = Annotated[str, Meta(pattern=r"^[^\x00]+\Z")]
 
 
-class Start(Table, frozen=True):
+class Start(TomlTable, frozen=True):
     velocity_ft_s: Positive = 7820.0
     altitude_ft: Finite = 85000.0
     offset: dict[str, Finite] = field(default_factory=dict)  # from the trim, by the state's name
@@ -32,7 +32,7 @@ class Start(Table, frozen=True):
             check_state("offset", name)
 
 
-class Command(Table, frozen=True):
+class Command(TomlTable, frozen=True):
     """A value left out stays as it was."""
 
     at_s: NonNegative = 0.0
@@ -40,7 +40,7 @@ class Command(Table, frozen=True):
     altitude_ft: Finite | None = None
 
 
-class Retune(Table, frozen=True):
+class Retune(TomlTable, frozen=True):
     """A change of the law's settings, which the plant passes on unread."""
 
     settings: Annotated[dict[str, Any], Meta(min_length=1)]
@@ -55,12 +55,12 @@ class Retune(Table, frozen=True):
             raise ValueError(f"settings: they take {size:,} bytes, and the limit is {MAX_TUNE_BYTES:,}")
 
 
-class Reference(Table, frozen=True):
+class Reference(TomlTable, frozen=True):
     frequency_rad_s: Annotated[float, Meta(gt=0, le=100)] = 0.03
     damping: Annotated[float, Meta(gt=0, le=10)] = 0.95
 
 
-class LinkSettings(Table, frozen=True):
+class LinkSettings(TomlTable, frozen=True):
     endpoint: FileName | None = None
     keys: FileName | None = None
     frames: Frames = "zeromq"
@@ -71,7 +71,7 @@ class LinkSettings(Table, frozen=True):
     answer_timeout_s: Timeout = 2.0
 
 
-class OscillationLimits(Table, frozen=True):
+class OscillationLimits(TomlTable, frozen=True):
     """By signal: the amplitude up to which a steady oscillation is let pass. inf leaves the signal out."""
 
     elevator_deg: Amplitude = 0.1
@@ -80,7 +80,7 @@ class OscillationLimits(Table, frozen=True):
     altitude_error_ft: Amplitude = 0.5
 
 
-class Limits(Table, frozen=True):
+class Limits(TomlTable, frozen=True):
     velocity_peak_ft_s: Limit = 5.0
     altitude_peak_ft: Limit = 10.0
     miss_and_slip_fraction: Limit = 0.01
@@ -89,16 +89,16 @@ class Limits(Table, frozen=True):
     oscillation: OscillationLimits | bool = OscillationLimits()
 
 
-class RecordSettings(Table, frozen=True):
+class RecordSettings(TomlTable, frozen=True):
     every: Annotated[int, Meta(ge=1, le=10**12)] = 1
 
 
-class TelemetrySettings(Table, frozen=True):
+class TelemetrySettings(TomlTable, frozen=True):
     endpoint: FileName | None = None
     rate_hz: Positive = 100.0
 
 
-class Dispersion(Table, frozen=True):
+class Dispersion(TomlTable, frozen=True):
     coefficients: Annotated[float, Meta(ge=0, lt=1)] = 0.2
     inertia: Annotated[float, Meta(ge=0, lt=1)] = 0.2
     fuel: Annotated[tuple[Fraction, ...], Meta(min_length=1)] = (0.0, 0.3, 0.5, 0.7, 1.0)
@@ -109,7 +109,7 @@ class Dispersion(Table, frozen=True):
     fault_start_s: Annotated[float, Meta(ge=0, le=MAX_DURATION_S)] = 0.0
 
 
-class Scenario(Table, frozen=True):
+class Scenario(TomlTable, frozen=True):
     version: Literal[1] = 1
     vehicle: FileName | None = None
     fuel: Fraction = 0.5

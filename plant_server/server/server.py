@@ -30,7 +30,7 @@ from plant_server.record.summary import Percentiles, Summary, Timing
 from plant_server.scenario.plan import Plan
 from plant_server.server import diagnosis
 from plant_server.server.offers import Offers
-from plant_server.server.ticks import Outcome, PlantLoop
+from plant_server.server.ticks import PlantLoop, TickResult
 
 BYE_WAIT_S = 0.25
 NO_DATAGRAMS = 'link.frames is "datagram", and the controller that said hello does not offer datagrams'
@@ -62,16 +62,16 @@ class Server(Driver):
         scenario, loop = self.plan.scenario, self._loop
         period_s = 1 / scenario.rate_hz if self.mode == "realtime" else None
         self._scheduler.apply(self._clock, period_s, datagrams=bool(self._datagrams), live=self.plan.live)
-        loop.be_patient(scenario.link.connect_timeout_s)
-        while (outcome := loop.run()) not in (Outcome.ENDED, Outcome.TIMED_OUT):
-            if outcome == Outcome.MESSAGE:
+        loop.give_up_after(scenario.link.connect_timeout_s)
+        while (outcome := loop.run()) not in (TickResult.ENDED, TickResult.TIMED_OUT):
+            if outcome == TickResult.MESSAGE:
                 self._greet()
-            elif outcome == Outcome.RESTART and self._hello:
+            elif outcome == TickResult.RESTART and self._hello:
                 self._admit(self._hello)
             elif not self._law_has_failed():
                 self._lose_controller()
         self._thaw()
-        if outcome == Outcome.TIMED_OUT:
+        if outcome == TickResult.TIMED_OUT:
             self.failure = self._absence()
         elif self.flight.attended:
             loop.settle()
@@ -198,7 +198,7 @@ class Server(Driver):
             self._frozen_since_ns = read_ns(self._clock)
         if not flew:  # a controller that only says hello does not win more time
             return
-        self._loop.be_patient(link.reconnect_timeout_s)
+        self._loop.give_up_after(link.reconnect_timeout_s)
         silence = f"the controller went silent; waiting up to {link.reconnect_timeout_s:g} s for another"
         if self._loop.running:
             self.announce(events.Silence, f"at {self.when()} {silence}, with time running")
@@ -226,7 +226,7 @@ class Server(Driver):
             outcome = "failed" if flight.outside else "completed"
         self._scheduler.stop_accounting()
         self._wire.post(End(self._sessions[-1], outcome))
-        self._loop.be_patient(BYE_WAIT_S)
+        self._loop.give_up_after(BYE_WAIT_S)
         while self._loop.wait_for_owner():
             if isinstance(bye := handshake.decode(self._wire.last_message()), Bye):
                 self._report = bye.report

@@ -19,7 +19,7 @@ from fcs.link import handshake
 cdef extern from "<string.h>" nogil:
     void* memmem(const void* data, size_t size, const char* wanted, size_t wanted_size)
 
-cpdef enum Outcome:
+cpdef enum TickResult:
     GO_ON
     ENDED
     MESSAGE  # a map for the state machine
@@ -143,25 +143,25 @@ cdef class PlantLoop:
                     self.clock.sleep(&self.wire.watch, self.reply_due)
         return self.reply.pending
 
-    def be_patient(self, double wait_s):
+    def give_up_after(self, double wait_s):
         """From now, how long to go without a session."""
         self.give_up = later(self.clock.now(), wait_s)
 
     def run(self):
         """Fly until the state machine is needed."""
-        cdef Outcome outcome = Outcome.GO_ON
+        cdef TickResult outcome = TickResult.GO_ON
         with nogil:
-            while outcome == Outcome.GO_ON:
+            while outcome == TickResult.GO_ON:
                 if not self.flight.flying():
-                    outcome = Outcome.ENDED
+                    outcome = TickResult.ENDED
                 elif not (self.running or self.flight.attended):
                     outcome = self.listen()
                 elif self.is_overdue():
-                    outcome = Outcome.SILENT
+                    outcome = TickResult.SILENT
                 elif not self.flight.ready():
                     outcome = self.stand_still()
                 elif self.flight.restarts():
-                    outcome = Outcome.RESTART
+                    outcome = TickResult.RESTART
                 elif not self.flight.recalled & Flag.CONSUMED:
                     self.flight.advance()
                 elif self.running:
@@ -180,11 +180,11 @@ cdef class PlantLoop:
 
     def wait_for_owner(self):
         """Once the flight has ended: True if the controller sent a map before patience ran out."""
-        cdef Outcome outcome
+        cdef TickResult outcome
         self.parting = True
         with nogil:
             outcome = self.listen()
-        return outcome == Outcome.MESSAGE
+        return outcome == TickResult.MESSAGE
 
     def take_bad_message(self):
         """From any thread: the first since the last call, as `diagnosis.explain` takes it, or None."""
@@ -201,20 +201,20 @@ cdef class PlantLoop:
             memcpy(kept.data, self.wire.data, min(self.wire.size, <int>MAX_MESSAGE))
             __atomic_store_n(&kept.pending, 1, __ATOMIC_RELEASE)
 
-    cdef Outcome listen(self) noexcept nogil:
+    cdef TickResult listen(self) noexcept nogil:
         cdef Received received
         while self.parting or not self.flight.stopped:
             if self.clock.now() >= self.give_up:
-                return Outcome.TIMED_OUT
+                return TickResult.TIMED_OUT
             self.flight.attend()
             received = self.receive()
             if received == MAP:
-                return Outcome.MESSAGE
+                return TickResult.MESSAGE
             if received == NOTHING:
                 self.clock.sleep(&self.wire.watch, self.give_up)
-        return Outcome.ENDED
+        return TickResult.ENDED
 
-    cdef Outcome stand_still(self) noexcept nogil:
+    cdef TickResult stand_still(self) noexcept nogil:
         """While the flight is held. The next frame then waits for its answer, as the first one does."""
         cdef int64_t now, ping_at = self.clock.now() + PAUSED_PING_NS
         cdef Received received
@@ -226,23 +226,23 @@ cdef class PlantLoop:
             self.running = self.running and not self.flight.attended
             received = self.receive()
             if received == MAP:
-                return Outcome.MESSAGE
+                return TickResult.MESSAGE
             if not self.flight.attended:
                 if now >= self.give_up:
-                    return Outcome.TIMED_OUT
+                    return TickResult.TIMED_OUT
             elif now >= ping_at:
                 ping_at = now + PAUSED_PING_NS
                 if not self.wire.tell_peer(self.ping.data, self.ping.size):
-                    return Outcome.SILENT
+                    return TickResult.SILENT
             if received != NOTHING:
                 continue
             if self.is_overdue() or (self.expecting() and now >= later(self.sent_at, self.answer_timeout_s)):
-                return Outcome.SILENT
+                return TickResult.SILENT
             if self.expecting():
                 self.wait_for_answer(now, now + NAP_NS)
             else:
                 self.clock.sleep(&self.wire.watch, now + NAP_NS)
-        return Outcome.GO_ON
+        return TickResult.GO_ON
 
     cdef inline bint is_overdue(self) noexcept nogil:
         return self.reply_due != INT64_MAX and self.clock.now() >= self.reply_due
@@ -253,7 +253,7 @@ cdef class PlantLoop:
             self.reply_due = later(self.clock.now(), self.answer_timeout_s)
         __atomic_store_n(&self.question_for, -1, __ATOMIC_RELEASE)
 
-    cdef Outcome lockstep_tick(self) noexcept nogil:
+    cdef TickResult lockstep_tick(self) noexcept nogil:
         cdef int64_t now = self.clock.now()
         cdef int64_t until = later(now, self.answer_timeout_s)
         cdef int64_t ping_at = now + PING_EVERY_NS
@@ -267,7 +267,7 @@ cdef class PlantLoop:
                 break
             now = self.clock.now()
             if self.flight.stopped:
-                return Outcome.ENDED
+                return TickResult.ENDED
             gone = False
             if now >= ping_at:
                 ping_at = now + PING_EVERY_NS
@@ -277,24 +277,24 @@ cdef class PlantLoop:
                 for _ in range(OVERTIME_MESSAGES):
                     self.receive()
                 if self.expecting():
-                    return Outcome.SILENT
+                    return TickResult.SILENT
                 break
         if self.realtime and not catching_up:
             self.running = True
             self.release = self.clock.now() + self.period_ns
         self.flight.advance()
-        return Outcome.GO_ON
+        return TickResult.GO_ON
 
-    cdef Outcome paced_tick(self) noexcept nogil:
-        cdef Outcome outcome = self.wait_for_release()
-        if outcome != Outcome.GO_ON:
+    cdef TickResult paced_tick(self) noexcept nogil:
+        cdef TickResult outcome = self.wait_for_release()
+        if outcome != TickResult.GO_ON:
             return outcome
         cdef int64_t now = self.clock.now()
         if not self.flight.attended:
             if now >= self.give_up:
-                return Outcome.TIMED_OUT
+                return TickResult.TIMED_OUT
         elif self.flight.tick - self.flight.delay - self.flight.last_answered > self.hold_ticks:
-            return Outcome.SILENT
+            return TickResult.SILENT
         else:
             self.send(self.release, now)
 
@@ -313,9 +313,9 @@ cdef class PlantLoop:
         self.release += self.period_ns
         self.done_at = now + self.clock.poll_ns  # or when the answer comes
         self.flight.advance()
-        return Outcome.GO_ON
+        return TickResult.GO_ON
 
-    cdef Outcome wait_for_release(self) noexcept nogil:
+    cdef TickResult wait_for_release(self) noexcept nogil:
         cdef int overtime = 0
         cdef int64_t now, wake
         cdef Received received
@@ -323,14 +323,14 @@ cdef class PlantLoop:
             # Read the clock first: an answer that came before the deadline is then always seen.
             now = self.clock.now()
             if self.flight.attended and not self.expecting() and self.clock.spin(now, self.release):
-                return Outcome.GO_ON
+                return TickResult.GO_ON
             received = self.receive()
             if received == MAP:
-                return Outcome.MESSAGE
+                return TickResult.MESSAGE
             if now >= self.release:
                 overtime += 1
                 if received == NOTHING or overtime > OVERTIME_MESSAGES:
-                    return Outcome.GO_ON
+                    return TickResult.GO_ON
             elif received != NOTHING:
                 continue
             elif self.expecting() and (now < self.done_at or self.repeat_at < self.release):
@@ -338,7 +338,7 @@ cdef class PlantLoop:
             else:
                 wake = self.clock.wake_time(self.done_at, self.release)
                 self.clock.expect(&self.wire.watch, now, wake, self.release, self.release)
-        return Outcome.ENDED
+        return TickResult.ENDED
 
     cdef inline bint expecting(self) noexcept nogil:
         return self.flight.attended and self.flight.last_answered < self.last_sent

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from fcs.tables import Finite, Positive, Table
+from fcs.tables import Finite, Positive, TomlTable
 
 INPUTS = ("alpha_rad", "elevator_rad", "phi", "eta1", "eta2", "eta3")
 MAX_UNITS = 16
@@ -13,7 +13,7 @@ SIX = Meta(min_length=len(INPUTS), max_length=len(INPUTS))
 Point = Annotated[tuple[Finite, ...], SIX]
 
 
-class Network(Table, frozen=True):
+class Network(TomlTable, frozen=True):
     """offset + sum over units of output * sigmoid(bias + weights . (input - centre) / scale)."""
 
     centre: Point
@@ -29,7 +29,7 @@ class Network(Table, frozen=True):
             raise ValueError("weights, bias and output must each have an entry for every unit")
 
 
-class Networks(Table, frozen=True):
+class Networks(TomlTable, frozen=True):
     """Each is added to the polynomial of its coefficient."""
 
     thrust: Network | None = None

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from fcs.errors import InputError
-from fcs.tables import Finite, Fraction, Positive, Table, convert, read_toml, suggestion
+from fcs.tables import Finite, Fraction, Positive, TomlTable, convert, read_toml, suggestion
 from plant_server.vehicle.networks import Networks
 from plant_server.vehicle.tables import MAX_POINTS, Grid, read_grid
 
@@ -27,7 +27,7 @@ LEVELS = Meta(min_length=1, max_length=MAX_FUEL_LEVELS)
 TERMS = {"alpha": 4, "elevator": 2, "canard": 2, "eta": 3}
 
 
-class Ranged(Table, frozen=True):
+class Ranged(TomlTable, frozen=True):
     """A table whose pairs are ranges."""
 
     def __post_init__(self) -> None:
@@ -36,19 +36,19 @@ class Ranged(Table, frozen=True):
                 raise ValueError(f"{name}: expected [low, high] with low < high, got {list(value)}")
 
 
-class Geometry(Table, frozen=True):
+class Geometry(TomlTable, frozen=True):
     area_ft2: Positive
     chord_ft: Positive
     thrust_arm_ft: Finite
 
 
-class Environment(Table, frozen=True):
+class Environment(TomlTable, frozen=True):
     gravity_ft_s2: Positive
     sea_level_density_slug_ft3: Positive
     scale_height_ft: Positive
 
 
-class Fuel(Table, frozen=True):
+class Fuel(TomlTable, frozen=True):
     level: Annotated[tuple[Fraction, ...], LEVELS]
     mass_slug: tuple[Positive, ...]
     inertia_slug_ft2: tuple[Positive, ...]
@@ -64,7 +64,7 @@ class Fuel(Table, frozen=True):
                 raise ValueError(f"{name}: has {len(column)} values for {len(self.level)} levels")
 
 
-class Coefficient(Table, frozen=True):
+class Coefficient(TomlTable, frozen=True):
     alpha: Annotated[tuple[Finite, ...], Meta(max_length=TERMS["alpha"])] = ()
     elevator: Annotated[tuple[Finite, ...], Meta(max_length=TERMS["elevator"])] = ()
     canard: Annotated[tuple[Finite, ...], Meta(max_length=TERMS["canard"])] = ()
@@ -74,7 +74,7 @@ class Coefficient(Table, frozen=True):
         return [value for term, size in TERMS.items() for value in (*getattr(self, term), 0, 0, 0, 0)[:size]]
 
 
-class Coefficients(Table, frozen=True):
+class Coefficients(TomlTable, frozen=True):
     thrust_per_phi: Coefficient = Coefficient()
     thrust: Coefficient = Coefficient()
     lift: Coefficient = Coefficient()
@@ -103,7 +103,7 @@ class Elevator(Actuator, frozen=True):
     rate_deg_s: Positive | None = None
 
 
-class Actuators(Table, frozen=True):
+class Actuators(TomlTable, frozen=True):
     phi: Throttle
     elevator: Elevator
 
@@ -134,7 +134,7 @@ class Envelope(Ranged, frozen=True):
         }
 
 
-class Vehicle(Table, frozen=True, kw_only=True):
+class Vehicle(TomlTable, frozen=True, kw_only=True):
     version: Literal[1] = 1
     name: str = "vehicle"
     canard_gain: Finite = 0.0

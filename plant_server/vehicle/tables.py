@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fcs.errors import InputError
 from fcs.signals import SIGNALS, in_degrees
-from fcs.tables import Finite, Table, suggestion
+from fcs.tables import Finite, TomlTable, suggestion
 
 Input = Literal[
     "alpha_rad", "elevator_rad", "phi", "pitch_rate_rad_s", "velocity_ft_s", "altitude_ft", "mach"
@@ -26,7 +26,7 @@ Array = NDArray[np.float64]
 Axis = Annotated[tuple[Finite, ...], Meta(min_length=2, max_length=MAX_AXIS)]
 
 
-class Grid(Table, frozen=True):
+class Grid(TomlTable, frozen=True):
     inputs: Annotated[tuple[Input, ...], Meta(min_length=1)]
     axes: tuple[Axis, ...]
     values: bytes  # little-endian doubles, with the last input changing fastest; a file holds them in base64

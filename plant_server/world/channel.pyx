@@ -6,16 +6,16 @@ from libc.stdint cimport int64_t
 
 from fcs.types cimport Sample
 from plant_server.world.random cimport uniform
-from plant_server.world.schedule cimport Effect, Event, Schedule
+from plant_server.world.schedule cimport Effect, Stimulus, Schedule
 
 cdef enum:
     HELD_BACK_TICKS = 2
 
 
-def longest_delay(events):
+def longest_delay(stimuli):
     """In ticks, counting only the delays that are in force together."""
-    delays = [event for event in events if event.effect in (Effect.DELAY, Effect.JITTER)]
-    edges = sorted([(event.start, event.a) for event in delays] + [(event.end, -event.a) for event in delays])
+    delays = [stimulus for stimulus in stimuli if stimulus.effect in (Effect.DELAY, Effect.JITTER)]
+    edges = sorted([(stimulus.start, stimulus.a) for stimulus in delays] + [(stimulus.end, -stimulus.a) for stimulus in delays])
     longest = total = 0
     for _, change in edges:
         total += change
@@ -25,11 +25,11 @@ def longest_delay(events):
 
 @cython.final
 cdef class Channel:
-    def __cinit__(self, events, earlier=()):
+    def __cinit__(self, stimuli, earlier=()):
         cdef int64_t i
-        self.faults = Schedule(events, earlier)
-        self.perfect = not events
-        self.size = longest_delay(events) + HELD_BACK_TICKS + 2
+        self.faults = Schedule(stimuli, earlier)
+        self.perfect = not stimuli
+        self.size = longest_delay(stimuli) + HELD_BACK_TICKS + 2
         self.slots = <Packet*>PyMem_Malloc(self.size * sizeof(Packet))
         if not self.slots:
             raise MemoryError
@@ -42,7 +42,7 @@ cdef class Channel:
     cdef void send(self, int64_t tick, const Sample* load) noexcept nogil:
         cdef bint lost = False, copied = False, held_back = False
         cdef int64_t due = tick
-        cdef Event* fault
+        cdef Stimulus* fault
         cdef double draw
         cdef int i
         self.faults.move_to(tick)

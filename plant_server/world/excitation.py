@@ -10,9 +10,9 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from fcs.tables import NonNegative, Positive
-from plant_server.world.events import Event
 from plant_server.world.faults import ActuatorFault, Fault, Parts, whole_ticks
 from plant_server.world.schedule import Effect
+from plant_server.world.stimuli import Stimulus
 
 MAX_HARMONICS = 200
 MAX_PERIOD_TICKS = 2_000_000
@@ -57,7 +57,7 @@ class Multisine(Excitation, frozen=True):
             amplitude = float(f"{peak / np.abs(np.sin(turns * harmonics + phases).sum(1)).max():.9g}")
             for harmonic, phase in zip(harmonics.tolist(), phases.tolist(), strict=True):
                 per_tick = 2 * math.pi * harmonic / (self.period_s * rate_hz)
-                yield "vehicle", Event(Effect.SINE, channel, amplitude, per_tick, memory=phase)
+                yield "vehicle", Stimulus(Effect.SINE, channel, amplitude, per_tick, memory=phase)
 
 
 class RandomSteps(Excitation, frozen=True):
@@ -69,7 +69,7 @@ class RandomSteps(Excitation, frozen=True):
 
     def parts(self, rate_hz: float) -> Parts:
         for channel, peak in enumerate(self.peaks()):
-            yield "vehicle", Event(Effect.STEPS, channel, peak, 1 / whole_ticks(self.hold_s, rate_hz))
+            yield "vehicle", Stimulus(Effect.STEPS, channel, peak, 1 / whole_ticks(self.hold_s, rate_hz))
 
 
 class Broadband(ActuatorFault, frozen=True):
@@ -101,8 +101,8 @@ class Broadband(ActuatorFault, frozen=True):
 
     def parts(self, rate_hz: float) -> Parts:
         table = self.one_period(rate_hz)
-        for part, event in self.on_actuator(Effect.TABLE, len(table)):
-            yield part, event._replace(table=table.tobytes())
+        for part, stimulus in self.on_actuator(Effect.TABLE, len(table)):
+            yield part, stimulus._replace(table=table.tobytes())
 
 
 AnyExcitation = Multisine | RandomSteps | Broadband

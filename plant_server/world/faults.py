@@ -1,4 +1,4 @@
-"""The `[[faults]]` of a scenario, listed in docs/faults.md, and the events that each becomes."""
+"""The `[[faults]]` of a scenario, listed in docs/faults.md, and the stimuli that each becomes."""
 
 import hashlib
 import math
@@ -9,20 +9,20 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from fcs.signals import INPUTS, STATES
-from fcs.tables import Finite, Fraction, NonNegative, Positive, Table, snake_case, suggestion
+from fcs.tables import Finite, Fraction, NonNegative, Positive, TomlTable, snake_case, suggestion
 from plant_server.vehicle.spec import COEFFICIENTS, TERMS
-from plant_server.world.events import FOREVER, Event, Events
 from plant_server.world.schedule import Effect
+from plant_server.world.stimuli import FOREVER, Stimuli, Stimulus
 
 STANDARD_NOISE = (0.5, 1e-4, 1.0, 3e-4, 5e-4)  # sigma of the five rigid states
 HEAD, UP = 0, 1
 
 Direction = Literal["both", "sensors", "commands"]
 Delay = Annotated[float, Meta(ge=0, le=10)]
-Parts = Iterator[tuple[str, Event]]
+Parts = Iterator[tuple[str, Stimulus]]
 
 
-class Timed(Table, frozen=True, kw_only=True):
+class Timed(TomlTable, frozen=True, kw_only=True):
     start_s: NonNegative = 0.0
     duration_s: Positive | None = None  # to the end of the flight
 
@@ -36,7 +36,7 @@ class Timed(Table, frozen=True, kw_only=True):
 
 class Fault(Timed, frozen=True, kw_only=True, tag_field="kind", tag=snake_case):
     def parts(self, rate_hz: float) -> Parts:
-        """Each event, with the field of `Events` that it belongs in."""
+        """Each stimulus, with the field of `Stimuli` that it belongs in."""
         raise NotImplementedError
 
 
@@ -46,7 +46,7 @@ class LinkFault(Fault, frozen=True, kw_only=True):
     def on_link(self, effect: Effect, a: float) -> Parts:
         for part, direction in (("downlink", "sensors"), ("uplink", "commands")):
             if self.direction in ("both", direction):
-                yield part, Event(effect, 0, a)
+                yield part, Stimulus(effect, 0, a)
 
 
 class LinkDrop(LinkFault, frozen=True):
@@ -89,7 +89,7 @@ class StandardNoise(Fault, frozen=True):
 
     def parts(self, rate_hz: float) -> Parts:
         for channel, sigma in enumerate(STANDARD_NOISE):
-            yield "sensors", Event(Effect.NOISE, channel, self.scale * sigma)
+            yield "sensors", Stimulus(Effect.NOISE, channel, self.scale * sigma)
 
 
 def check_state(key: str, name: str) -> None:
@@ -104,7 +104,7 @@ class SensorFault(Fault, frozen=True):
         check_state("signal", self.signal)
 
     def on_sensor(self, effect: Effect, a: float, b: float = 0.0) -> Parts:
-        yield "sensors", Event(effect, STATES.index(self.signal), a, b)
+        yield "sensors", Stimulus(effect, STATES.index(self.signal), a, b)
 
 
 class SensorNoise(SensorFault, frozen=True):
@@ -184,7 +184,10 @@ class ActuatorFault(Fault, frozen=True):
     actuator: Literal["phi", "elevator"]
 
     def on_actuator(self, effect: Effect, a: float) -> Parts:
-        yield "vehicle", Event(effect, INPUTS.index("phi" if self.actuator == "phi" else "elevator_rad"), a)
+        yield (
+            "vehicle",
+            Stimulus(effect, INPUTS.index("phi" if self.actuator == "phi" else "elevator_rad"), a),
+        )
 
 
 class ActuatorStuck(ActuatorFault, frozen=True):
@@ -229,8 +232,8 @@ class Gust(Fault, frozen=True, kw_only=True):
             raise ValueError("a gust needs headwind_ft_s or updraught_ft_s")
 
     def parts(self, rate_hz: float) -> Parts:
-        yield "vehicle", Event(Effect.GUST, HEAD, self.headwind_ft_s or 0.0)
-        yield "vehicle", Event(Effect.GUST, UP, self.updraught_ft_s or 0.0)
+        yield "vehicle", Stimulus(Effect.GUST, HEAD, self.headwind_ft_s or 0.0)
+        yield "vehicle", Stimulus(Effect.GUST, UP, self.updraught_ft_s or 0.0)
 
 
 class Turbulence(Fault, frozen=True):
@@ -239,7 +242,7 @@ class Turbulence(Fault, frozen=True):
 
     def parts(self, rate_hz: float) -> Parts:
         for axis in (HEAD, UP):
-            yield "vehicle", Event(Effect.TURBULENCE, axis, self.sigma_ft_s, self.length_ft)
+            yield "vehicle", Stimulus(Effect.TURBULENCE, axis, self.sigma_ft_s, self.length_ft)
 
 
 # "lift.alpha[1]" and so on, in the order of the compiled table.
@@ -272,17 +275,17 @@ class CoefficientStep(Fault, frozen=True):
         for position, term in enumerate(self.terms()):
             yield (
                 "vehicle",
-                Event(Effect.COEFFICIENT, term, self.factor, 0.0 if position else self.add or 0.0),
+                Stimulus(Effect.COEFFICIENT, term, self.factor, 0.0 if position else self.add or 0.0),
             )
         if self.coefficient in COEFFICIENTS:
-            yield "vehicle", Event(Effect.GAIN, COEFFICIENTS.index(self.coefficient), self.factor)
+            yield "vehicle", Stimulus(Effect.GAIN, COEFFICIENTS.index(self.coefficient), self.factor)
 
 
 class FuelBurn(Fault, frozen=True):
     per_s: Positive  # of a full tank
 
     def parts(self, rate_hz: float) -> Parts:
-        yield "vehicle", Event(Effect.BURN, 0, self.per_s / rate_hz)
+        yield "vehicle", Stimulus(Effect.BURN, 0, self.per_s / rate_hz)
 
 
 AnyFault = (
@@ -305,36 +308,38 @@ def tick_at(time_s: float, rate_hz: float) -> int:
     return round(round(time_s, 9) * rate_hz)
 
 
-def schedule(faults: Iterable[Fault], rate_hz: float, seed: int) -> Events:
+def schedule(faults: Iterable[Fault], rate_hz: float, seed: int) -> Stimuli:
     placed = []
     for fault in faults:
         window = fault.window(rate_hz)
-        for part, event in fault.parts(rate_hz):
-            placed.append((fault, part, event._replace(start=window.start, end=window.stop)))
+        for part, stimulus in fault.parts(rate_hz):
+            placed.append((fault, part, stimulus._replace(start=window.start, end=window.stop)))
     streams: dict[int, int] = {}
     turns: Counter[str] = Counter()
     # The standard noise goes first, so that noise added to one sensor leaves it as it was.
     for index in sorted(
         range(len(placed)), key=lambda index: not isinstance(placed[index][0], StandardNoise)
     ):
-        _, part, event = placed[index]
-        if _draws(event):
-            streams[index] = random_stream(seed, part, event, turns)
-    events = Events()
-    for index, (_, part, event) in enumerate(placed):
-        getattr(events, part).append(event._replace(stream=streams.get(index, 0)))
-    return events
+        _, part, stimulus = placed[index]
+        if _draws(stimulus):
+            streams[index] = random_stream(seed, part, stimulus, turns)
+    stimuli = Stimuli()
+    for index, (_, part, stimulus) in enumerate(placed):
+        getattr(stimuli, part).append(stimulus._replace(stream=streams.get(index, 0)))
+    return stimuli
 
 
-def random_stream(seed: int, part: str, event: Event, turns: Counter[str]) -> int:
+def random_stream(seed: int, part: str, stimulus: Stimulus, turns: Counter[str]) -> int:
     """Named by what it acts on, a stream stays the same when other faults are added. Twins take turns."""
-    name = f"{seed} {part} {event.effect.name} {event.channel} {event.start}"
+    name = f"{seed} {part} {stimulus.effect.name} {stimulus.channel} {stimulus.start}"
     turns[name] += 1
     return int.from_bytes(hashlib.sha256(f"{name} {turns[name]}".encode()).digest()[:8])
 
 
-def _draws(event: Event) -> bool:
+def _draws(stimulus: Stimulus) -> bool:
     """Whether chance has any part in what it does."""
-    if event.effect in (Effect.LOSE, Effect.DUPLICATE, Effect.REORDER, Effect.DROPOUT):
-        return 0 < event.a < 1
-    return event.effect in (Effect.NOISE, Effect.JITTER, Effect.TURBULENCE, Effect.STEPS) and event.a > 0
+    if stimulus.effect in (Effect.LOSE, Effect.DUPLICATE, Effect.REORDER, Effect.DROPOUT):
+        return 0 < stimulus.a < 1
+    return (
+        stimulus.effect in (Effect.NOISE, Effect.JITTER, Effect.TURBULENCE, Effect.STEPS) and stimulus.a > 0
+    )

@@ -14,7 +14,7 @@ cdef enum:  # the integrated vector: the vehicle, then pairs of second-order sys
 
 cdef class Plant:
     cdef Dynamics dynamics
-    cdef Schedule events
+    cdef Schedule stimuli
     cdef double z[N_INTEGRATED]
     cdef int64_t skimmed  # ticks
     cdef double dt, fuel

@@ -1,7 +1,7 @@
 from plant_server.vehicle.dynamics import Dynamics
 from plant_server.vehicle.spec import Vehicle
 from plant_server.vehicle.trim import Trim
-from plant_server.world.events import Event
+from plant_server.world.stimuli import Stimulus
 
 class Plant:
     def __init__(
@@ -11,7 +11,7 @@ class Plant:
         trim: Trim,
         rate_hz: float,
         reference: object,
-        events: list[Event],
+        stimuli: list[Stimulus],
         offset: dict[str, float],
     ) -> None: ...
     def skim_to(self, tick: int) -> tuple[Dynamics, list[float]]: ...

@@ -10,7 +10,7 @@ from fcs.numerics cimport clip, exponential
 from fcs.types cimport ALTITUDE, ELEVATOR, N_INPUTS, N_STATES, PHI, VELOCITY
 from plant_server.vehicle.dynamics cimport N_COEFFICIENTS, N_TERMS, Dynamics, Wind
 from plant_server.world.random cimport normal, uniform
-from plant_server.world.schedule cimport Effect, Event, Schedule
+from plant_server.world.schedule cimport Effect, Stimulus, Schedule
 
 import math
 
@@ -23,9 +23,9 @@ BOUNDED = (*STATES, "padding", *INPUTS)
 
 @cython.final
 cdef class Plant:
-    def __init__(self, vehicle, double fuel, trim, double rate_hz, reference, events, offset):
+    def __init__(self, vehicle, double fuel, trim, double rate_hz, reference, stimuli, offset):
         self.dynamics = Dynamics(vehicle, fuel)
-        self.events = Schedule(events)
+        self.stimuli = Schedule(stimuli)
         self.fuel = fuel
         self.dt = 1.0 / rate_hz
         self.substeps = math.ceil(self.dt / LONGEST_STEP_S - 1e-9)
@@ -52,34 +52,34 @@ cdef class Plant:
         cdef double wind[2]
         cdef double decay
         cdef int64_t place
-        cdef Event* event
+        cdef Stimulus* stimulus
         cdef int i
-        if self.events.move_to(tick):
+        if self.stimuli.move_to(tick):
             self.reconfigure()
         wind[0] = wind[1] = self.excitation[PHI] = self.excitation[ELEVATOR] = 0.0
-        for i in range(self.events.active_count):
-            event = self.events.active[i]
-            if event.effect == Effect.GUST:  # one minus cosine, peaking at a
-                wind[event.channel] += 0.5 * event.a * (
-                    1.0 - cos(2.0 * M_PI * (tick - event.start) / (event.end - event.start))
+        for i in range(self.stimuli.active_count):
+            stimulus = self.stimuli.active[i]
+            if stimulus.effect == Effect.GUST:  # one minus cosine, peaking at a
+                wind[stimulus.channel] += 0.5 * stimulus.a * (
+                    1.0 - cos(2.0 * M_PI * (tick - stimulus.start) / (stimulus.end - stimulus.start))
                 )
-            elif event.effect == Effect.TURBULENCE:  # first order: sigma a, correlation length b
-                decay = exponential(-self.z[VELOCITY] * self.dt / event.b)
-                event.memory *= decay
-                event.memory += event.a * sqrt(1.0 - decay * decay) * normal(event.stream, tick)
-                wind[event.channel] += event.memory
-            elif event.effect == Effect.BURN:
-                self.fuel -= event.a
+            elif stimulus.effect == Effect.TURBULENCE:  # first order: sigma a, correlation length b
+                decay = exponential(-self.z[VELOCITY] * self.dt / stimulus.b)
+                stimulus.memory *= decay
+                stimulus.memory += stimulus.a * sqrt(1.0 - decay * decay) * normal(stimulus.stream, tick)
+                wind[stimulus.channel] += stimulus.memory
+            elif stimulus.effect == Effect.BURN:
+                self.fuel -= stimulus.a
                 self.dynamics.load_fuel(self.fuel)
-            elif event.effect == Effect.SINE:  # amplitude a, b radians a tick, from the phase in memory
-                self.excitation[event.channel] += event.a * sin(event.b * (tick - event.start) + event.memory)
-            elif event.effect == Effect.STEPS:  # within +-a, jumping with probability b
-                if uniform(event.stream, 2 * tick) < event.b:
-                    event.memory = event.a * (2.0 * uniform(event.stream, 2 * tick + 1) - 1.0)
-                self.excitation[event.channel] += event.memory
-            elif event.effect == Effect.TABLE:  # one period of a ticks
-                place = (tick - event.start) % <int64_t>event.a
-                self.excitation[event.channel] += (<const double*>event.table)[place]
+            elif stimulus.effect == Effect.SINE:  # amplitude a, b radians a tick, from the phase in memory
+                self.excitation[stimulus.channel] += stimulus.a * sin(stimulus.b * (tick - stimulus.start) + stimulus.memory)
+            elif stimulus.effect == Effect.STEPS:  # within +-a, jumping with probability b
+                if uniform(stimulus.stream, 2 * tick) < stimulus.b:
+                    stimulus.memory = stimulus.a * (2.0 * uniform(stimulus.stream, 2 * tick + 1) - 1.0)
+                self.excitation[stimulus.channel] += stimulus.memory
+            elif stimulus.effect == Effect.TABLE:  # one period of a ticks
+                place = (tick - stimulus.start) % <int64_t>stimulus.a
+                self.excitation[stimulus.channel] += (<const double*>stimulus.table)[place]
         self.dynamics.wind = Wind(wind[0], wind[1])
 
     def skim_to(self, int64_t tick):
@@ -93,7 +93,7 @@ cdef class Plant:
     cdef void reconfigure(self) noexcept nogil:
         cdef double terms[N_COEFFICIENTS][N_TERMS]
         cdef double* term
-        cdef Event* event
+        cdef Stimulus* stimulus
         cdef int i, which
         memcpy(terms, self.dynamics.terms, sizeof(terms))
         memcpy(self.rate_limit, self.healthy_rate_limit, sizeof(self.rate_limit))
@@ -102,23 +102,23 @@ cdef class Plant:
             self.forced[i] = NAN
         for i in range(N_COEFFICIENTS):
             self.dynamics.gain[i] = 1.0
-        for i in range(self.events.active_count):
-            event = self.events.active[i]
-            which = event.channel
-            if event.effect == Effect.COMMAND:
-                self.target[N_INPUTS + which] = event.a
-            elif event.effect == Effect.HARDOVER:
-                self.forced[which] = self.maximum[which] if event.a else self.minimum[which]
-            elif event.effect == Effect.WEAKEN:
-                self.effectiveness[which] *= event.a
-            elif event.effect == Effect.SLOW:
-                self.rate_limit[which] = min(self.rate_limit[which], event.a)
-            elif event.effect == Effect.COEFFICIENT:
+        for i in range(self.stimuli.active_count):
+            stimulus = self.stimuli.active[i]
+            which = stimulus.channel
+            if stimulus.effect == Effect.COMMAND:
+                self.target[N_INPUTS + which] = stimulus.a
+            elif stimulus.effect == Effect.HARDOVER:
+                self.forced[which] = self.maximum[which] if stimulus.a else self.minimum[which]
+            elif stimulus.effect == Effect.WEAKEN:
+                self.effectiveness[which] *= stimulus.a
+            elif stimulus.effect == Effect.SLOW:
+                self.rate_limit[which] = min(self.rate_limit[which], stimulus.a)
+            elif stimulus.effect == Effect.COEFFICIENT:
                 term = &terms[which // N_TERMS][which % N_TERMS]
-                term[0] = event.a * term[0] + event.b
-            elif event.effect == Effect.GAIN:
+                term[0] = stimulus.a * term[0] + stimulus.b
+            elif stimulus.effect == Effect.GAIN:
                 term = &self.dynamics.gain[which]
-                term[0] *= event.a
+                term[0] *= stimulus.a
         self.dynamics.gang(&terms[0][0])
 
     cdef void references(self, double* out) noexcept nogil:

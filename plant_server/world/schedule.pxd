@@ -32,7 +32,7 @@ cpdef enum Effect:
     STEPS
     TABLE
 
-cdef struct Event:
+cdef struct Stimulus:
     Effect effect
     int channel  # which sensor, actuator, axis or term
     int64_t start
@@ -45,10 +45,10 @@ cdef struct Event:
 
 cdef class Schedule:
     cdef list described  # owns the tables
-    cdef Event* events
-    cdef int* origins  # of each event: its index in the schedule that this one amends, or -1
+    cdef Stimulus* stimuli
+    cdef int* origins  # of each stimulus: its index in the schedule that this one amends, or -1
     cdef int count
-    cdef Event** active
+    cdef Stimulus** active
     cdef int active_count
     cdef int64_t next_edge
 

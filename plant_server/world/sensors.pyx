@@ -7,10 +7,10 @@ from libc.string cimport memcpy
 from fcs.numerics cimport exponential
 from fcs.types cimport ALL_VALID, N_STATES, Sample
 from plant_server.world.random cimport normal, uniform
-from plant_server.world.schedule cimport Effect, Event, Schedule
+from plant_server.world.schedule cimport Effect, Stimulus, Schedule
 
 
-cdef inline double lagged(Event* fault, double value, int64_t age) noexcept nogil:
+cdef inline double lagged(Stimulus* fault, double value, int64_t age) noexcept nogil:
     """Exact for a value that moves steadily between ticks. a is the time constant, in ticks."""
     cdef double decay = exponential(-1.0 / fault.a), behind = 0.0
     if age and isfinite(fault.memory):
@@ -20,7 +20,7 @@ cdef inline double lagged(Event* fault, double value, int64_t age) noexcept nogi
 
 
 cdef void measure(Schedule faults, int64_t tick, const double* state, Sample* sample) noexcept nogil:
-    cdef Event* fault
+    cdef Stimulus* fault
     cdef double* value
     cdef int64_t age
     cdef int i

@@ -50,10 +50,10 @@ def test_a_named_core_and_its_hyper_thread_are_left_to_the_other_side(cores):
 
 
 def test_an_offer_is_found_by_its_own_session_alone(cores):
-    plant, offer = cores({}), placement.Offer("auto", 2, 50, True)
+    plant, offer = cores({}), placement.CoreOffer("auto", 2, 50, True)
     plant.offer(7, offer)
     assert [cores({}).offer_of(session) for session in (7, 8)] == [offer, None]
-    plant.offer(8, offer := placement.Offer("economy", None, 0, False))
+    plant.offer(8, offer := placement.CoreOffer("economy", None, 0, False))
     assert [cores({}).offer_of(session) for session in (7, 8)] == [None, offer]
 
 

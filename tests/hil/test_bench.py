@@ -62,9 +62,9 @@ def test_bad_input_is_refused_before_any_flight(command, arguments, cause):
 
 
 def test_a_rate_holds_only_under_one_untimely_tick_in_a_thousand():
-    good = cases.Measured(cases.Case(rate_hz=1000), 10_000, True, 5, 4, 0, {}, None, {}, {})
-    late = msgspec.structs.replace(good, case=cases.Case(rate_hz=2000), slips=5)
-    frozen = msgspec.structs.replace(good, case=cases.Case("tcp"), freezes=1)
+    good = cases.Measured(cases.Condition(rate_hz=1000), 10_000, True, 5, 4, 0, {}, None, {}, {})
+    late = msgspec.structs.replace(good, case=cases.Condition(rate_hz=2000), slips=5)
+    frozen = msgspec.structs.replace(good, case=cases.Condition("tcp"), freezes=1)
     assert results.collect([good, late, frozen], 10).highest_rate_hz == {"ipc": 1000, "tcp": None}
 
 
@@ -85,7 +85,7 @@ def test_both_kinds_of_frames_are_flown_and_the_faster_is_recommended(command):
     done = command("hil", "bench", "--duration=0.1", "--rate=200", "--set=link.hold_s=5", "--json")
     assert [one["case"]["frames"] for one in json.loads(done.stdout)["cases"]] == ["zeromq", "datagram"]
     held = [
-        cases.Measured(cases.Case(rate_hz=rate, frames=frames), 10_000, True, 0, 0, 0, {}, None, {}, {})
+        cases.Measured(cases.Condition(rate_hz=rate, frames=frames), 10_000, True, 0, 0, 0, {}, None, {}, {})
         for frames, rate in (("zeromq", 5000), ("datagram", 5000), ("datagram", 10_000))
     ]
     assert results.collect(held[:2], 1).recommended.frames == "zeromq"

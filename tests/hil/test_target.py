@@ -53,7 +53,7 @@ def test_doctor_examines_this_machine(command):
 def test_a_slow_network_gets_the_delay_that_covers_it(p999_us, ticks):
     figures = {"round_trip_us": {"p999": p999_us}}
     assert (
-        cases.delay_needed(cases.Measured(cases.Case("target"), 1, True, 0, 0, 0, figures, None, {}, {}))
+        cases.delay_needed(cases.Measured(cases.Condition("target"), 1, True, 0, 0, 0, figures, None, {}, {}))
         == ticks
     )
 

@@ -65,7 +65,7 @@ def write_vehicle(path, mass=1.0, inertia=1.0, canard=True, **envelope):
 
 def nominal_loop(settings, changes):
     setup = prepare(None, {"controller": to_plain(settings), **changes})
-    case = cases.Case(hil.linearize(overrides=changes), setup.plan.scenario.start.velocity_ft_s)
+    case = cases.DesignPoint(hil.linearize(overrides=changes), setup.plan.scenario.start.velocity_ft_s)
     return setup, loop.plant(setup.plan, case), loop.law(settings, setup.plan.scenario.rate_hz)
 
 

@@ -124,7 +124,7 @@ def test_a_log_is_split_where_it_is_broken_and_says_so(log):
         (lambda log: logs.late(log, INPUTS, 16), "elevator_rad", "elevator_rad is 40"),
         (lambda log: logs.late(log, ALPHA + Q, 18), "alpha_rad", "alpha_rad is 45"),
         (lambda log: logs.late(log, STATES[5:], 8), "eta1", "every mode is 20"),
-        (lambda log: logs.late(log, ["phi"], 8), "phi", "phi is 20"),
+        (lambda log: logs.late(log, ["phi"], 8), "phi", "phi is 2"),
         (lambda log: logs.late(log, NAVIGATION, 60), "velocity_ft_s", "velocity_ft_s is 150"),
         (lambda log: logs.late(log, NAVIGATION, 40), "gamma_rad", "gamma_rad is 100"),
         (

@@ -119,15 +119,15 @@ def law(state: Array, x: Array, reference: list[float]) -> tuple[tuple[float, fl
     throttle = min(max(throttle, LOW[0]), HIGH[0])
 
     drive_v, drive_q = psi_v * lagged, psi_q * (elevator - U0[1])
-    lesson = LEARNING * error
+    weight_step = LEARNING * error
     rates = np.empty(135)
     rates[:11] = f + INJECTION * error
     rates[0] += B * beta_v * drive_v + drag
     rates[4] += B * beta_q * drive_q
-    rates[11:132] = (lesson[:, None] * phi).ravel()
+    rates[11:132] = (weight_step[:, None] * phi).ravel()
     rates[132:] = (
-        0.01 * lesson[0] * drive_v,
-        0.01 * lesson[4] * drive_q,
+        0.01 * weight_step[0] * drive_v,
+        0.01 * weight_step[4] * drive_q,
         (throttle - U0[0] - lagged) / k.lag_s,
     )
     return (float(throttle), float(elevator)), rates

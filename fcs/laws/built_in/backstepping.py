@@ -6,10 +6,10 @@ from fcs.laws.built_in.regulators import Backstepping
 from fcs.laws.spec import built_in
 from fcs.link.handshake import Welcome
 from fcs.signals import STATES
-from fcs.tables import Finite, NonNegative, Positive, Table
+from fcs.tables import Finite, NonNegative, Positive, TomlTable
 
 
-class BacksteppingSettings(Table, frozen=True):
+class BacksteppingSettings(TomlTable, frozen=True):
     speed_by_gamma: Finite
     speed_by_alpha: Finite
     speed_by_phi: Finite

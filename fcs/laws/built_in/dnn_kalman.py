@@ -10,7 +10,7 @@ from fcs.laws.law import Law
 from fcs.laws.spec import built_in
 from fcs.link.handshake import Welcome
 from fcs.signals import OUTPUTS
-from fcs.tables import Table
+from fcs.tables import TomlTable
 
 Slope = Annotated[float, Meta(ge=-1e6, le=1e6)]
 Size = Annotated[float, Meta(ge=1e-6, le=1e6)]
@@ -28,7 +28,7 @@ LEARNT = (*SLOPES, "delay_s", *BIASES, *GYRO_SLOPES, "gyro_lag_s")  # in the ord
 SIGNALS = tuple(name + ending for name in LEARNT for ending in ("", "_sd"))
 
 
-class DnnKalmanSettings(Table, frozen=True):
+class DnnKalmanSettings(TomlTable, frozen=True):
     # Starting values of what it learns:
     pitch_by_alpha: Slope = 0.0
     pitch_by_elevator: Slope = -10.0

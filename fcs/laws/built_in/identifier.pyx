@@ -81,7 +81,7 @@ cdef class Identifier:
 
     cdef void advance(self, const double* command) noexcept nogil:
         """One forward Euler step of (5) and (23)."""
-        cdef double lesson[LANES]
+        cdef double weight_step[LANES]
         cdef double dt = self.dt
         cdef double phi = command[PHI] - self.u0[PHI]
         cdef double elevator = command[ELEVATOR] - self.u0[ELEVATOR]
@@ -102,10 +102,10 @@ cdef class Identifier:
                 self.net.beta_low[i],
                 self.net.beta_high[i],
             )
-            lesson[i] = dt * self.net.weight_rate[i] * self.e[i]
+            weight_step[i] = dt * self.net.weight_rate[i] * self.e[i]
         for j in range(N_STATES):
             for i in range(LANES):
-                self.columns[j][i] += lesson[i] * self.phi[j]
+                self.columns[j][i] += weight_step[i] * self.phi[j]
         self.steps += 1
         if self.net.leakage_per_s and self.steps % LEAK_EVERY == 0:
             self.leak(min(1.0, LEAK_EVERY * dt * self.net.leakage_per_s))

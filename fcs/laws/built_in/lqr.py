@@ -8,12 +8,12 @@ from fcs.laws.built_in.regulators import Lqr
 from fcs.laws.spec import built_in
 from fcs.link.handshake import Welcome
 from fcs.signals import STATES
-from fcs.tables import Finite, Table
+from fcs.tables import Finite, TomlTable
 
 GainRow = Annotated[tuple[Finite, ...], Meta(min_length=7, max_length=7)]
 
 
-class LqrSettings(Table, frozen=True):
+class LqrSettings(TomlTable, frozen=True):
     gain: tuple[GainRow, GainRow]
     thrust_gain: Finite  # ft/s^2 per unit of phi, for the feed-forward
 

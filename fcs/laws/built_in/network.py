@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from fcs.signals import STATES
-from fcs.tables import Finite, NonNegative, Table
+from fcs.tables import Finite, NonNegative, TomlTable
 
 N = len(STATES)
 VELOCITY, ALTITUDE, PITCH_RATE = 0, 2, 4
@@ -32,7 +32,7 @@ def product(*factors: float | tuple[float, ...]) -> list[float]:
     return [math.prod(row) for row in zip(*map(rows, factors), strict=True)]
 
 
-class NetworkSettings(Table, frozen=True):
+class NetworkSettings(TomlTable, frozen=True):
     a: Poles = -0.001
     b: Divisors = 0.1
     m1: Divisor = 0.5

@@ -144,16 +144,16 @@ cdef class Backstepping(Regulator):
         cdef double z_pitch = e[PITCH_RATE] - self.pitch_command
 
         # What both actuators together must add to the rates of V and Q.
-        cdef double push = (
+        cdef double speed_demand = (
             ref[VELOCITY_REF_RATE] - k.k_velocity * e[VELOCITY]
             - m.speed_by_gamma * gamma - m.speed_by_alpha * e[ALPHA] - self.speed_bias
         )
-        cdef double twist = (
+        cdef double pitch_demand = (
             pitch_rate - k.k_pitch_rate * z_pitch - z_alpha - m.pitch_by_alpha * e[ALPHA] - self.pitch_bias
         )
         cdef double determinant = m.speed_by_phi * m.pitch_by_elevator - m.speed_by_elevator * m.pitch_by_phi
-        self.wanted[PHI] = (push * m.pitch_by_elevator - twist * m.speed_by_elevator) / determinant
-        self.wanted[ELEVATOR] = (twist * m.speed_by_phi - push * m.pitch_by_phi) / determinant
+        self.wanted[PHI] = (speed_demand * m.pitch_by_elevator - pitch_demand * m.speed_by_elevator) / determinant
+        self.wanted[ELEVATOR] = (pitch_demand * m.speed_by_phi - speed_demand * m.pitch_by_phi) / determinant
         cdef int i
         for i in range(N_INPUTS):
             self.wanted[i] += self.engaged[i]

@@ -8,7 +8,7 @@ from plant_server.world.schedule import Effect
 FOREVER = 2**62
 
 
-class Event(NamedTuple):
+class Stimulus(NamedTuple):
     """An effect on one channel. Where the effect is applied, `a` and `b` are explained."""
 
     effect: Effect
@@ -28,10 +28,10 @@ class Event(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Events:
+class Stimuli:
     """Sorted by the part of the world that applies them."""
 
-    downlink: list[Event] = field(default_factory=list)
-    uplink: list[Event] = field(default_factory=list)
-    sensors: list[Event] = field(default_factory=list)
-    vehicle: list[Event] = field(default_factory=list)
+    downlink: list[Stimulus] = field(default_factory=list)
+    uplink: list[Stimulus] = field(default_factory=list)
+    sensors: list[Stimulus] = field(default_factory=list)
+    vehicle: list[Stimulus] = field(default_factory=list)

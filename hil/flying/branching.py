@@ -71,7 +71,7 @@ def prepare(
             spliced, tick, convert({"settings": changed}, Retune, plan.source, "controller")
         )
     checks.check(spliced, plan.vehicle, plan.source)
-    events = compile_stimuli(spliced, plan.source)
+    stimuli = compile_stimuli(spliced, plan.source)
     branch = Setup(dataclasses.replace(plan, scenario=spliced, stimuli=stimuli, past=earlier), controller)
     if starter.flies(controller):
         check_law(branch)

@@ -80,7 +80,7 @@ def run(
     from_run: File | None = None,
     at_s: float | None = None,
 ) -> Run:
-    """Fly a scenario file, by default the paper's manoeuvre. Only with `out` is a run folder left."""
+    """Fly a scenario file, by default the paper's manoeuvre. A run folder is written only with `out`."""
     starter, changes = choose_starter(target), _changes(overrides, duration_s, rate_hz)
     setup = branching.prepare(_path(from_run), at_s, _path(scenario), changes, law, mode, starter)
     observer, keep = _observer(on_event), out is not None
@@ -105,7 +105,7 @@ def start(
     at_s: float | None = None,
     paused: bool = False,
 ) -> Flight:
-    """As `run`, but return the flight in progress. With `law="external"`, you send the commands."""
+    """Like `run`, but return the flight in progress. With `law="external"`, you send the commands."""
     starter, changes = choose_starter(target), _changes(overrides, duration_s, rate_hz)
     if law == EXTERNAL:
         if mode != "inprocess" or target or from_run or paused:
@@ -132,7 +132,7 @@ def run_campaign(
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Campaign:
-    """Fly `runs` dispersed cases into the folder `out`, or resume there."""
+    """Fly `runs` dispersed cases into the folder `out`. An unfinished campaign there is resumed."""
     setup = monte_carlo.nominal(_path(scenario), _changes(overrides, duration_s, rate_hz), law)
     flown = monte_carlo.fly(setup, runs, Path(out), Crew(workers, scheduler, say=_warn), asked(law).unnamed)
     if not flown.complete:
@@ -164,12 +164,12 @@ def run_sweep(
 
 
 def trim(scenario: File | None = None, *, overrides: Overrides = None) -> Trim:
-    """The 11 states and (phi, elevator_rad) of level flight at the scenario's start."""
+    """Return the 11 states and the inputs (phi, elevator_rad) of level flight at the scenario's start."""
     return prepare(_path(scenario), _changes(overrides)).plan.trim
 
 
 def linearize(scenario: File | None = None, *, overrides: Overrides = None) -> Linear:
-    """A and B at that trim, without actuators."""
+    """Return the matrices A and B of the linear model at the scenario's trim, without actuators."""
     plan = prepare(_path(scenario), _changes(overrides)).plan
     return trimming.linearize(plan.vehicle, plan.scenario.fuel, plan.trim)
 
@@ -177,7 +177,7 @@ def linearize(scenario: File | None = None, *, overrides: Overrides = None) -> L
 def state_space(
     scenario: File | None = None, *, overrides: Overrides = None, actuators: bool = False, delay: bool = False
 ) -> Any:
-    """The same model as a python-control `StateSpace`, with the signals' names."""
+    """Return the linear model at trim as a python-control `StateSpace`, with named signals."""
     return model(prepare(_path(scenario), _changes(overrides)).plan, actuators=actuators, delay=delay)
 
 
@@ -254,7 +254,7 @@ def plot(
     labels: Iterable[str] = (),
     out: File | None = None,
 ) -> "Figure":
-    """A Matplotlib figure with a panel for each signal. `width` is "column", "page" or millimetres."""
+    """Return a Matplotlib figure with one panel per signal. `width` is "column", "page" or millimetres."""
     from hil.results import plotting  # Matplotlib is slow to import
 
     listed = [runs] if isinstance(runs, Run | str | PathLike) else runs
@@ -263,7 +263,10 @@ def plot(
 
 
 def replay(folder: File, *, tolerance: float | None = None, law: AnyLaw | None = None) -> Replay:
-    """Fly a run folder again. By default it must match bit for bit on the build and CPU that made it."""
+    """Fly a recorded run again, and compare the result with the record.
+
+    By default they must match bit for bit on the build and CPU that made the record.
+    """
     return rerun.replay(Path(folder), tolerance, law)
 
 

@@ -48,13 +48,13 @@ def _show_version(wanted: bool) -> None:
 @app.callback()
 def _bench(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Print the release.")
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
     ] = False,
 ) -> None:
     """A hardware-in-the-loop flight-control bench. Exit status: 0 passed, 1 failed, 2 bad input."""
 
 
 def main() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small, and its idle workers spin
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small, and idle BLAS threads spin
     with exit_on_bad_input("hil"):
         app(prog_name="hil")

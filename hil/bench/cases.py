@@ -1,4 +1,4 @@
-"""Each case is a real two-process flight at the real rate, with the record on."""
+"""Flies the benchmark's cases. Each is a recorded two-process flight in real time."""
 
 import itertools
 import math
@@ -29,7 +29,7 @@ RATES_HZ: dict[Frames, tuple[float, ...]] = {
 }
 HOLDS_UNDER = 0.001  # misses and slips together, as a share of ticks
 LONGEST_DELAY_S = 0.02
-# Shares of ticks that took longer: the points of a latency curve.
+# The points of a latency curve, each as the share of ticks that took longer.
 TAIL = (*np.linspace(1, 0.1, 46), *np.geomspace(0.09, 1e-6, 100))
 BUSY = "import select, sys\nwhile not select.select([sys.stdin], [], [], 0)[0]: sum(range(10**6))"
 
@@ -78,7 +78,7 @@ class Measured(msgspec.Struct, frozen=True):
 
 
 def standard() -> list[Condition]:
-    """Every rate on the default link with both kinds of frames, and each other condition at 1 kHz."""
+    """Return the default cases: every rate and kind of frames on ipc, and each other condition at 1 kHz."""
     others = [
         Condition("tcp"),
         Condition("tcp", frames="datagram"),
@@ -132,7 +132,10 @@ def measure(case: Condition, duration_s: float, extra: dict[str, Any], starter: 
 def survey(
     chosen: Iterable[Condition], duration_s: float, extra: dict[str, Any], starter: Starter
 ) -> Iterator[Measured]:
-    """Where a target's network is too slow for a rate, try again with the delay that its round trips need."""
+    """Measure each case.
+
+    If a target's network is too slow for a rate, try again with the delay that its round trips need.
+    """
     for case in chosen:
         yield (measured := measure(case, duration_s, extra, starter))
         if case.transport == "target" and not measured.holds and (delay := delay_needed(measured)):
@@ -140,7 +143,10 @@ def survey(
 
 
 def delay_needed(measured: Measured) -> int | None:
-    """The ticks that cover the p99.9 round trip and a fifth more, if that is more and still flyable."""
+    """Return the delay in ticks that covers 1.2 times the p99.9 round trip.
+
+    Returns None if the case already has that much delay, or if it would exceed LONGEST_DELAY_S.
+    """
     slowest_s = 1.2e-6 * (measured.figures["round_trip_us"]["p999"] or 0)
     ticks = math.ceil(slowest_s * measured.case.rate_hz)
     return ticks if ticks > measured.case.delay_ticks and slowest_s <= LONGEST_DELAY_S else None

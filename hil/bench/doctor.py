@@ -1,4 +1,4 @@
-"""Judges a machine's facts, and says how to mend each shortfall."""
+"""Checks a machine's real-time configuration, and says how to fix each problem."""
 
 from typing import NamedTuple
 
@@ -64,7 +64,8 @@ def examine(facts: Facts) -> list[Finding]:
         (
             "real-time throttling",
             throttling,
-            (facts.throttled_share or 0) < 1 / 12,  # the loop rests for that long; the stock share is 5%
+            # The loop rests for 1/12 of each second; Linux's default is 5%.
+            (facts.throttled_share or 0) < 1 / 12,
             LESS_THROTTLING,
         ),
         (
@@ -96,7 +97,7 @@ def examine(facts: Facts) -> list[Finding]:
 
 
 def examine_link(measured: Measured) -> list[Finding]:
-    """From a flight at the default rate."""
+    """Judge the link from a flight at the default rate."""
     found = "round trip p50 {p50} us, p99 {p99} us".format_map(
         {name: round(value or 0) for name, value in measured.figures["round_trip_us"].items()}
     )

@@ -32,5 +32,5 @@ def write(path: Path, results: Results, saved: Results | None) -> None:
 
 
 def _percentile(share_above: float) -> str:
-    """With two digits of the share that lies above it."""
+    """Format a percentile, keeping two significant digits of the share above it."""
     return f"{100 - float(f'{100 * share_above:.2g}'):.10g}"

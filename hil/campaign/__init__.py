@@ -1,1 +1,1 @@
-"""Many flights in process, in one folder: Monte Carlo campaigns and sweeps."""
+"""Monte Carlo campaigns and sweeps: many in-process flights, with their results in one folder."""

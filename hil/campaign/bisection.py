@@ -1,4 +1,4 @@
-"""Where passing ends, between a value of one key that passes and one that fails."""
+"""Bisects one key, between a value that passes and one that fails."""
 
 from collections.abc import Sequence
 
@@ -10,11 +10,11 @@ Number = int | float
 
 
 class Bisection(msgspec.Struct, frozen=True):
-    """Cases 0 and 1 are the two ends. Each later case halves what is left."""
+    """Cases 0 and 1 are the two ends. Each later case halves the remaining interval."""
 
     passing: Number
     failing: Number
-    resolution: Number  # a whole number where the key takes only those
+    resolution: Number  # an int if the key takes only integers
 
     def wrong_end(self, outcomes: Sequence[Outcome]) -> str | None:
         if outcomes and outcomes[0].case == 0 and not outcomes[0].passed:
@@ -24,7 +24,7 @@ class Bisection(msgspec.Struct, frozen=True):
         return None
 
     def bracket(self, outcomes: Sequence[Outcome]) -> tuple[Number | None, Number | None]:
-        """The closest values that pass and that fail, once both ends have done as they were to."""
+        """Return the closest passing and failing values, or Nones until both ends have behaved as expected."""
         if len(outcomes) < 2 or self.wrong_end(outcomes):
             return None, None
         latest = {outcome.passed: outcome.inputs[0] for outcome in outcomes}

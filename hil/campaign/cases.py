@@ -1,4 +1,4 @@
-"""One flight among many: what is to be flown, and how it came out."""
+"""One case of a campaign or a sweep, and its outcome."""
 
 from typing import Any, NamedTuple
 
@@ -24,12 +24,12 @@ class Case(NamedTuple):
     scenario: Scenario
     vehicle: Vehicle
     inputs: dict[str, Any]  # what sets it apart: a campaign's draws, or a sweep's values
-    law_sha256: str | None = None  # of a user's law, as it was when the case was made
-    law_class: type | None = None  # where the scenario's name for it cannot be imported
+    law_sha256: str | None = None  # the hash of a user's law when the case was made
+    law_class: type | None = None  # the law itself, if it cannot be imported by name
 
 
 class Met(msgspec.Struct, array_like=True):
-    """Of one requirement."""
+    """The result of one requirement in one case."""
 
     passed: bool
     worst: float | None
@@ -38,7 +38,7 @@ class Met(msgspec.Struct, array_like=True):
 
 
 class Outcome(msgspec.Struct, omit_defaults=True):
-    """A case that could not be trimmed, or that killed its worker, has no figures."""
+    """The result of one case. The figures are None if it could not be trimmed, or killed its worker."""
 
     case: int
     passed: bool

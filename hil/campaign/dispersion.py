@@ -1,4 +1,4 @@
-"""Case number n of a scenario: it depends on the scenario's seed and on n alone."""
+"""Draws the cases of a campaign. Case n depends only on the scenario's seed and on n."""
 
 import math
 import random
@@ -23,7 +23,7 @@ NOISES = (StandardNoise, SensorNoise)
 
 
 class Draws:
-    """Uniform numbers in a fixed order, each noted by name if it changes anything."""
+    """Draws uniform numbers in a fixed order, and records by name each draw that changes something."""
 
     def __init__(self, seed: str, noted: dict[str, float]) -> None:
         self.uniform = random.Random(seed).random  # its sequence is the same in every Python
@@ -37,15 +37,15 @@ class Draws:
 
 
 def disperse(scenario: Scenario, vehicle: Vehicle, case: int) -> Case:
-    """The controller stays as it is, so it is not told of the changes."""
+    """Return the dispersed case of that number. The controller keeps its nominal settings."""
     spread, noted = scenario.dispersion, dict[str, float]()
     draws = Draws(f"{scenario.seed} {case}", noted)
     fuel, seed = spread.fuel[int(draws.uniform() * len(spread.fuel))], int(draws.uniform() * 2**53)
     vehicle = _airframe(vehicle, spread, draws)
     faults = [_fault(f"faults[{index}]", one, spread, draws) for index, one in enumerate(scenario.faults)]
-    if fuel <= vehicle.fuel.level[0]:  # there is none to burn, which the case's own file would be refused for
+    if fuel <= vehicle.fuel.level[0]:  # a scenario that burns fuel from an empty tank would be refused
         faults = [fault for fault in faults if not isinstance(fault, FuelBurn)]
-    # These have a stream of their own, so that a case keeps its draws however many faults there are.
+    # The hardware has its own random stream, so that its draws do not depend on the number of faults.
     draws = Draws(f"{scenario.seed} {case} hardware", noted)
     vehicle = _hardware(vehicle, spread, draws)
     delay_ticks = scenario.delay_ticks + int(draws.uniform() * (spread.delay_ticks + 1))
@@ -131,7 +131,7 @@ def _airframe(vehicle: Vehicle, spread: Dispersion, draws: Draws) -> Vehicle:
 
 
 def _grid(name: str, grid: Grid, share: float, draws: Draws) -> Grid:
-    """Its value at the grid point nearest to zero, and its change along each input from there."""
+    """Disperse a table: scale its value at the grid point nearest zero, and its change along each input."""
     values = grid.array()
     origin = [slice(nearest := int(np.abs(axis).argmin()), nearest + 1) for axis in grid.axes]
     base = values[tuple(origin)]
@@ -143,7 +143,10 @@ def _grid(name: str, grid: Grid, share: float, draws: Draws) -> Grid:
 
 
 def _network(name: str, network: Network, share: float, draws: Draws) -> Network:
-    """Its value at its centre, and its slope by each input. Single weights nearly cancel, so they stay."""
+    """Disperse a network: scale its value at its centre, and its slope with each input.
+
+    Individual weights are not dispersed, because they nearly cancel one another.
+    """
     units = zip(network.output, network.bias, strict=True)
     at_centre = network.offset + sum(output / 2 * (1 + math.tanh(bias / 2)) for output, bias in units)
     offset = network.offset + (draws.scaled(f"{name}.centre", 1.0, share) - 1) * at_centre

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Values = NDArray[np.float64]
 
 MOST = 8
-CHANCE = 0.05  # that an effect which no draw drives still lists one
+CHANCE = 0.05  # the probability of listing a driver for an effect that has none
 
 
 class Correlated(msgspec.Struct):
@@ -19,9 +19,12 @@ class Correlated(msgspec.Struct):
 
 
 def rank(draws: Mapping[str, Values], effects: Mapping[str, Values]) -> dict[str, list[Correlated]]:
-    """Strongest first. With so many draws, some correlate by chance; those that may have are left out."""
+    """Return the draws that correlate with each effect, strongest first.
+
+    Correlations small enough to be chance, given the number of draws, are left out.
+    """
     threshold = NormalDist().inv_cdf(1 - CHANCE / 2 / len(draws))
-    ranked: dict[bytes, Values] = {}  # by the cases that have the effect, which are mostly the same
+    ranked: dict[bytes, Values] = {}  # cached by which cases have a value; most effects share that
     found: dict[str, list[Correlated]] = {}
     for effect, values in effects.items():
         known = ~np.isnan(values)
@@ -41,7 +44,10 @@ def rank(draws: Mapping[str, Values], effects: Mapping[str, Values]) -> dict[str
 
 
 def _unit_ranks(values: Values) -> Values:
-    """Centred, and of length one unless all are equal. Importing SciPy's would add half a second."""
+    """Return the ranks, centred and scaled to unit length (zeros if all values are equal).
+
+    SciPy is not used because importing it takes half a second.
+    """
     _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     ranks = (counts.cumsum() - (counts + len(values)) / 2)[which]
     return np.asarray(ranks / (np.linalg.norm(ranks) or 1))

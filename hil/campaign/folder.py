@@ -25,14 +25,14 @@ HEADER, JOURNAL, TABLE = "campaign.json", "outcomes.jsonl", "results.parquet"
 
 class Header(msgspec.Struct, omit_defaults=True):
     version: int
-    runs: int  # of a bisection, the two ends
+    runs: int  # 2 for a bisection, which counts only its ends
     law: str
     inputs: list[str] = []  # the names of each outcome's inputs
     varied: list[list[Any]] | None = None  # in a sweep of combinations, the values of each input
     bisection: Bisection | None = None
-    commands_cut_off: list[dict[str, float]] = []  # in any case
-    law_sha256: str | None = None  # of each user's law among the cases
-    release: str | None = None  # with the hash of its code
+    commands_cut_off: list[dict[str, float]] = []  # the commands that any case ends too early to reach
+    law_sha256: str | None = None  # the hashes of the users' laws among the cases
+    release: str | None = None  # the version, with the hash of its code
 
     @property
     def kind(self) -> str:
@@ -40,7 +40,7 @@ class Header(msgspec.Struct, omit_defaults=True):
 
 
 def describe(cases: Sequence[Case], runs: int, **sweep: Any) -> Header:
-    """`cases` stand for all: they have every law and command that any has."""
+    """Return the folder's header. `cases` may be a sample, if it includes every law and every command."""
     laws = ", ".join(
         dict.fromkeys(str(case.scenario.controller.get("law", catalogue.DEFAULT)) for case in cases)
     )
@@ -73,7 +73,7 @@ def read_header(folder: Path) -> Header:
 
 
 def read_outcomes(folder: Path, header: Header) -> list[Outcome]:
-    """In the order of the cases."""
+    """Return the journal's outcomes, sorted by case number."""
     outcomes: dict[int, Outcome] = {}
     for outcome in stored.read_lines(folder / JOURNAL, Outcome):
         damaged = f"{folder / JOURNAL}: damaged: case {outcome.case}"
@@ -89,7 +89,7 @@ def read_outcomes(folder: Path, header: Header) -> list[Outcome]:
 
 
 class Journal:
-    """A folder that this process alone is adding to."""
+    """Appends outcomes to a folder that this process has locked."""
 
     def __init__(self, folder: Path, header: Header, file: IO[bytes]) -> None:
         self.folder, self._file = folder, file
@@ -114,7 +114,7 @@ def check(folder: Path | None) -> None:
 
 @contextmanager
 def journal(wanted: Path | None, header: Header, nominal: Case) -> Iterator[Journal]:
-    """Start or resume."""
+    """Lock a folder and open its journal, to start a campaign or sweep or to resume one."""
     check(wanted)
     folder = run_folder.claim_folder(wanted, f"{header.kind}-")
     with (folder / JOURNAL).open("a+b") as file:
@@ -130,7 +130,7 @@ def journal(wanted: Path | None, header: Header, nominal: Case) -> Iterator[Jour
             for name, text in run_folder.plan_texts(nominal.scenario, nominal.vehicle).items():
                 (folder / name).write_text(text, encoding="utf-8")
         write_text(folder / HEADER, stored.line(header).decode())
-        file.truncate((folder / JOURNAL).read_bytes().rfind(b"\n") + 1)  # a line that a crash cut short
+        file.truncate((folder / JOURNAL).read_bytes().rfind(b"\n") + 1)  # drop a line left partial by a crash
         yield Journal(folder, header, file)
 
 

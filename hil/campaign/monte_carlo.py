@@ -23,7 +23,10 @@ MAX_RUNS = 100_000
 
 
 def nominal(file: Path | None, overrides: Mapping[str, Any], law: AnyLaw | None) -> Setup:
-    """With its controller filled in. A fuel level that the user chose is flown, unless levels are listed."""
+    """Return the undispersed setup, with its controller filled in.
+
+    If the user chose a fuel level, every case flies it, unless `dispersion.fuel` lists levels.
+    """
     written: dict[str, Any] = {}
     plan, controller = prepare(
         file, overrides, law, lambda document: written.update(deepcopy(document)), usage.CAMPAIGN
@@ -40,7 +43,7 @@ def nominal(file: Path | None, overrides: Mapping[str, Any], law: AnyLaw | None)
 
 
 def fly(setup: Setup, runs: int, out: Path | None, crew: Crew, law_class: type | None = None) -> Campaign:
-    """After Ctrl-C it returns what there is, marked incomplete."""
+    """Fly the campaign. After Ctrl-C, return the results so far, marked incomplete."""
     if not 1 <= runs <= MAX_RUNS:
         raise InputError(f"runs: expected 1 to {MAX_RUNS:,}, got {runs}")
     plan, law_sha256 = setup.plan, setup.controller.spec.code_sha256

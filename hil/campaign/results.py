@@ -43,7 +43,7 @@ class Spread(msgspec.Struct):
 
 
 class Tally(msgspec.Struct):
-    """Of one requirement over all cases, with the case of the least margin."""
+    """One requirement over all cases: how many passed, and the case with the least margin."""
 
     name: str
     passed: int
@@ -110,14 +110,14 @@ class Results:
         return dict(msgspec.to_builtins(shared | self._findings() | checked))
 
     def scenario(self, case: int) -> Path:
-        """The file that flies this case alone."""
+        """Return the scenario file that flies this case alone."""
         return case_folder(self.folder, case) / run_folder.SCENARIO
 
     def values(self, outcome: Outcome) -> dict[str, Any]:
         return dict(zip(self.header.inputs, outcome.inputs, strict=True))
 
     def to_pandas(self) -> Any:
-        """A row for each case. `attrs` holds the units and the scenario."""
+        """Return a DataFrame with a row for each case. `attrs` holds the units and the scenario."""
         return as_data_frame({name: self[name] for name in self._table}, self._units(), self._about())
 
     def tallies(self) -> list[Tally]:
@@ -130,7 +130,7 @@ class Results:
         return found
 
     def write(self) -> None:
-        """The table and the summary, beside the journal that they come from."""
+        """Write the table and the summary into the folder, beside the journal."""
         import pyarrow
         from pyarrow import parquet
 
@@ -149,7 +149,7 @@ class Results:
 
     @cached_property
     def _table(self) -> dict[str, tuple[str, list[Any]]]:
-        """By column: its Arrow type, and its values, with None where a case has none."""
+        """Maps each column's name to its Arrow type and its values, with None where a case has no value."""
         table = {name: (kind, [getattr(one, name) for one in self.flown]) for name, kind in COLUMNS.items()}
         for index, name in enumerate(self.header.inputs):
             table.setdefault(name, _typed([outcome.inputs[index] for outcome in self.flown]))
@@ -175,18 +175,18 @@ class Results:
 
 class Campaign(Results):
     def spread(self, figure: str) -> Spread:
-        """Over all flights, failed ones too."""
+        """Return the median, 95th percentile and maximum of a figure over all flights, failed ones too."""
         values = self[figure][~np.isnan(self[figure])]
         return Spread(*np.percentile(values, [50, 95, 100]).tolist()) if len(values) else Spread()
 
     def worst(self, figure: str) -> list[Outcome]:
-        """Failures first, and among them those that could not be trimmed."""
+        """Return the worst cases by a figure. Failures come first, led by those that could not be trimmed."""
         sizes = np.nan_to_num(self[figure], nan=np.inf)
         return [self.flown[index] for index in np.lexsort((-sizes, self["passed"]))[:WORST]]
 
     @cached_property
     def drivers(self) -> dict[str, list[Correlated]]:
-        """The draws that go with failure, each peak error, the effort and each requirement's margin."""
+        """The draws that correlate with failure, each peak error, the effort and each requirement's margin."""
         margins = [requirement_column(name, "margin") for name in self._requirements()]
         effects = {"failure": 1.0 - self["passed"]} | {
             name: self[name] for name in (*PEAKS, EFFORT, *margins)
@@ -205,7 +205,7 @@ class Campaign(Results):
 class Sweep(Results):
     @property
     def passes(self) -> Number | None:
-        """Of a bisection: the value closest to the edge that passes."""
+        """For a bisection, the passing value that is closest to the limit."""
         return self.header.bisection.bracket(self.flown)[0] if self.header.bisection else None
 
     @property
@@ -223,7 +223,7 @@ class Sweep(Results):
 
     @property
     def passed(self) -> bool:
-        """A bisection passes if it found the edge."""
+        """Whether every case passed or, for a bisection, whether it found the limit."""
         return self.complete and self.passes is not None if self.header.bisection else super().passed
 
     def _findings(self) -> dict[str, Any]:
@@ -241,21 +241,21 @@ def open_results(folder: Path) -> Campaign | Sweep:
 
 
 def open_campaign(folder: str | PathLike[str]) -> Campaign:
-    """Finished or not."""
+    """Open a campaign's folder, whether or not the campaign has finished."""
     if not isinstance(results := open_results(Path(folder)), Campaign):
         raise InputError(f"{folder}: it holds a sweep; use open_sweep")
     return results
 
 
 def open_sweep(folder: str | PathLike[str]) -> Sweep:
-    """Finished or not."""
+    """Open a sweep's folder, whether or not the sweep has finished."""
     if not isinstance(results := open_results(Path(folder)), Sweep):
         raise InputError(f"{folder}: it holds a campaign; use open_campaign")
     return results
 
 
 def _typed(values: list[Any]) -> tuple[str, list[Any]]:
-    """A sweep may vary lists and tables, which a column holds as JSON."""
+    """Return a column's Arrow type and values. Lists and tables, which a sweep may vary, become JSON."""
     kinds = set(map(type, values))
     for kind, allowed in (("double", {float}), ("int64", {int}), ("bool", {bool}), ("string", {str})):
         if kinds <= allowed:

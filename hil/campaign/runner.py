@@ -1,4 +1,4 @@
-"""Flies cases into a folder, to the end or on from where they stopped. Campaigns and sweeps share it."""
+"""Flies the cases of a campaign or a sweep into a folder, resuming where an earlier attempt stopped."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -22,14 +22,14 @@ class Runner:
     journal: Journal
     pool: Pool
     crew: Crew
-    signals: list[int]  # caught so far
+    signals: list[int]  # the stop signals caught so far
 
     def fly(self, numbers: range, case: Callable[[int], Case], total: int) -> None:
-        """Those that the journal lacks. After Ctrl-C it returns with what has landed."""
+        """Fly the cases that are not yet in the journal. Returns early after Ctrl-C."""
         waiting = [number for number in reversed(numbers) if number not in self.journal.done]
         while waiting and not self.signals:
             suspects, _ = self._fly_until_a_death(waiting, case, total)
-            for number in suspects:  # each alone, to tell which of them kills its worker
+            for number in suspects:  # fly each alone, to find the one that kills its worker
                 _, cause = self._fly_until_a_death([number], case, total)
                 if cause and not self.signals:
                     self.journal.add(unflown(number, case(number), f"its worker died of {cause}"))
@@ -37,7 +37,7 @@ class Runner:
     def _fly_until_a_death(
         self, waiting: list[int], case: Callable[[int], Case], total: int
     ) -> tuple[list[int], str | None]:
-        """Takes cases from `waiting`. If a worker dies, returns those that were under way, and the cause."""
+        """Fly cases taken from `waiting`. If a worker dies, return the cases under way, and the cause."""
         under_way: list[int] = []
         flying: set[Future[Outcome]] = set()
         try:
@@ -63,7 +63,7 @@ class Runner:
 
 @contextmanager
 def running(out: Path | None, header: Header, nominal: Case, crew: Crew) -> Iterator[Runner]:
-    """No folder is made before all else has been checked. The table is written however it ends."""
+    """Yield a Runner. The folder is made only after all checks, and the table is written even on error."""
     folder.check(out)
     with (
         workers.pool(crew, header.runs) as pool,
@@ -77,5 +77,5 @@ def running(out: Path | None, header: Header, nominal: Case, crew: Crew) -> Iter
 
 
 def unwatched(scenario: Scenario) -> Scenario:
-    """Cases fly side by side, so none can have the scenario's telemetry endpoint."""
+    """Return the scenario without telemetry, since parallel cases cannot share one endpoint."""
     return replace(scenario, telemetry=TelemetrySettings())

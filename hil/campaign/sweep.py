@@ -37,7 +37,10 @@ class Base:
     law: Asked
 
     def case(self, values: dict[str, Any]) -> Case:
-        """What `hil run` would fly with these values set. One that cannot be trimmed is left to fail."""
+        """Return what `hil run` would fly with these values.
+
+        A case that cannot be trimmed is not refused here; it fails when it is flown.
+        """
         law_sha256 = None
         try:
             scenario, vehicle, source = load(
@@ -54,12 +57,12 @@ class Base:
 
     @cached_property
     def _find(self) -> Finder:
-        """Each law is loaded once, so that all cases are of the same."""
+        """A finder that loads each law once, so that all cases fly the same code."""
         find = cache(lambda name: self.law.find(name, self.file or "scenario"))
         return lambda name, source: find(name)
 
     def check_keys(self, varied: Sequence[str]) -> None:
-        """No key may undo another."""
+        """Refuse a varied key that would overwrite an override or another varied key."""
         fixed = [*usage.keys(self.overrides), *(["controller.law"] if self.law.name else [])]
         dotted = [".".join(steps(key)) for key in varied]
         for index, key in enumerate(dotted):
@@ -76,7 +79,7 @@ def fly(
     out: Path | None,
     crew: Crew,
 ) -> Sweep:
-    """After Ctrl-C it returns what there is, marked incomplete."""
+    """Fly the sweep. After Ctrl-C, return the results so far, marked incomplete."""
     if bool(vary) == bool(find) or len(find) > 1:
         raise InputError("give either keys to vary, or one key to find the limit of")
     if vary and resolution is not None:
@@ -135,7 +138,10 @@ def _bisect(
 
 
 def _fly(runner: Runner, cases: Sequence[Case], first: int, total: int) -> None:
-    """A case that is done must be the same case, since a varied key may name a file that has changed."""
+    """Fly the cases from `first` on.
+
+    Cases already flown are checked to be unchanged, since a varied key may name a file that has been edited.
+    """
     numbers = range(first, len(cases))
     for number in runner.journal.done.keys() & numbers:
         folder.check_same(folder.case_folder(runner.journal.folder, number), cases[number], "sweep")
@@ -143,7 +149,7 @@ def _fly(runner: Runner, cases: Sequence[Case], first: int, total: int) -> None:
 
 
 def _is_whole(case: Case, key: str) -> bool:
-    """Whether the value stayed an integer: a key that takes fractions has made a float of it."""
+    """Whether the key takes only integers. Loading the scenario turns any other key's value into a float."""
     value: Any = to_plain(case.scenario)
     for step in steps(key):
         value = value[int(step)] if isinstance(value, list) else value.get(step, {})

@@ -24,7 +24,7 @@ RESUME = "run the same command again to resume"
 
 
 class Crew(NamedTuple):
-    """Who is to fly, and who is told of it."""
+    """Where to fly the cases, and the callbacks for progress and warnings."""
 
     workers: int | None = None
     scheduler: str | None = None
@@ -33,7 +33,7 @@ class Crew(NamedTuple):
 
 
 class WorkerDiedError(Exception):
-    """Of the cases that were under way, none is to be had. The pool can take more."""
+    """A worker died, and the cases under way are lost. The pool can still take new cases."""
 
 
 class Pool:
@@ -42,7 +42,7 @@ class Pool:
         self._start, self.executor = start, start()
 
     def submit(self, number: int, case: Case) -> Future[Outcome]:
-        # A worker that starts now inherits the mask, so Ctrl-C cannot reach it before it ignores that.
+        # Block SIGINT, so that a worker that starts now cannot get Ctrl-C before it has set it to be ignored.
         before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
             return self.executor.submit(fly_case, number, case)
@@ -50,7 +50,7 @@ class Pool:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
     def idle(self) -> None:
-        """Called while no case lands."""
+        """Called whenever a wait ends with no case finished."""
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
@@ -93,7 +93,7 @@ class Cluster(Pool):
             yield
         except (InputError, KeyboardInterrupt):
             raise
-        except BaseException as error:  # a lost scheduler cancels its futures, which is no Exception
+        except BaseException as error:  # a lost scheduler's CancelledError is not an Exception
             if type(error).__name__ == "KilledWorker":
                 raise WorkerDiedError("a cause that the cluster's log has") from None
             what = "a worker failed" if self._client.status == "running" else "the scheduler was lost"
@@ -148,7 +148,8 @@ def _cluster(address: str, say: Callable[[str], None]) -> Iterator[Pool]:
 
     with _silenced("distributed"), ThreadPoolExecutor(1) as apart:
         try:
-            # A Client that fails to connect hangs as it is deleted. A notebook's own loop is in the way here.
+            # Probe first, because a Client that fails to connect hangs when it is deleted. Use another
+            # thread, because a notebook already runs an event loop on this one.
             apart.submit(asyncio.run, greet()).result()
             client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
         except Exception as error:
@@ -159,7 +160,7 @@ def _cluster(address: str, say: Callable[[str], None]) -> Iterator[Pool]:
 
 @contextmanager
 def _silenced(package: str) -> Iterator[None]:
-    """It would log tracebacks of the errors that we explain."""
+    """Disable a package's loggers, which would print tracebacks for errors that we report ourselves."""
     names = [name for name in logging.root.manager.loggerDict if name.partition(".")[0] == package]
     loggers = [logger for logger in map(logging.getLogger, names) if not logger.disabled]
     for logger in loggers:
@@ -172,7 +173,7 @@ def _silenced(package: str) -> Iterator[None]:
 
 
 def _follow(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end when it does."""
+    """Set up a worker to ignore Ctrl-C, which the parent handles, and to exit when the parent does."""
 
     def watch() -> None:
         while os.getppid() == parent:

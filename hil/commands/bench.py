@@ -26,13 +26,24 @@ class Frames(StrEnum):
 
 def bench(
     duration: Annotated[float, Option(metavar="S", help="Seconds of flight for each case.")] = 2,
-    rate: Annotated[list[float] | None, Option(metavar="HZ", help="Only this rate. Repeatable.")] = None,
-    transport: Annotated[list[Transport] | None, Option(help="Only this link. Repeatable.")] = None,
-    frames: Annotated[list[Frames] | None, Option(help="Only this kind of frames. Repeatable.")] = None,
+    rate: Annotated[
+        list[float] | None, Option(metavar="HZ", help="Measure only this rate. Repeatable.")
+    ] = None,
+    transport: Annotated[
+        list[Transport] | None, Option(help="Measure only this transport. Repeatable.")
+    ] = None,
+    frames: Annotated[
+        list[Frames] | None, Option(help="Measure only this value of link.frames. Repeatable.")
+    ] = None,
     full: Annotated[
-        bool, Option("--full", help="Every link and rate, with and without privileges and load.")
+        bool,
+        Option(
+            "--full", help="Measure every link and rate, with and without real-time privileges and CPU load."
+        ),
     ] = False,
-    compare: Annotated[Path | None, Option(metavar="FILE", help="A saved bench.json, or its folder.")] = None,
+    compare: Annotated[
+        Path | None, Option(metavar="FILE", help="Compare with a saved bench.json, or its folder.")
+    ] = None,
     target: options.Target = None,
     out: options.Out = None,
     assignments: options.Assignments = None,
@@ -52,7 +63,7 @@ def bench(
     if not target:
         own_options |= {"link.endpoint": "--transport", "link.keys": "--transport"}
     for key, option in own_options.items():
-        if key in extra:  # every case would fly the same, each under its own title
+        if key in extra:  # it would make the cases identical, although their titles differ
             raise InputError(f"--set {key}: each case sets this; use {option}")
     chosen = cases.standard()
     kinds: list[Any] = [kind.value for kind in frames or Frames]
@@ -101,7 +112,7 @@ def doctor(
     duration: Annotated[float, Option(metavar="S", help="Seconds of flight at each rate.")] = 2,
     as_json: options.Json = False,
 ) -> None:
-    """Check a machine for real-time work: each shortfall with its fix, and the highest rate that holds."""
+    """Check a machine for real-time work. Print each problem, its fix, and the highest rate that holds."""
     import msgspec
 
     from fcs.realtime import probe

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def campaign(
     scenario: options.Scenario = None,
-    runs: Annotated[int, Option(metavar="N", help="How many dispersed flights.")] = 100,
+    runs: Annotated[int, Option(metavar="N", help="The number of dispersed flights.")] = 100,
     law: options.Law = None,
     duration: options.Duration = None,
     rate: options.Rate = None,
@@ -31,7 +31,10 @@ def campaign(
     as_json: options.Json = False,
     junit: options.Junit = None,
 ) -> None:
-    """Fly dispersed vehicles with one controller. Given the same folder again, it resumes."""
+    """Run a Monte Carlo campaign: fly one controller on many dispersed vehicles.
+
+    To resume a campaign, give the same --out folder again.
+    """
     from hil.campaign import monte_carlo
     from hil.commands.verdicts import Outlet
 
@@ -46,13 +49,25 @@ def campaign(
 def sweep(
     scenario: options.Scenario = None,
     vary: Annotated[
-        list[str] | None, Option(metavar="KEY=V1,V2,...", help="Fly each value. Repeat it for combinations.")
+        list[str] | None,
+        Option(
+            metavar="KEY=V1,V2,...", help="Fly each value of KEY. Repeat the option to fly every combination."
+        ),
     ] = None,
     find: Annotated[
-        list[str] | None, Option(metavar="KEY=PASSING:FAILING", help="Bisect for where passing ends.")
+        list[str] | None,
+        Option(
+            metavar="KEY=PASSING:FAILING",
+            help="Bisect between a value of KEY that passes and one that fails.",
+        ),
     ] = None,
     resolution: Annotated[
-        float | None, Option(metavar="STEP", help="Of --find. Default: 1, or 0.1% of the span of a real key.")
+        float | None,
+        Option(
+            metavar="STEP",
+            help="With --find: stop when the two values are this close. "
+            "Default: 1 for an integer key, otherwise 0.1% of the range.",
+        ),
     ] = None,
     law: options.Law = None,
     duration: options.Duration = None,
@@ -64,7 +79,7 @@ def sweep(
     as_json: options.Json = False,
     junit: options.Junit = None,
 ) -> None:
-    """Fly every combination of some keys' values, or find the value at which passing ends."""
+    """Fly every combination of some keys' values, or find the value at which flights start to fail."""
     from hil.campaign import sweep as sweeping
     from hil.commands.verdicts import Outlet
     from hil.flying.laws import Asked

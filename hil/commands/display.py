@@ -36,7 +36,7 @@ def flight_progress() -> Iterator[Observer]:
             if bar.disable and time.monotonic() - logged_at > LOG_EVERY_S:
                 logged_at, text = time.monotonic(), wording.status(notice)
         if text:
-            with suppress(OSError):  # a closed terminal must not cost the record
+            with suppress(OSError):  # keep recording even if the terminal has been closed
                 console.print(text)
 
     with bar:
@@ -45,7 +45,7 @@ def flight_progress() -> Iterator[Observer]:
 
 @contextmanager
 def counting(what: str, total: int | None = None) -> Iterator[Callable[..., None]]:
-    """A bar for a long job. Yields a function to call with the number done, and the total if that is news."""
+    """Show a progress bar. Yields a function to call with the number done and, optionally, a new total."""
     columns = (BarColumn(30), MofNCompleteColumn(), TextColumn(what), TimeRemainingColumn())
     bar = Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
     task = bar.add_task(what, total=total)

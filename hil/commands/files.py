@@ -19,7 +19,7 @@ class Language(StrEnum):
 
 
 def init(
-    file: Annotated[Path, Argument(metavar="FILE|DIR")],
+    file: Annotated[Path, Argument(metavar="FILE|DIR", help="The file to write, or with --law the folder.")],
     vehicle: Annotated[bool, Option("--vehicle", help="Write the default vehicle instead.")] = False,
     law: Annotated[Language | None, Option(help="Write a law into the folder DIR instead.")] = None,
     force: options.Force = False,
@@ -57,7 +57,7 @@ def _init_law(language: Language, folder: Path, *, force: bool) -> None:
 
 
 def config(
-    out: Annotated[Path, Option(metavar="FILE")],
+    out: Annotated[Path, Option(metavar="FILE", help="The settings file to write.")],
     scenario: options.Scenario = None,
     law: options.Law = None,
     assignments: options.Assignments = None,
@@ -74,10 +74,10 @@ def config(
 
 
 def keys(
-    folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("keys"),
-    name: Annotated[str, Option(help="Of the controller to allow.")] = "controller",
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="The folder that holds the keys.")] = Path("keys"),
+    name: Annotated[str, Option(help="The name of the controller to make a key for.")] = "controller",
 ) -> None:
-    """Make CURVE keys for a plant and a controller, or allow one more controller."""
+    """Make CURVE keys for a plant and a controller, or add a key for one more controller."""
     from fcs.link import keys as key_folder
 
     key_folder.create(folder, name)

@@ -1,4 +1,4 @@
-"""hil run, replay, export and weights."""
+"""hil run, replay, export, scenario and weights."""
 
 from contextlib import ExitStack
 from enum import StrEnum
@@ -21,7 +21,11 @@ class Mode(StrEnum):
 def run(
     scenario: options.Scenario = None,
     mode: Annotated[
-        Mode, Option(help="Paced by the clock, by the controller, or in one process.")
+        Mode,
+        Option(
+            help="realtime: paced by the clock. lockstep: the plant waits for each command. "
+            "inprocess: the plant and the law share one process, with no link."
+        ),
     ] = Mode.realtime,
     duration: options.Duration = None,
     rate: options.Rate = None,
@@ -30,18 +34,22 @@ def run(
     assignments: options.Assignments = None,
     external: options.External = False,
     target: options.Target = None,
-    strict: Annotated[bool, Option("--strict", help="Refuse to fly unless real time is granted.")] = False,
+    strict: Annotated[
+        bool, Option("--strict", help="Refuse to fly unless the system grants the real-time settings.")
+    ] = False,
     parent: Annotated[
-        Path | None, Option("--from", metavar="RUN", help="Continue this run from --at.")
+        Path | None, Option("--from", metavar="RUN", help="Branch from this recorded run, at the time --at.")
     ] = None,
-    at: Annotated[float | None, Option(metavar="SECONDS", help="The moment of --from to branch at.")] = None,
+    at: Annotated[
+        float | None, Option(metavar="SECONDS", help="With --from: the time at which to branch.")
+    ] = None,
     console: Annotated[bool, Option("--console", help="Serve a web page that operates the flight.")] = False,
     paused: Annotated[bool, Option("--paused", help="With --console: start paused.")] = False,
     browser: Annotated[bool, Option("--open", help="With --console: open it in your browser.")] = False,
     as_json: options.Json = False,
     junit: options.Junit = None,
 ) -> None:
-    """Fly a scenario, print its verdict and leave a run folder."""
+    """Fly a scenario, print its verdict and write a run folder."""
     from hil.commands.display import flight_progress
     from hil.commands.verdicts import Outlet
     from hil.flying import branching, modes
@@ -78,14 +86,22 @@ def run(
 def replay(
     folder: options.RunFolder,
     tolerance: Annotated[
-        float | None, Option(help="Relative. Default: 0 on the build and CPU that recorded, 1e-8 elsewhere.")
+        float | None,
+        Option(
+            help="The relative difference allowed. "
+            "Default: 0 on the build and CPU that recorded the run, 1e-8 elsewhere."
+        ),
     ] = None,
     law: Annotated[
         str | None,
-        Option("--law", metavar="LAW", help="Rerun this law, on the recorded settings, wherever it lies."),
+        Option(
+            "--law",
+            metavar="LAW",
+            help="Replay with this law and the recorded settings, for example if the law has moved.",
+        ),
     ] = None,
 ) -> None:
-    """Fly a record again, and name the first tick and signal that differ."""
+    """Fly a recorded run again, and report the first tick and signal that differ."""
     from hil.flying import rerun
 
     result = rerun.replay(folder, tolerance, law)
@@ -101,9 +117,9 @@ def replay(
 
 def export(
     folder: options.RunFolder,
-    file: Annotated[Path, Argument(metavar="FILE", help="Ends in .csv, .parquet or .mat.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="The file to write: .csv, .parquet or .mat.")],
 ) -> None:
-    """Write a run as a table, a row a tick."""
+    """Write a run as a table, with one row for each recorded tick."""
     from hil.results.run import open_run
 
     flown = open_run(folder)
@@ -127,8 +143,15 @@ def scenario(
 
 def weights(
     folder: options.RunFolder,
-    out: Annotated[Path, Option(metavar="FILE", help="The run's scenario, starting from those weights.")],
-    at: Annotated[float | None, Option(metavar="SECONDS", help="Default: the end.")] = None,
+    out: Annotated[
+        Path,
+        Option(
+            metavar="FILE", help="The file to write: the run's scenario, starting from the learnt weights."
+        ),
+    ],
+    at: Annotated[
+        float | None, Option(metavar="SECONDS", help="Take the weights at this time. Default: the end.")
+    ] = None,
     force: options.Force = False,
 ) -> None:
     """Save what dnn-kalman learnt in a run, to start the next flight from it."""

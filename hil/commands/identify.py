@@ -12,30 +12,49 @@ from hil.commands import options
 
 def identify(
     records: Annotated[
-        list[Path], Argument(metavar="RECORD...", help="Run folders; text, Parquet or MAT files.")
+        list[Path],
+        Argument(metavar="RECORD...", help="Flight records: run folders, or text, Parquet or MAT files."),
     ],
-    out: Annotated[Path, Option(metavar="FILE", help="The vehicle; its report is written beside it.")] = Path(
-        "learned.toml"
-    ),
-    test: Annotated[list[Path] | None, Option(metavar="RECORD", help="Held out. Repeatable.")] = None,
+    out: Annotated[
+        Path, Option(metavar="FILE", help="The vehicle file to write. Its report is written beside it.")
+    ] = Path("learned.toml"),
+    test: Annotated[
+        list[Path] | None,
+        Option(metavar="RECORD", help="A record to test on, which is not used for training. Repeatable."),
+    ] = None,
     vehicle: Annotated[
-        Path | None, Option(metavar="FILE", help="Gives mass, geometry, modes and actuators.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="The vehicle file that gives the mass, geometry, bending modes and actuators.",
+        ),
     ] = None,
-    extend: Annotated[Path | None, Option(metavar="FILE", help="A learned vehicle to carry on from.")] = None,
+    extend: Annotated[
+        Path | None, Option(metavar="FILE", help="Continue training from this learned vehicle.")
+    ] = None,
     table: Annotated[
-        list[str] | None, Option(metavar="NAME=FILE", help="Train a network from a table, and freeze it.")
+        list[str] | None,
+        Option(metavar="NAME=FILE", help="Train the network NAME from a table of values, then freeze it."),
     ] = None,
-    freeze: Annotated[list[str] | None, Option(metavar="NAME", help="With --extend: leave as it is.")] = None,
+    freeze: Annotated[
+        list[str] | None, Option(metavar="NAME", help="With --extend: do not retrain this network.")
+    ] = None,
     truth: Annotated[
-        Path | None, Option(metavar="FILE", help="The true vehicle, for the report only.")
+        Path | None,
+        Option(metavar="FILE", help="The true vehicle. It is used only for comparison in the report."),
     ] = None,
-    fuel: Annotated[float | None, Option(help="Of files that have no fuel column. Default: 0.5.")] = None,
-    columns: Annotated[Path | None, Option(metavar="FILE", help="Maps your column names and units.")] = None,
-    seed: int = 0,
+    fuel: Annotated[
+        float | None, Option(help="The fuel level for files that have no fuel column. Default: 0.5.")
+    ] = None,
+    columns: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A file that maps your column names and units to the bench's."),
+    ] = None,
+    seed: Annotated[int, Option(help="The random seed for training.")] = 0,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Learn thrust, lift, drag and moment from flight records, as a vehicle file."""
+    """Learn thrust, lift, drag and moment from flight records, and write a vehicle file."""
     import msgspec
 
     from hil.commands.display import counting

@@ -16,12 +16,15 @@ def margins(
     out: options.Out = None,
     assignments: options.Assignments = None,
     mode: Annotated[
-        Mode | None, Option(help="Default: inprocess, or lockstep with another controller.")
+        Mode | None,
+        Option(help="As for hil run. Default: inprocess, or lockstep with --external or --target."),
     ] = None,
     external: options.External = False,
     target: options.Target = None,
     amplitude: Annotated[float, Option(metavar="FACTOR", help="Scales the injected signals.")] = 1.0,
-    period: Annotated[float, Option(metavar="S", help="Of the multisines; six are flown.")] = 40.0,
+    period: Annotated[
+        float, Option(metavar="S", help="The period of the injected multisines. Six periods are flown.")
+    ] = 40.0,
     as_json: options.Json = False,
 ) -> None:
     """Measure any law's gain, phase, delay and disk margins in closed-loop flight."""

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def trim(
     scenario: options.Scenario = None, assignments: options.Assignments = None, as_json: options.Json = False
 ) -> None:
-    """Print the level flight that a scenario starts from."""
+    """Print the trimmed states and inputs that a scenario starts from."""
     found = _plan(scenario, assignments).trim
     if as_json:
         print(json.dumps({"state": found.state.tolist(), "input": found.input.tolist()}))

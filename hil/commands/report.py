@@ -17,7 +17,11 @@ def report(
     ],
     out: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Default: RUN/report.html, or for several comparison.html in the first."),
+        Option(
+            metavar="FILE",
+            help="The page to write. Default: RUN/report.html, "
+            "or for several runs comparison.html in the first folder.",
+        ),
     ] = None,
 ) -> None:
     """Write one HTML page for a run, several runs overlaid, a campaign or a sweep."""
@@ -29,16 +33,24 @@ def report(
 def plot(
     folders: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders.")],
     signal: Annotated[
-        list[str], Option(metavar="NAME", help="One for each panel. A,B draws several signals in one panel.")
+        list[str],
+        Option(metavar="NAME", help="A signal to draw. Repeat for more panels; A,B draws both in one panel."),
     ],
     out: Annotated[Path, Option(metavar="FILE", help="A .pdf, .svg or .png file.")],
-    from_s: Annotated[float | None, Option("--from", metavar="S", help="Default: the start.")] = None,
-    to_s: Annotated[float | None, Option("--to", metavar="S", help="Default: the end.")] = None,
+    from_s: Annotated[
+        float | None, Option("--from", metavar="S", help="The first time to draw. Default: the start.")
+    ] = None,
+    to_s: Annotated[
+        float | None, Option("--to", metavar="S", help="The last time to draw. Default: the end.")
+    ] = None,
     width: Annotated[
-        str, Option(metavar="MM", help="Or column, which is 88 mm, or page, 181 mm.")
+        str, Option(metavar="MM", help="The width: a number of millimetres, column (88 mm) or page (181 mm).")
     ] = "column",
     label: Annotated[
-        list[str] | None, Option(metavar="TEXT", help="One for each run. Default: its folder and law.")
+        list[str] | None,
+        Option(
+            metavar="TEXT", help="A legend label. Give one for each run. Default: the run's folder and law."
+        ),
     ] = None,
 ) -> None:
     """Draw signals of one or several runs, as a figure for print."""
@@ -51,11 +63,14 @@ def plot(
 
 def paper(
     out: options.Out = None,
-    runs: Annotated[int, Option(metavar="N", help="How many constant inputs to identify under.")] = 500,
+    runs: Annotated[
+        int,
+        Option(metavar="N", help="The number of identification flights, each with a random constant input."),
+    ] = 500,
     seed: Annotated[int, Option(metavar="N", min=0, max=2**63 - 1, help="The seed of those inputs.")] = 0,
     figures: Annotated[Format, Option(help="The format of the figures for print.")] = Format.pdf,
 ) -> None:
-    """Fly the paper's experiments, and set its claims beside the results."""
+    """Fly the paper's experiments, and compare its claims with the results."""
     from hil.commands.display import counting
     from hil.paper import experiments
     from hil.paper import report as reporting

@@ -9,23 +9,36 @@ from typer import Argument, Option
 from fcs.errors import InputError
 from hil.commands import options
 
-Keys = Annotated[Path, Option(metavar="DIR", help="From hil keys; made if there are none.")]
-KeyName = Annotated[str, Option(metavar="NAME", help="Which controller of DIR this is.")]
+Keys = Annotated[
+    Path, Option(metavar="DIR", help="The key folder from hil keys. Keys are made if it has none.")
+]
+KeyName = Annotated[str, Option(metavar="NAME", help="Which controller's key to take from the key folder.")]
 Connect = Annotated[
     str | None,
-    Option(metavar="ENDPOINT", help="The service's plant. Default: the deploying machine, port 5555."),
+    Option(
+        metavar="ENDPOINT",
+        help="The plant that the controller connects to when it runs as a service. "
+        "Default: the deploying machine, port 5555.",
+    ),
 ]
-Include = Annotated[list[Path] | None, Option(metavar="PATH", help="A further module, package or file.")]
+Include = Annotated[
+    list[Path] | None, Option(metavar="PATH", help="Another module, package or file to pack. Repeatable.")
+]
 Require = Annotated[
-    list[str] | None, Option(metavar="PACKAGE", help="One that a Python law imports, as in numpy==2.3.1.")
+    list[str] | None,
+    Option(
+        metavar="PACKAGE", help="A package that your Python law imports, such as numpy==2.3.1. Repeatable."
+    ),
 ]
 
 
 def bundle(
     scenario: options.Scenario = None,
-    arch: Annotated[str, Option(help="aarch64 or x86_64.")] = "aarch64",
-    python: Annotated[str, Option(help="The target's version.")] = "{}.{}".format(*sys.version_info),
-    out: Annotated[Path | None, Option(metavar="FILE", help="Default: fcs-ARCH-pyVERSION.tar.gz.")] = None,
+    arch: Annotated[str, Option(help="The target's processor: aarch64 or x86_64.")] = "aarch64",
+    python: Annotated[str, Option(help="The target's Python version.")] = "{}.{}".format(*sys.version_info),
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="The bundle to write. Default: fcs-ARCH-pyVERSION.tar.gz.")
+    ] = None,
     keys: Keys = Path("keys"),
     key_name: KeyName = "controller",
     connect: Connect = None,
@@ -49,13 +62,16 @@ def bundle(
 
 
 def deploy(
-    address: Annotated[str, Argument(metavar="USER@HOST")],
+    address: Annotated[str, Argument(metavar="USER@HOST", help="The target's ssh address.")],
     file: Annotated[
-        Path | None, Argument(metavar="[BUNDLE]", help="Default: one made now, to suit the target.")
+        Path | None,
+        Argument(metavar="[BUNDLE]", help="A file from hil bundle. Default: build one now for this target."),
     ] = None,
-    scenario: Annotated[Path | None, Option(metavar="FILE", help="Whose controller to bundle.")] = None,
+    scenario: Annotated[
+        Path | None, Option(metavar="FILE", help="Bundle the controller of this scenario.")
+    ] = None,
     require: Require = None,
-    rollback: Annotated[bool, Option("--rollback", help="Go back to the release before.")] = False,
+    rollback: Annotated[bool, Option("--rollback", help="Go back to the previous release.")] = False,
 ) -> None:
     """Install the controller on a target over ssh, check it there, and switch over to it."""
     from fcs import scratch

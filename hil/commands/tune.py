@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 
 
 def tune(
-    out: Annotated[Path, Option(metavar="FILE", help="The tuned scenario.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The file to write the tuned scenario to.")],
     scenario: options.Scenario = None,
-    law: Annotated[str | None, Option("--law", metavar="LAW", help="dnn or dnn-kalman.")] = None,
+    law: Annotated[
+        str | None, Option("--law", metavar="LAW", help="The law to tune: dnn or dnn-kalman.")
+    ] = None,
     assignments: options.Assignments = None,
     force: options.Force = False,
 ) -> None:

@@ -34,7 +34,7 @@ class Outlet:
 
 @contextmanager
 def _printing_to_standard_error() -> Iterator[None]:
-    """At the descriptor too, since a user's law may print from C or from another process."""
+    """Redirect the file descriptor too, since a user's law may print from C or from another process."""
     sys.stdout.flush()
     saved = os.dup(1)
     os.dup2(2, 1)

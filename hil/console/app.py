@@ -1,4 +1,4 @@
-"""What the console's page can ask for."""
+"""The HTTP endpoints that the console's page calls."""
 
 import time
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ from plant_server.flight.requests import Status
 from plant_server.record.events import Notice
 from plant_server.verdict import wording
 
-FRESH_S = 0.15  # however many pages are open, the plant is asked for its status no more often
+FRESH_S = 0.15  # the status is cached for this long, however many pages are open
 MOST_EVENTS = 500  # in one answer
 REPORT_POLICY = "sandbox allow-scripts allow-downloads; frame-ancestors 'none'"  # its scripts are inline
 

@@ -26,7 +26,7 @@ def all_forms() -> dict[str, Any]:
 
 
 def _fields(table: type, time_key: str) -> list[Field]:
-    """A change acts at once, so its time is left out."""
+    """Return a form's fields, without the time, since a change made from the console acts at once."""
     info = inspect.type_info(table)
     assert isinstance(info, inspect.StructType)
     return [_field(field) for field in info.fields if field.name != time_key]

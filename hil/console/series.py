@@ -25,13 +25,13 @@ class Query(msgspec.Struct):
 
 
 def titles(folder: Path) -> dict[str, str]:
-    """By name, every signal that can be charted."""
+    """Return the title of every signal that can be charted, keyed by its name."""
     names = _columns(folder).all_names
     return {name: lookup(name).title for name in names if name not in (TIME.name, "tick")}
 
 
 def read(folder: Path, query: Query) -> dict[str, Any]:
-    """The least and the greatest value in each bucket of ticks, so that no peak is lost."""
+    """Return the minimum and maximum of each bucket of ticks, so that no peak is lost."""
     columns, names = _columns(folder), query.signals.split(",") if query.signals else []
     if len(names) > MOST_SIGNALS or not all(name in columns for name in names):
         raise InputError(f"signals: expected up to {MOST_SIGNALS} signals of this run")

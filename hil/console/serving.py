@@ -19,7 +19,7 @@ from hil.live.flight import Flight
 from hil.results.run import Run
 from plant_server.record.events import ControllerDied, Event, Notice, Observer, Waiting
 
-LINGER_S = 70  # after a page last asked; browsers wake a hidden tab only once a minute
+LINGER_S = 70  # after a page's last request; browsers wake a hidden tab only once a minute
 
 
 class Served:
@@ -44,7 +44,7 @@ class Served:
             if flight.folder:
                 self._console = Console(flight, flight.folder, self._events)
                 address = self._stack.enter_context(_serving(self._console))
-                sys.stderr.write(f"console at {address}\n")  # in one piece, since the flight prints too
+                sys.stderr.write(f"console at {address}\n")  # one write, as the flight prints too
                 if self._opens_browser:
                     self._open(address)
             run = flight.wait()
@@ -53,7 +53,7 @@ class Served:
         return run
 
     def linger(self) -> None:
-        """For as long as a page is open, so that it can lead to the report."""
+        """Keep serving for as long as a page is open, so that the user can follow its link to the report."""
 
         def is_watched() -> bool:
             return bool(
@@ -67,7 +67,7 @@ class Served:
             time.sleep(0.1)
 
     def _open(self, address: str) -> None:
-        """Through a private file, since every user can read a browser's command line."""
+        """Open the browser through a private file, since any user could read the token on its command line."""
         door = self._stack.enter_context(scratch.folder()) / "console.html"
         door.write_text(f'<!doctype html><meta http-equiv="refresh" content="0; url={address}">')
         threading.Thread(target=webbrowser.open, args=(door.as_uri(),), daemon=True).start()
@@ -80,7 +80,8 @@ def _serving(console: Console) -> Iterator[str]:
     config = uvicorn.Config(app, ws="none", lifespan="off", log_level="error", timeout_graceful_shutdown=1)
     server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # else a small answer waits 40 ms
+        # Avoids a 40 ms delay on small replies.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/"
         thread = threading.Thread(target=server.run, args=([listener],), name="console", daemon=True)
         thread.start()

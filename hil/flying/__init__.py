@@ -1,1 +1,1 @@
-"""Flies a scenario, in one process or two, and flies a record again."""
+"""Flies a scenario, in one process or two, and replays recorded runs."""

@@ -16,7 +16,7 @@ PHI, ELEVATOR = range(2)
 
 
 class Bryson(TomlTable, frozen=True):
-    """The largest acceptable value of each state and input; its weight is the inverse square."""
+    """Bryson's rule: each state and input is weighted by the inverse square of its largest allowed value."""
 
     state_limits: tuple[Positive, Positive, Positive, Positive, Positive, Positive, Positive] = (
         1, 1e-3, 5, 0.01, 0.05, 1, 10
@@ -25,7 +25,7 @@ class Bryson(TomlTable, frozen=True):
 
 
 def designed(plan: Plan) -> dict[str, Any]:
-    """The scenario's `[controller]`, with whatever its law needs of a model and the user left out."""
+    """Return the scenario's `[controller]` table, adding the model data that its law needs and it lacks."""
     table = dict(plan.scenario.controller)
     design = {backstepping.SPEC.name: _backstepping, lqr.SPEC.name: _lqr}.get(str(table.get("law")))
     return design(table, plan) if design else table

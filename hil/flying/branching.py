@@ -1,4 +1,4 @@
-"""The scenario of a flight that continues a run from one of its moments. See docs/live.md."""
+"""Builds the scenario of a branch: a flight that continues a run from a given time. See docs/live.md."""
 
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping
@@ -25,7 +25,7 @@ from plant_server.scenario.plan import Plan, compile_stimuli
 from plant_server.scenario.spec import Command, Retune, Scenario
 from plant_server.world.faults import Fault, Gust, tick_at
 
-FIXED = ("fuel", "rate_hz", "delay_ticks", "seed", "start", "reference")  # they shaped the flight so far
+FIXED = ("fuel", "rate_hz", "delay_ticks", "seed", "start", "reference")  # a branch cannot change these
 
 
 def prepare(
@@ -92,7 +92,10 @@ def _refuse_another_past(parent: Plan, plan: Plan, law: AnyLaw | None) -> None:
 
 
 def _refuse_another_law(record: Record, setup: Setup, law: AnyLaw | None) -> None:
-    """Other code must replay the whole run, since a thinned one may have no row near the branch."""
+    """Refuse a law whose code differs from the recorded law's, unless it replays the whole run.
+
+    Comparing only at the branch would not do, since a thinned record may have no row near it.
+    """
     flew = {event.code_sha256 for event in record.events if isinstance(event, Session)}
     flies = setup.controller.spec.code_sha256
     if record.folder and flies and flew != {flies}:
@@ -105,7 +108,7 @@ def _refuse_another_law(record: Record, setup: Setup, law: AnyLaw | None) -> Non
 
 
 def _spliced(flown: Scenario, wanted: Scenario, tick: int, source: str) -> Scenario:
-    """As `flown` before `tick`, and as `wanted` from there on."""
+    """Return a scenario that follows `flown` before `tick`, and `wanted` from then on."""
     spliced = wanted
     for key in ("faults", "excitation"):
         entries = _faults(getattr(flown, key), getattr(wanted, key), tick, wanted.rate_hz, f"{source}: {key}")
@@ -128,7 +131,7 @@ def _spliced(flown: Scenario, wanted: Scenario, tick: int, source: str) -> Scena
 
 
 def _news_of(entry: Command | Retune, done: list[Any]) -> Command | Retune:
-    """Of an edited entry, only what was edited. The rest may have been replaced since."""
+    """Return only the edited fields of an entry, since later entries may have replaced the others."""
     was = next((other for other in done if other.at_s == entry.at_s), None)
     if was is None:
         return entry
@@ -143,7 +146,10 @@ def _news_of(entry: Command | Retune, done: list[Any]) -> Command | Retune:
 def _faults(
     flown: tuple[SomeFault, ...], wanted: tuple[SomeFault, ...], tick: int, rate_hz: float, where: str
 ) -> Iterator[SomeFault]:
-    """One that is gone ends at `tick`, and a new one starts there at the earliest. The order is kept."""
+    """Yield the branch's faults, in their original order.
+
+    A fault that was removed ends at `tick`, and a new one starts no earlier than `tick`.
+    """
     for action, old, old_end, new, new_end in SequenceMatcher(None, flown, wanted, False).get_opcodes():
         if action == "equal":
             yield from flown[old:old_end]
@@ -168,6 +174,6 @@ def _faults(
 
 
 def _only_lasts_otherwise(flown: Fault, wanted: Fault, tick: int, rate_hz: float) -> bool:
-    """Then it goes on as it was, where a new one would start afresh."""
+    """Whether only the duration differs, so that the fault can continue instead of starting again."""
     acting = all(tick <= fault.window(rate_hz).stop for fault in (flown, wanted))
     return acting and not isinstance(flown, Gust) and replace(flown, duration_s=wanted.duration_s) == wanted

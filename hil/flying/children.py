@@ -21,7 +21,7 @@ def python_module(module: str, *arguments: object) -> list[str]:
 def supervised(command: Sequence[str], stdout: int | None = None) -> Iterator[Child]:
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),  # a user's law imports there as it does here
-        "OPENBLAS_NUM_THREADS": "1",  # its idle workers spin on the cores that the ticks need
+        "OPENBLAS_NUM_THREADS": "1",  # idle BLAS threads would spin on the cores that the loop needs
     }
     # In a session of its own, a child does not get Ctrl-C: we stop the plant first, then the controller.
     with subprocess.Popen(

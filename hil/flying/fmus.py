@@ -1,4 +1,4 @@
-"""What the workstation does for an FMU, with FMPy: validates it, and compiles it if it has only sources."""
+"""Validates an FMU with FMPy on the workstation, and compiles it if it has only sources."""
 
 import io
 import platform
@@ -24,7 +24,7 @@ OPENMODELICA = (
 
 
 def make_ready(path: Path, architecture: str = platform.machine(), compiler: str = "cc") -> Path | None:
-    """Returns the binary that was compiled for `architecture`, unless the FMU brings its own."""
+    """Return the binary compiled for `architecture`, or None if the FMU already contains one."""
     import fmpy
 
     archive = Archive(path)

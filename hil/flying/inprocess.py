@@ -38,7 +38,7 @@ RESTING_S = 0.05
 
 
 def briefed(controller: Controller, plan: Plan, mode: Mode, flight: Flight) -> Pilot:
-    """For a session that starts at the flight's present tick, with the scenario's retunes."""
+    """Create the pilot for a session that starts at the current tick, and schedule the scenario's retunes."""
     pilot = engage(controller, plan.welcome(0, mode, flight.tick, flight.actuators))
     for tick, settings in plan.scenario.agenda:
         pilot.schedule(tick, settings)
@@ -72,7 +72,10 @@ class InProcess(Driver):
             self.announce_failure(cause_of(error), account_of(error))
 
     def _rest(self, pilot: Pilot) -> None:
-        """While the flight is held. A law's code runs on this thread alone."""
+        """Wait briefly if the flight is paused, and apply queued retunes.
+
+        Only this thread may run law code.
+        """
         if self.flight.holds():
             self._poked.wait(RESTING_S)
             self._poked.clear()
@@ -98,7 +101,7 @@ class InProcess(Driver):
 
 
 class ByCaller(Driver):
-    """Has no law: the user's own thread steps the flight, through `stick`."""
+    """A driver with no law: the user's own thread steps the flight, through `stick`."""
 
     drain_every_s, can_hold = 0.005, False
 
@@ -120,7 +123,10 @@ class ByCaller(Driver):
 def fly(
     driver: Driver, out: Path | None, observer: Observer, controls: Controls | None = None, *, keep: bool
 ) -> tuple[Record, bool]:
-    """The run, in a folder if we `keep` it or else in memory, and whether a signal cut it short."""
+    """Return the record, and whether a signal interrupted the flight.
+
+    With `keep` the record is written to a folder; otherwise it stays in memory.
+    """
     plan = driver.plan
     with ExitStack() as stack:
         conductor = Conductor(stack, driver, observer, controls)
@@ -135,7 +141,7 @@ def fly(
 
 
 def fly_unrecorded(setup: Setup) -> Summary:
-    """The summary alone, using one core."""
+    """Fly on one core without keeping a record, and return the summary."""
     driver = InProcess(setup)
     recorder = Recorder(driver.plan, driver.flight, None, None)
     driver.run(recorder.drain)

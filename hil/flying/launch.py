@@ -1,4 +1,4 @@
-"""The `realtime` and `lockstep` modes: starts a plant server and a controller, and sees them out."""
+"""The `realtime` and `lockstep` modes: starts a plant server and a controller, and supervises them."""
 
 import select
 import subprocess
@@ -41,7 +41,7 @@ def fly(
     starter: Starter,
     controls: Controls | None,
 ) -> tuple[Record, bool]:
-    """The run, and whether a signal cut it short."""
+    """Return the record, and whether a signal interrupted the flight."""
     existing = run_folder.nearest_existing(out)
     with ExitStack() as stack:
         signals = stack.enter_context(lifetime.on_stop_signal(lambda: None))
@@ -91,7 +91,7 @@ def fly(
 
 
 def _pass_on(controls: Controls, plant: Child) -> None:
-    """Up to a request to stop, or the plant's end."""
+    """Forward requests to the plant until one is a request to stop, or the plant exits."""
     assert plant.stdin
     request = None
     with suppress(OSError, ValueError):
@@ -100,7 +100,10 @@ def _pass_on(controls: Controls, plant: Child) -> None:
 
 
 def _has_ended(plant: Child) -> bool:
-    """A controller also exits with status 1 after a failed flight, a moment before the plant does."""
+    """Whether the plant exits within a moment.
+
+    After a failed flight the controller exits with status 1 just before the plant. That is not a crash.
+    """
     try:
         plant.wait(0.3)
     except subprocess.TimeoutExpired:
@@ -109,7 +112,7 @@ def _has_ended(plant: Child) -> bool:
 
 
 def _notices(plant: Child, stopping: Callable[[], bool]) -> Iterator[Notice | None]:
-    """What the plant reports until it exits, and None now and then."""
+    """Yield the plant's notices until it exits, and None whenever it has been quiet for 0.25 s."""
     assert plant.stdout
     pending, kill_at = b"", None
     while True:

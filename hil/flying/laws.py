@@ -30,7 +30,10 @@ class Asked(NamedTuple):
 
 
 def asked(law: AnyLaw | None) -> Asked:
-    """A class that lies in a module is known by its name, so that other processes can fly it too."""
+    """Normalise a `law` argument.
+
+    A class in an importable module is passed by name, so that other processes can load it too.
+    """
     if law is None or isinstance(law, str | PathLike):
         return Asked(None if law is None else fspath(law))
     if not isinstance(law, type):
@@ -61,7 +64,7 @@ def find(name: str, source: object) -> LawSpec:
 
 
 def _try_loading(library: Path) -> None:
-    """In another process first, since a crash in a static initialiser cannot be caught."""
+    """Load the library in a child process first, since a crash in a static initialiser cannot be caught."""
     script = "import ctypes, sys; ctypes.CDLL(sys.argv[1])"
     tried = subprocess.run(
         [sys.executable, "-I", "-S", "-c", script, library.absolute()], capture_output=True

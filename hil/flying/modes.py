@@ -50,7 +50,10 @@ def fly(
     starter: Starter,
     controls: Controls | None = None,
 ) -> tuple[Record, bool]:
-    """The run, and whether a signal cut it short. To `keep` it without `out` makes a folder in ./runs."""
+    """Return the record, and whether a signal interrupted the flight.
+
+    With `keep` and no `out`, the run folder is made under ./runs.
+    """
     if keep:
         run_folder.check_folder(setup.plan, out)
     if mode == "inprocess":
@@ -62,4 +65,4 @@ def fly(
             setup, mode, temporary, observer, keep=True, starter=starter, controls=controls
         )
         flown = run.plan() if controls else setup.plan
-    return dataclasses.replace(run, origin=flown), interrupted  # mapped rows outlive their file
+    return dataclasses.replace(run, origin=flown), interrupted  # the memory map outlives the deleted file

@@ -32,7 +32,7 @@ class Setup(NamedTuple):
     controller: catalogue.Controller
 
     def config_text(self) -> str:
-        """The file for `fcs --config`."""
+        """Return the text of the file for `fcs --config`."""
         config = Config(controller=self.controller.table(), realtime=self.plan.scenario.realtime)
         return tomli_w.dumps(to_plain(config))
 
@@ -51,7 +51,7 @@ def prepare(
 
 
 def prepare_controller(scenario: Path | None, overrides: Mapping[str, Any], law: str | None) -> Setup:
-    """For the commands that write a controller's settings. Its law may be built for another machine."""
+    """Like `prepare`, for commands that only write settings. The law may be built for another machine."""
 
     def find(name: str, source: object) -> LawSpec:
         try:
@@ -74,12 +74,16 @@ def load(
     defaults: Callable[[dict[str, Any]], None] | None = None,
     unused: Unused | None = None,
 ) -> Loaded:
-    """`law` replaces the scenario's before the overrides apply, so they can set the new law's keys."""
+    """Load a scenario.
+
+    `law` replaces its law before the overrides apply, so that they can set the new law's keys.
+    """
     law = law or convert(overrides.get("controller.law", ""), str, "overrides", "controller.law") or None
 
     def amend(document: dict[str, Any]) -> None:
         if scenario and _is_stored_in_format_1(scenario):
-            document.setdefault("full_duration_s", MAX_DURATION_S)  # --duration left no trace in it
+            # Format 1 did not record the use of --duration.
+            document.setdefault("full_duration_s", MAX_DURATION_S)
         if defaults:
             defaults(document)
         if isinstance(table := document.get("controller", {}), dict):

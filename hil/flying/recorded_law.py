@@ -1,4 +1,4 @@
-"""Finds the law of a recorded session again. Run folders get passed around, so no code in one is run."""
+"""Finds the law of a recorded session. Run folders get shared, so code inside one is not trusted."""
 
 from pathlib import Path
 
@@ -15,11 +15,14 @@ from plant_server.scenario.plan import Plan
 
 
 class UnavailableError(Exception):
-    """The plant alone can be rerun."""
+    """The recorded law cannot be loaded, so only the plant can be rerun."""
 
 
 def controller(session: Session, record: Record, plan: Plan, told: Asked) -> Controller:
-    """`told` is the law that the user gave for the replay, if any. It takes the recorded settings."""
+    """Return the session's controller.
+
+    `told` is the law that the user gave for the replay, if any; it gets the recorded settings.
+    """
     settings = dict(plan.scenario.controller)
     law = str(settings.pop("law", ""))
     if told.name:
@@ -43,7 +46,10 @@ def controller(session: Session, record: Record, plan: Plan, told: Asked) -> Con
 
 
 def _lies_inside(law: str, folder: Path) -> bool:
-    """A module is also sought in the working directory, and a relative file beside the scenario."""
+    """Whether the law's code could come from `folder`.
+
+    A module is also looked for in the working directory, and a relative file beside the scenario.
+    """
     if is_law_file(law) and not Path(law).is_absolute():
         return True
     places = [*catalogue.files(law).values(), *([] if is_law_file(law) else [Path.cwd()])]

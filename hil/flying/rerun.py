@@ -1,4 +1,4 @@
-"""Flies a record again, and finds the first tick and signal that differ."""
+"""Replays a record, and finds the first tick and signal that differ."""
 
 import hashlib
 from contextlib import ExitStack
@@ -67,7 +67,7 @@ def replay(folder: Path, tolerance: float | None = None, law: AnyLaw | None = No
 
 
 def _refly(record: Record, plan: Plan, told: Asked, laws: ExitStack, result: Replay) -> str:
-    """Up to the first difference. Returns the trajectory's hash."""
+    """Replay up to the first difference, and return the trajectory's hash."""
     flight, digest, stored, folder = Flight(plan), hashlib.sha256(), record.columns, Path(record.folder or "")
     own = tuple(filter(is_laws, stored.names))
     flight.name_signals(tuple(name.removeprefix(LAW_PREFIX) for name in own))
@@ -115,7 +115,7 @@ def _refly(record: Record, plan: Plan, told: Asked, laws: ExitStack, result: Rep
 
 
 def _as_flown(recorded: Rows, kind: RowType) -> Rows:
-    """In this release's layout, by column name."""
+    """Convert recorded rows to this release's layout, matching the columns by name."""
     if recorded.dtype == kind:
         return recorded
     laid_out = np.zeros(len(recorded), kind)
@@ -125,7 +125,7 @@ def _as_flown(recorded: Rows, kind: RowType) -> Rows:
 
 
 def _end(record: Record, plan: Plan, result: Replay) -> int:
-    """The first tick that the record cannot vouch for."""
+    """Return the tick at which the replay must stop: the end of the flight, or the record's first gap."""
     every = plan.scenario.record.every
     flown = record.summary.ticks if isinstance(record.summary, Summary) else None
     expected = 0  # the next tick that must have a row
@@ -148,7 +148,7 @@ def _end(record: Record, plan: Plan, result: Replay) -> int:
 def _pilot(
     session: Session, record: Record, plan: Plan, flight: Flight, told: Asked, result: Replay
 ) -> Pilot | None:
-    """None where the law is not to be had, and its recorded commands must do."""
+    """Return the session's pilot, or None if its law is unavailable and the recorded commands must be used."""
     try:
         controller = recorded_law.controller(session, record, plan, told)
     except recorded_law.UnavailableError as error:
@@ -171,7 +171,7 @@ def _pilot(
 
 
 def _compare(recorded: Columns, replayed_rows: Rows, unreported: set[str], result: Replay) -> None:
-    """Every column that both have, at the recorded ticks among those replayed."""
+    """Compare the columns that both have, at the replayed ticks that were recorded."""
     first, last = replayed_rows["tick"][[0, -1]]
     within = recorded.rows[slice(*np.searchsorted(recorded["tick"], [first, last + 1]))]
     if len(within) != len(replayed_rows):
@@ -204,7 +204,7 @@ def _compare_whole(record: Record, trajectory_sha256: str, result: Replay) -> No
         result.notes += [record.damage] if record.damage else []
         result.difference = Difference(result.ticks, "the record", "whole", "damaged")
     elif result.ticks == summary.ticks and trajectory_sha256 != summary.trajectory_sha256:
-        # Where no row differs at all, rounding does not explain another hash.
+        # If every row is identical, rounding cannot explain a different hash.
         thinned = summary.record.every > 1
         if not result.tolerance or (result.exact and not thinned):
             hashes = summary.trajectory_sha256, trajectory_sha256
@@ -213,7 +213,7 @@ def _compare_whole(record: Record, trajectory_sha256: str, result: Replay) -> No
 
 
 def _compare_controller(record: Record, plan: Plan, result: Replay) -> None:
-    """The session's settings were rerun, so the stored scenario must hold the same."""
+    """Check that the stored scenario holds the settings that were replayed, which came from the session."""
     first, *others = (event for event in record.events if isinstance(event, Session) and not event.tick)
     stored, flown = plan.scenario.controller, {"law": first.law} | (first.settings or {})
     if first.law not in catalogue.BUILT_IN or first.settings is None or stored == flown:

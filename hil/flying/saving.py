@@ -16,7 +16,7 @@ from plant_server.vehicle.spec import DEFAULT_VEHICLE, PACKAGED, load_vehicle
 
 
 def check_out(path: Path, scenario: Scenario, *, force: bool) -> None:
-    """What would make the writing fail, or cost the user a file, is known before any work."""
+    """Before any work, refuse a path that cannot be written or that would overwrite a user's file."""
     if scenario.vehicle and path.exists() and path.samefile(PACKAGED.get(scenario.vehicle, scenario.vehicle)):
         raise InputError(f"{path}: this is the vehicle's file; choose another name")
     if path.exists() and not (force and path.is_file()):
@@ -24,7 +24,7 @@ def check_out(path: Path, scenario: Scenario, *, force: bool) -> None:
 
 
 def write_scenario(path: Path, scenario: Scenario, *, force: bool) -> None:
-    """Its vehicle is named relative to `path`."""
+    """Write the scenario, with its vehicle file named relative to `path`."""
     check_out(path, scenario, force=force)
     if scenario.vehicle and scenario.vehicle not in PACKAGED:
         vehicle = os.path.relpath(Path(scenario.vehicle).resolve(), path.parent.resolve())
@@ -33,7 +33,10 @@ def write_scenario(path: Path, scenario: Scenario, *, force: bool) -> None:
 
 
 def write_flown(path: Path, record: Record, *, force: bool) -> None:
-    """It needs nothing of the run's folder. A vehicle that is not the packaged one goes beside it."""
+    """Write a run's scenario so that it does not depend on the run folder.
+
+    Any vehicle other than the default is written beside it.
+    """
     plan, vehicle = record.plan(), path.with_name(f"{path.stem}-vehicle.toml")
     check_outside(path, record.folder)
     scenario = replace(plan.scenario, vehicle=None)

@@ -1,4 +1,4 @@
-"""Who starts the controller of a two-process flight, and where. hil/target/remote.py has a third way."""
+"""The ways to start the controller of a two-process flight. hil/target/remote.py starts it on a target."""
 
 import dataclasses
 import shlex
@@ -17,21 +17,21 @@ from hil.flying.children import Child
 from hil.flying.prepare import Setup
 from plant_server.scenario.usage import Unused
 
-# Time to start a controller by hand, and to sit at its breakpoints.
+# Long enough to start a controller by hand, and to stop it in a debugger.
 HUMAN_TIMEOUTS = {"connect_timeout_s": 600, "reconnect_timeout_s": 60, "answer_timeout_s": 3600}
 
 
 class Address(NamedTuple):
-    """Of the plant."""
+    """Where the plant listens, and the keys that secure the link."""
 
     endpoint: str
     key_folder: Path | None
 
 
 class Starter(ABC):
-    """`private` is a folder that lasts for the flight."""
+    """A way to start the controller. The `private` argument is a temporary folder for this flight."""
 
-    unused: Unused = MappingProxyType({})  # the keys that it would ignore
+    unused: Unused = MappingProxyType({})  # the scenario keys that this starter would ignore
 
     def defaults(self, document: dict[str, Any]) -> None:  # noqa: B027
         """Fill in what the scenario leaves out."""
@@ -45,14 +45,14 @@ class Starter(ABC):
 
     @abstractmethod
     def address(self, setup: Setup, private: Path) -> Address:
-        """Where the plant is to listen. Raises InputError, before anything starts, if it cannot."""
+        """Return where the plant is to listen. Raises InputError, before anything starts, if it cannot."""
 
     @abstractmethod
     def start(self, setup: Setup, plant: Address, private: Path) -> AbstractContextManager[Child | None]:
-        """The controller's process, or None if the user is to start it."""
+        """Return a context that gives the controller's process, or None if the user is to start it."""
 
     def finish(self, folder: Path) -> None:  # noqa: B027
-        """Add to the run folder."""
+        """Add this starter's own files to the run folder."""
 
 
 class Local(Starter):
@@ -70,7 +70,7 @@ class Local(Starter):
 
 
 class Nobody(Local):
-    """The caller of the API takes the law's place."""
+    """Starts no controller, because the caller of the API sends the commands."""
 
     def find(self, law: str, source: object) -> LawSpec:
         def settle(settings: Settings, source: object) -> Settings:

@@ -33,7 +33,7 @@ Observation = tuple[Measurement, Reference]
 
 
 class EndedError(InputError):
-    """The request came too late."""
+    """The flight ended before the request could be carried out."""
 
 
 class Flight:
@@ -87,31 +87,34 @@ class Flight:
         return self
 
     def pause(self) -> int:
-        """Returns once time stands still, with the tick that is next."""
+        """Pause the flight. Returns once it has paused, with the number of the next tick."""
         return self._move(requests.Pause())
 
     def step(self, ticks: int = 1) -> int:
-        """Fly that many ticks, or to the end, and return paused."""
+        """Fly that many ticks, or to the end, then pause. Returns the number of the next tick."""
         return self._move(convert({"ticks": plain(ticks)}, requests.Step, "step"))
 
     def resume(self) -> None:
         self._move(requests.Resume())
 
     def stop(self) -> Run:
-        """End the flight here, unless it has ended."""
+        """End the flight now, unless it has already ended, and return the run."""
         self.ask_to_stop()
         return self.wait()
 
     def ask_to_stop(self) -> None:
-        """Returns at once."""
+        """Ask the flight to stop, without waiting for it."""
         self._controls.requests.put(requests.Stop(number=-1))
 
     def wait(self, timeout_s: float | None = None) -> Run:
-        """Until the flight ends. Raises TimeoutError after `timeout_s`, and the flight goes on."""
+        """Wait for the flight to end, and return the run.
+
+        After `timeout_s` this raises TimeoutError, and the flight goes on.
+        """
         return self._run.result(timeout_s)
 
     def command(self, **targets: float) -> int:
-        """Give `velocity_ft_s`, `altitude_ft` or both. Returns the tick at which they act."""
+        """Command a new `velocity_ft_s`, `altitude_ft` or both. Returns the tick at which they act."""
         return int(self.ask(requests.Command(plain(targets))))
 
     def tune(self, **settings: Any) -> int:
@@ -119,7 +122,7 @@ class Flight:
         return int(self.ask(requests.Tune(plain(settings))))
 
     def inject(self, **fault: Any) -> int:
-        """Give the keys of a `[[faults]]` entry. Returns the fault's number."""
+        """Inject a fault, given as the keys of a `[[faults]]` entry. Returns the fault's number."""
         return int(self.ask(requests.Inject(plain(fault))))
 
     def end(self, fault: int) -> int:
@@ -132,7 +135,7 @@ class Flight:
 
     @property
     def tick(self) -> int:
-        """The next one to be flown."""
+        """The number of the next tick to be flown."""
         try:
             return self.look().tick
         except EndedError:
@@ -158,16 +161,16 @@ class Flight:
 
     @property
     def session(self) -> Welcome:
-        """With no law: what a Python law's constructor would be given."""
+        """With `law="external"`: the session that a Python law's constructor would be given."""
         return self._by_caller().session
 
     def observe(self) -> Observation | None:
-        """With no law: what a Python law would be given now, or None once the flight has ended."""
+        """With `law="external"`: return what a Python law would be given now, or None after the end."""
         caller = self._by_caller()
         return caller.stick.observation if caller.flight.is_flying else None
 
     def send(self, phi: float, elevator_rad: float) -> Observation | None:
-        """With no law: answer the present observation, fly one tick, and return the next."""
+        """With `law="external"`: send a command, fly one tick, and return the next observation."""
         return self._by_caller().stick.send(phi, elevator_rad)
 
     def look(self) -> Status:
@@ -186,14 +189,14 @@ class Flight:
         finally:
             del self._replies[request.number]
         if not reply.done():
-            self.wait()  # raises whatever kept it from flying
+            self.wait()  # raises the flight's own error, if it had one
             raise EndedError(ENDED)
         if refusal := reply.result().refusal:
             raise InputError(refusal)
         return reply.result().result
 
     def _move(self, request: AnyRequest) -> int:
-        """It is no fault if the flight has ended."""
+        """Send a request and return the next tick. It is not an error if the flight has ended."""
         try:
             return int(self.ask(request))
         except EndedError:
@@ -214,7 +217,7 @@ class Flight:
         self._observer(notice)
 
     def _see_through(self, fly: Callable[[], tuple[Record, bool]]) -> None:
-        atexit.register(self.stop)  # so that a script that just ends leaves a whole record
+        atexit.register(self.stop)  # so that the record is complete even if the script exits mid-flight
         try:
             self._run.set_result(Run(fly()[0]))
         except BaseException as error:

@@ -1,4 +1,4 @@
-"""Each claim of section 5, a test for it, and what one law's flights say."""
+"""The claims of the paper's section 5, each with the test that judges it from one law's flights."""
 
 import math
 from collections.abc import Callable
@@ -50,7 +50,7 @@ def _lost(flight: Measures, who: str = "the vehicle") -> str:
 
 
 def _in_flight(judge: Callable[[Evidence], Finding]) -> Callable[[Evidence], Finding]:
-    """A claim about the whole manoeuvre fails with the vehicle."""
+    """Wrap a judge so that the claim fails if the vehicle was lost before the end of the manoeuvre."""
     return lambda e: judge(e) if e.tracking.finished else Finding(False, _lost(e.tracking))
 
 
@@ -96,7 +96,7 @@ def _faster(e: Evidence) -> Finding:
         for flight, settled_s in ((e.tracking, controlled), (e.example, held))
     ]
     measured = "under control {}; under the constant input {}".format(*times)
-    # A flight that never settled would have done so, if ever, later than this.
+    # If a flight did not settle, its settling time is at least this.
     ours, theirs = (flight.flown_s - DWELL_S for flight in (e.tracking, e.example))
     if controlled is not None and controlled < (1 - CLOSE) * (theirs if held is None else held):
         return Finding(True, measured)

@@ -21,7 +21,7 @@ from hil.results.run import Run
 from plant_server.record.rows import Columns
 
 LAWS, BASELINE = ("dnn-paper", "dnn", "dnn-kalman"), "backstepping"
-# Not the paper's: it shows what its identifier lacks.
+# This variant is not in the paper. It shows what the paper's identifier lacks.
 INJECTED, INJECTION = "dnn-paper with injection", {"controller.p": 2e6, "controller.injection": 280.0}
 EXAMPLE_INPUT = (0.013, math.radians(6.303))
 MAX_RUNS = 100_000
@@ -39,9 +39,9 @@ class Flown:
 class Results:
     seed: int
     inputs: list[list[float]]  # phi and elevator_rad
-    flown_s: list[float]  # under each input, whatever the identifier
+    flown_s: list[float]  # how long the flight lasts under each input; the same for every identifier
     final_rms: dict[str, list[float]]  # by identifier
-    example_input: list[float]  # as the actuators' limits leave it
+    example_input: list[float]  # clipped to the actuators' limits
     example: dict[str, Flown]
     tracking: dict[str, Flown]
 
@@ -89,7 +89,7 @@ def drawn(ranges: Sequence[tuple[float, ...]], runs: int, seed: int) -> list[lis
 
 
 def identifying(law: str, changes: dict[str, Any] | None = None) -> Setup:
-    """With the paper's initial errors."""
+    """Return the setup for `law`, with its identifier starting from the paper's initial errors."""
     errors = [INITIAL_ERRORS.get(name, 0.0) for name in STATES]
     return prepare(None, {"controller.initial_error": errors} | (changes or {}), law)
 

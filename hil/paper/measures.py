@@ -20,22 +20,22 @@ DWELL_S = 0.25
 class Identified:
     final_rms: float  # over the 11 states, in the paper's units
     worst_state: str
-    worst_share: float  # its final error, over its initial error or else the range that it covered
+    worst_share: float  # its final error, as a share of its initial error or else of its range
     settled_s: float | None  # when the errors of speed and altitude first stay close for DWELL_S
     steady_output_errors: list[float]  # peak, between the estimates and the references
-    least_betas: list[float]  # by size; 0 for one that changed sign
+    least_betas: list[float]  # the least magnitude of each; 0 if it changed sign
 
 
 @dataclass(frozen=True)
 class Measures:
-    """Pairs are speed and altitude, or phi and the elevator in radians."""
+    """The measures of one flight. Each pair is (speed, altitude) or (phi, elevator in radians)."""
 
     flown_s: float
     finished: bool  # it flew the whole duration
     passed: bool
     reasons: list[str]
     peak_errors: list[float]
-    steady_errors: list[float]  # mean size
+    steady_errors: list[float]  # mean absolute error
     steady_motion: float  # the largest share of its whole range that a state still covers
     opening_inputs: list[float]  # peak distance from trim
     identified: Identified | None
@@ -52,7 +52,7 @@ def flown_s(run: Run) -> float:
 
 
 def settled_s(close: NDArray[np.bool_], rate_hz: float) -> float | None:
-    """The start of the first stretch of ticks that are `close` for DWELL_S."""
+    """Return the time at which `close` first stays true for DWELL_S, or None."""
     far = np.concatenate([[-1], np.flatnonzero(~close), [len(close)]])
     starts = far[:-1][np.diff(far) - 1 >= DWELL_S * rate_hz] + 1
     return float(starts[0] / rate_hz) if len(starts) else None

@@ -31,7 +31,7 @@ def judge(results: Results) -> Findings:
 
 
 def lines(findings: Findings) -> Iterator[str]:
-    """For the terminal."""
+    """Yield each claim and its findings as lines for the terminal."""
     for index, claim in enumerate(CLAIMS):
         yield f"{claim.section} {claim.text}"
         yield from (
@@ -45,7 +45,7 @@ def tally(findings: Findings) -> str:
 
 
 def write(folder: Path, results: Results, findings: Findings, kind: str) -> None:
-    """`kind` is the suffix of the printed figures."""
+    """Write the page, the JSON and the figures for print, whose file suffix is `kind`."""
     by_claim = list(zip(CLAIMS, zip(*findings.values(), strict=True), strict=True))
     document = {
         "release": __version__,

@@ -1,1 +1,1 @@
-"""Finished runs, and what can be made of them."""
+"""Finished runs: reading, exporting and plotting them."""

@@ -40,7 +40,7 @@ def _units(record: Record) -> dict[str, str]:
 
 
 def _about(record: Record) -> dict[str, str]:
-    """What was flown and how it came out, as the texts of the run folder's files."""
+    """Return the texts of the run's scenario, vehicle and summary."""
     texts = record.plan_texts()
     return {
         "scenario": texts[run_folder.SCENARIO],
@@ -81,7 +81,7 @@ def _mat(record: Record, path: Path) -> None:
 
 
 def _fuel(columns: Columns, plan: Plan) -> NDArray[np.float64]:
-    """The level during each tick. `hil identify` needs it."""
+    """Return the fuel level during each tick, which `hil identify` needs."""
     level = np.full(len(columns), plan.scenario.fuel)
     for burn in (event for event in plan.stimuli.vehicle if event.effect == Effect.BURN):
         level -= burn.a * (np.clip(columns["tick"] + 1, burn.start, burn.end) - burn.start)

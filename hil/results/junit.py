@@ -35,7 +35,7 @@ def clear(path: Path) -> None:
 
 
 def of_run(summary: Verdict) -> list[Test]:
-    """The verdict as a whole, and each requirement."""
+    """Return one test for the overall verdict, and one for each requirement."""
     tests = [Test("verdict", "; ".join(summary.reasons) or None, wording.aligned(wording.describe(summary)))]
     for checked in summary.requirements or () if isinstance(summary, Summary) else ():
         text = wording.outcome(checked)
@@ -44,7 +44,7 @@ def of_run(summary: Verdict) -> list[Test]:
 
 
 def of_cases(results: "Results") -> list[Test]:
-    """Each case. A bisection is one test, since about half of its cases are meant to fail."""
+    """Return one test per case. A bisection is a single test, since about half its cases should fail."""
     unfinished = None if results.complete else "it was interrupted before every case had flown"
     if bisection := results.header.bisection:
         found = "{} passes, and {} fails".format(*bisection.bracket(results.flown))

@@ -29,6 +29,6 @@ def plot(
 
 
 def _names(records: Sequence[Record]) -> list[str]:
-    """The folder and the law, and a number where those are alike."""
+    """Label each run with its folder and law, adding a number where two labels would be equal."""
     names = [style.with_law(record.name, record.law) for record in records]
     return [f"{name}, run {index + 1}" if names.count(name) > 1 else name for index, name in enumerate(names)]

@@ -61,7 +61,7 @@ class Run:
 
     @property
     def states(self) -> NDArray[np.float64]:
-        """Ticks by 11, in the paper's order."""
+        """An array with a row for each recorded tick, and the 11 states as columns in the paper's order."""
         return self.matrix(STATES)
 
     @property
@@ -82,13 +82,13 @@ class Run:
         export(self.record, Path(path))
 
     def to_pandas(self) -> Any:
-        """A row for each recorded tick. `attrs` holds the units and the scenario."""
+        """Return a DataFrame with a row for each recorded tick. `attrs` holds the units and the scenario."""
         from hil.results.export import data_frame
 
         return data_frame(self.record)
 
     def weights(self, at_s: float | None = None) -> dict[str, Any]:
-        """The `[controller]` table that starts `dnn-kalman` from what it had learnt."""
+        """Return the `[controller]` table that starts `dnn-kalman` from what it had learnt."""
         return weights.controller(self.record, at_s)
 
     def write_scenario(self, path: str | PathLike[str], *, force: bool = False) -> None:
@@ -108,5 +108,5 @@ class Run:
 
 
 def open_run(folder: str | PathLike[str]) -> Run:
-    """Open a run folder, complete or not. The ticks are mapped, not loaded."""
+    """Open a run folder, complete or not. The ticks are memory-mapped, not loaded."""
     return Run(open_record(Path(folder)))

@@ -14,7 +14,7 @@ LEAST_UNCERTAINTY = 0.15  # the next flight is never quite the same
 
 
 def controller(record: Record, at_s: float | None) -> dict[str, Any]:
-    """The `[controller]` table, from the last row up to `at_s`."""
+    """Return the `[controller]` table, with the weights of the last row at or before `at_s`."""
     run, columns = record.folder or "run", record.columns
     last = len(columns) if at_s is None else _rows_until(record, at_s)
     if LAW_PREFIX + SLOPES[0] not in columns:

@@ -39,7 +39,7 @@ class Recipe:
     key_name: str = keys.CONTROLLER
     connect: str | None = None  # by default, the workstation that deploys it
     include: Sequence[Path] = ()
-    require: Sequence[str] = ()  # as pip takes them
+    require: Sequence[str] = ()  # requirement specifiers for pip
 
 
 def write(recipe: Recipe, path: Path) -> None:
@@ -78,7 +78,7 @@ def write(recipe: Recipe, path: Path) -> None:
 
 
 def add_settings(root: Path, setup: Setup, key_folder: Path, key_name: str) -> None:
-    """The controller's configuration, its own secret key and the plant's public one."""
+    """Write the controller's configuration, its secret key and the plant's public key into `root`."""
     keys.own_pair(key_folder, key_name)
     (root / "fcs.toml").write_text(setup.config_text(), encoding="utf-8")
     (root / "keys").mkdir(0o700)
@@ -107,7 +107,10 @@ def _with_law_file(setup: Setup, root: Path, arch: str, compiler: str) -> Setup:
 
 
 def _fill(library: Path, recipe: Recipe, arch: str) -> None:
-    """With all that the controller imports beyond the standard library. What can be refused comes first."""
+    """Fill `library` with all that the controller imports beyond the standard library.
+
+    Steps that can refuse the input come before the compilation.
+    """
     law = recipe.setup.controller.law
     is_python = not (recipe.setup.controller.spec.built_in or is_law_file(law))
     if recipe.require and not is_python:

@@ -28,7 +28,7 @@ STABLE_ABI = "-DPy_LIMITED_API=0x030B0000"
 
 
 def find_tools(arch: str) -> str:
-    """The C compiler for `arch`, once every other tool is known to be there."""
+    """Check that every build tool is installed, and return the C compiler for `arch`."""
     native = arch == platform.machine()
     name = "cc" if native else f"{arch}-linux-gnu-gcc"
     if not shutil.which(name):
@@ -60,7 +60,10 @@ def fetch(library: Path, arch: str, python: str, requirements: Sequence[str]) ->
 
 
 def _lacking(library: Path, arch: str, python: str) -> set[str]:
-    """pip judges a conditional dependency by this machine, so it can leave out one that a target needs."""
+    """Return the dependencies that the target needs and pip left out.
+
+    pip evaluates environment markers for this machine, not for the target.
+    """
     there = list(importlib.metadata.distributions(path=[str(library)]))
     names = {canonicalize_name(one.name) for one in there}
     target = {

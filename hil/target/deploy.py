@@ -8,7 +8,7 @@ from hil.target.ssh import CURRENT, Target, unpacking, when_deployed
 
 
 def platform_of(target: Target) -> tuple[str, str]:
-    """Its processor and its Python's version."""
+    """Return the target's processor architecture and Python version."""
     script = (
         'import platform, sys; print(platform.machine(), "%d.%d" % sys.version_info[:2], sys.maxsize > 2**32)'
     )

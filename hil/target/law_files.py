@@ -36,7 +36,7 @@ def place(law: Path, copy: Path, architecture: str, compiler: str) -> None:
 
 
 def _cross_compile(law: Path, copy: Path, compiler: str) -> None:
-    """In a copy of its folder, so that the library for this machine stays as it is."""
+    """Build in a copy of the law's folder, so that the library for this machine is left as it is."""
     with scratch.folder() as temporary:
         left_out = shutil.ignore_patterns(".*", "runs", "*.o", law.name)
         folder = shutil.copytree(law.parent, temporary / "law", ignore=left_out)

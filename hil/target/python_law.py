@@ -42,7 +42,7 @@ def add_modules(law: str, library: Path) -> None:
 
 
 def module_of(path: Path) -> str | None:
-    """None for a data file."""
+    """Return the name by which `path` is imported, or None for a data file."""
     return path.name.partition(".")[0] if path.is_dir() or path.suffix in (".py", ".so") else None
 
 
@@ -77,7 +77,7 @@ def _unconditional(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _is_optional(node: ast.AST) -> bool:
-    """Whether it does not run on a target, or can do without what it imports."""
+    """Whether imports under `node` can be ignored: it does not run on a target, or tolerates their failure."""
     match node:
         case ast.If(test=test, orelse=[]) if ast.unparse(test) in NOT_ON_A_TARGET:
             return True

@@ -74,7 +74,10 @@ class OnTarget(Starter):
         return Address(endpoint, private / "keys")
 
     def _listening_address(self) -> str:
-        """A link-local address names an interface of the target's, and behind NAT the address is not ours."""
+        """Return the address to listen on, which is normally the one at which the target sees this machine.
+
+        That one is unusable if it is link-local (it names the target's interface) or comes from NAT.
+        """
         if "%" not in self._seen_as:
             family = socket.AF_INET6 if ":" in self._seen_as else socket.AF_INET
             with suppress(OSError), socket.socket(family) as probe:
@@ -88,7 +91,7 @@ class OnTarget(Starter):
         return address
 
     def _to_dial(self, asked: str | None, bound: str) -> str:
-        """The plant's endpoint, as the target knows it."""
+        """Return the plant's endpoint as the target must address it."""
         is_the_same_there = asked and not re.search(r"%|//(\*|0\.0\.0\.0|\[::\]):", asked)
         return bound if is_the_same_there else endpoints.with_port_of(endpoints.tcp(self._seen_as, 0), bound)
 
@@ -99,7 +102,7 @@ class OnTarget(Starter):
         bundle.pack(private / "target", private / "target.tar.gz")
         data = (private / "target.tar.gz").read_bytes()
         link = setup.plan.scenario.link
-        # Should ssh itself be cut off, the controller still ends, once the plant has given up on it.
+        # If the ssh connection is lost, the controller still exits, once the plant has given up on it.
         patience_s = max(link.connect_timeout_s, link.reconnect_timeout_s + link.answer_timeout_s)
         connect = shlex.quote(self._to_dial(link.endpoint, plant.endpoint))
         fcs = f'{CURRENT}/fcs --connect {connect} --config "$d"/fcs.toml --keys "$d"/keys'
@@ -107,12 +110,12 @@ class OnTarget(Starter):
         script = unpacking(len(data), f"{link_law} && {fcs} --timeout {patience_s} --supervised")
         with children.supervised(self.target.command(script)) as child:
             assert child.stdin
-            with suppress(BrokenPipeError):  # ssh has said why, and its exit is noticed
+            with suppress(BrokenPipeError):  # ssh has printed the cause, and the caller notices its exit
                 child.stdin.write(data)
             yield child
 
     def finish(self, folder: Path) -> None:
-        with suppress(OSError):  # a full disk is in the summary already
+        with suppress(OSError):  # the summary already reports a full disk
             where = {"version": 1, "target": self.target.address, "release": self._release}
             (folder / "target.json").write_text(json.dumps(where, indent=2))
 

@@ -25,11 +25,11 @@ class Target:
             raise InputError(f"target {self.address!r}: expected USER@HOST")
 
     def command(self, script: str) -> list[str]:
-        """The script runs in sh, whatever the login shell."""
+        """Return the ssh command that runs `script` in sh, whatever the login shell is."""
         return [*self._ssh(), "--", self.address, f"sh -c {shlex.quote(script)}"]
 
     def own_address(self) -> str | None:
-        """The one that this machine reaches the target from, unless ssh goes through another machine."""
+        """Return this machine's address on the route to the target, or None if ssh uses a proxy."""
         listed = subprocess.run(
             [*self._ssh(), "-G", "--", self.address], capture_output=True, text=True
         ).stdout
@@ -44,7 +44,7 @@ class Target:
         return None
 
     def _ssh(self) -> list[str]:
-        """HIL_SSH may replace `ssh`, as in `ssh -p 2222`."""
+        """Return the ssh command with our options. HIL_SSH may replace `ssh`, as in `ssh -p 2222`."""
         try:
             ssh = shlex.split(os.environ.get("HIL_SSH", "")) or ["ssh"]
         except ValueError as error:
@@ -55,7 +55,7 @@ class Target:
         return [*ssh, *options]
 
     def run(self, script: str, data: bytes = b"") -> str:
-        """What the script printed."""
+        """Run the script on the target, and return its output."""
         try:
             done = subprocess.run(self.command(script), input=data, capture_output=True, timeout=TIMEOUT_S)
         except subprocess.TimeoutExpired:
@@ -71,7 +71,7 @@ class Target:
         return done.stdout.decode(errors="replace")
 
     def ask(self, script: str) -> str:
-        """The script's last line; login scripts may print before it."""
+        """Run the script and return only its last line, since login scripts may print before it."""
         return "".join(self.run(script).splitlines()[-1:])
 
 
@@ -80,6 +80,6 @@ def when_deployed(script: str) -> str:
 
 
 def unpacking(size: int, script: str) -> str:
-    """Run `script` with an archive of `size` bytes from standard input unpacked in the private "$d"."""
+    """Wrap `script` so that `size` bytes of standard input are first unpacked into a private folder, "$d"."""
     scratch = "umask 077; d=$(mktemp -d) || exit; trap 'rm -rf \"$d\"' EXIT; trap exit HUP TERM PIPE"
     return f'{scratch}; head -c {size} | tar -xzmf - -C "$d" && {script}'

@@ -64,7 +64,7 @@ def point(name: str, release: "Path | None") -> None:
 
 
 def service_pid(release: Path = RELEASES) -> "int | None":
-    """Of the systemd service, if it is running `release`, or by default any."""
+    """Return the systemd service's PID if it is running `release` (by default, any release), else None."""
     try:
         pid = int((ROOT / "service.pid").read_text())
         words = Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")
@@ -105,7 +105,7 @@ def switch(release: Path) -> None:
 
 
 def recover() -> None:
-    """Undo a switch that was not seen through."""
+    """Undo a switch that did not finish."""
     if UNDO.exists():
         for name, release in json.loads(UNDO.read_text()).items():
             point(name, RELEASES / release if release else None)
@@ -156,7 +156,7 @@ def rollback() -> None:
 
 
 def sweep() -> None:
-    """Keep two releases. A power cut may have left parts of others."""
+    """Delete all but the current and previous releases, including parts left by a power cut."""
     for old in set(RELEASES.iterdir()) - set(map(linked, LINKS)):
         shutil.rmtree(old)
 

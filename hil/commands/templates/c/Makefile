@@ -1,5 +1,5 @@
 # `hil bundle` runs this with CC set to the target's compiler, in a copy of this folder.
-# Without contraction into fused multiply-adds, every processor gives the same bits.
+# -ffp-contract=off forbids fused multiply-adds, so that every processor gives identical results.
 CFLAGS = -O2 -g -Wall -ffp-contract=off
 
 liblaw.so: $(wildcard *.c *.h)

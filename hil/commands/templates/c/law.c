@@ -1,12 +1,12 @@
 /* A control law in C. It flies the whole manoeuvre as it stands; change it into your own.
- * State feedback with two integrators. Each session gets these globals afresh. */
+ * State feedback with two integrators. The globals are reset for each session. */
 #include <stddef.h>
 
 #include "fahv_law.h"
 
 /* The keys of [controller], with their defaults: try --set controller.k_altitude=0.3. */
 static const fahv_setting settings[] = {{"k_altitude", 0.2}, {"k_alpha", 8.5}, {"k_pitch_rate", 1.4}, {0}};
-/* Each is recorded as law_NAME, and requirements can bound it. */
+/* The names of out->signals. Each is recorded as law_NAME, and requirements can bound it. */
 static const char *const signals[] = {"climb_cmd_ft_s", "phi_integral", "elevator_integral_rad", NULL};
 
 static fahv_session session;
@@ -15,13 +15,13 @@ static int engaged;
 
 /* Optional: lets the settings change in flight. `values` are in the order of `settings`. */
 const char *fahv_retune(const double *values) {
-    /* Alpha is not zero in trim, so the integrator makes up for its new gain. */
+    /* Alpha is not zero in trim, so a new k_alpha would bump the elevator. The integrator cancels that. */
     integral[1] += (k_alpha - values[1]) * alpha;
     k_altitude = values[0], k_alpha = values[1], k_pitch_rate = values[2];
     return NULL;
 }
 
-/* Return a message to fail the flight. */
+/* Called when a session starts. Return NULL, or an error message to fail the flight. */
 static const char *start(const fahv_session *opened, const double *values) {
     session = *opened;
     return fahv_retune(values);

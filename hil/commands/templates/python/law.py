@@ -7,7 +7,7 @@ from fcs.link.handshake import Welcome
 class Law:
     """State feedback with two integrators. A new object is made for each session."""
 
-    # `step` is first called once these have been measured.
+    # `step` is first called once all these states have been measured.
     needs = ("velocity_ft_s", "gamma_rad", "altitude_ft", "alpha_rad", "pitch_rate_rad_s")
     # The keys of `self.telemetry`. Each is recorded as law_NAME, and requirements can bound it.
     signals = ("climb_cmd_ft_s", "phi_integral", "elevator_integral_rad")
@@ -22,8 +22,9 @@ class Law:
         self.alpha = 0.0
 
     def retune(self, k_altitude: float, k_alpha: float, k_pitch_rate: float) -> None:
-        """Optional: lets these settings change in flight. To refuse them, raise ValueError first."""
-        if self.integral:  # alpha is not zero in trim, so the integrator makes up for its new gain
+        """Optional: lets these settings change in flight. To refuse, raise ValueError before any change."""
+        # Alpha is not zero in trim, so a new k_alpha would bump the elevator. The integrator cancels that.
+        if self.integral:
             self.integral[1] += (self.k_alpha - k_alpha) * self.alpha
         self.k_altitude, self.k_alpha, self.k_pitch_rate = k_altitude, k_alpha, k_pitch_rate
 
@@ -38,7 +39,7 @@ class Law:
             0.02 * reference.velocity_rate + 0.04 * speed_error,
             30 * path_error + self.k_alpha * alpha + self.k_pitch_rate * pitch_rate,
         )
-        if not self.integral:  # start from the actuators as they are, with no bump
+        if not self.integral:  # start from the present actuator positions, with no bump
             self.integral = [self.session.actuators[i] - feedback[i] for i in (0, 1)]
         self.alpha = alpha
         command = [self.integral[i] + feedback[i] for i in (0, 1)]

@@ -12,7 +12,7 @@ from fcs.errors import InputError
 from fcs.link.handshake import EXTERNAL, Mode
 from hil.campaign import monte_carlo, sweep
 from hil.campaign.results import Campaign, Sweep, open_campaign, open_sweep
-from hil.campaign.workers import Crew
+from hil.campaign.workers import PoolOptions
 from hil.design import measuring, tuning
 from hil.design.measuring import Measurement
 from hil.design.state_space import model
@@ -22,7 +22,7 @@ from hil.flying.laws import AnyLaw, asked
 from hil.flying.prepare import prepare
 from hil.flying.rerun import Replay
 from hil.flying.saving import check_out
-from hil.flying.starters import Nobody
+from hil.flying.starters import NoController
 from hil.live.flight import Flight
 from hil.results.run import Run, open_run
 from hil.target.choice import choose_starter
@@ -112,7 +112,7 @@ def start(
             raise InputError(
                 f'law: "{EXTERNAL}" needs mode="inprocess", and takes no target, from_run or paused'
             )
-        starter = Nobody()
+        starter = NoController()
     setup = branching.prepare(_path(from_run), at_s, _path(scenario), changes, law, mode, starter)
     folder = None if out is None else Path(out).absolute()  # a notebook may change its directory in flight
     return Flight(
@@ -134,7 +134,9 @@ def run_campaign(
 ) -> Campaign:
     """Fly `runs` dispersed cases into the folder `out`. An unfinished campaign there is resumed."""
     setup = monte_carlo.nominal(_path(scenario), _changes(overrides, duration_s, rate_hz), law)
-    flown = monte_carlo.fly(setup, runs, Path(out), Crew(workers, scheduler, say=_warn), asked(law).unnamed)
+    flown = monte_carlo.fly(
+        setup, runs, Path(out), PoolOptions(workers, scheduler, say=_warn), asked(law).unnamed
+    )
     if not flown.complete:
         raise KeyboardInterrupt
     return flown
@@ -156,8 +158,8 @@ def run_sweep(
 ) -> Sweep:
     """Fly every combination in `vary`, or `find` the limit between a key's passing and failing values."""
     base = sweep.Base(_path(scenario), _changes(overrides, duration_s, rate_hz), asked(law))
-    crew = Crew(workers, scheduler, say=_warn)
-    flown = sweep.fly(base, _changes(vary), _changes(find), resolution, Path(out), crew)
+    pool_options = PoolOptions(workers, scheduler, say=_warn)
+    flown = sweep.fly(base, _changes(vary), _changes(find), resolution, Path(out), pool_options)
     if not flown.complete:
         raise KeyboardInterrupt
     return flown

@@ -15,7 +15,7 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"{path}: not a regular file")
-        target = Path(os.path.realpath(path))  # a link keeps pointing at it
+        target = Path(os.path.realpath(path))  # replace a symbolic link's target, not the link
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{os.getpid()}-{target.name}")
         try:
@@ -28,7 +28,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def slug(title: str) -> str:
-    """A title as the name of a file or an anchor."""
+    """Turn a title into a name for a file or an anchor."""
     return "-".join(re.findall(r"[a-z0-9]+", title.lower()))[:80]
 
 
@@ -38,7 +38,7 @@ def refuse_existing(path: Path, *, force: bool) -> None:
 
 
 def write_settings(path: Path, text: str, *, force: bool) -> None:
-    """Users edit these files, so one is replaced only on request."""
+    """Write a file that users edit. An existing one is replaced only with `force`."""
     refuse_existing(path, force=force)
     write_text(path, text)
 

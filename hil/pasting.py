@@ -5,10 +5,10 @@ from pathlib import Path
 
 
 def as_argument(word: object) -> str:
-    """A path that starts with a dash must not read as an option."""
+    """Return `word` as text, with ./ before a path that would otherwise read as an option."""
     return f"./{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word)
 
 
 def pasteable(*words: object) -> str:
-    """`hil` and its quoted arguments."""
+    """Return a `hil` command line, with its arguments quoted for the shell."""
     return shlex.join(["hil", *map(as_argument, words)])

@@ -7,7 +7,7 @@ from fcs.errors import InputError
 
 
 def with_units(schema: Any, units: Mapping[str, str], about: Mapping[str, str]) -> Any:
-    """An Arrow schema whose fields hold their `unit`, and which itself holds the texts of `about`."""
+    """Return the Arrow schema with a `unit` in each field's metadata, and `about` in its own."""
     import pyarrow
 
     fields = (field.with_metadata({"unit": units.get(field.name, "")}) for field in schema)

@@ -30,7 +30,7 @@ def examine(facts: Facts) -> list[Finding]:
     quota = f", with a quota of {facts.cpu_quota:g}" if facts.cpu_quota else ""
 
     throttling = (
-        f"{1000 * facts.throttled_share:.0f} ms in each second, and the loop rests for 83"
+        f"{1000 * facts.throttled_share:.0f} ms in each second, and the loop rests for 83 ms"
         if facts.throttled_share
         else "none seen"
     )
@@ -70,7 +70,7 @@ def examine(facts: Facts) -> list[Finding]:
         ),
         (
             "CPU governor",
-            ", ".join(facts.governors) or "none; the frequency is not Linux's to set",
+            ", ".join(facts.governors) or "none; Linux does not control the frequency",
             set(facts.governors) <= {"performance"},
             "run: echo performance | sudo tee /sys/devices/system/cpu/cpu*/cpufreq/scaling_governor",
         ),
@@ -90,7 +90,7 @@ def examine(facts: Facts) -> list[Finding]:
             "timer latency",
             f"p99 {facts.timer_p99_us:.0f} us, max {facts.timer_max_us:.0f} us",
             facts.timer_p99_us < TIMER_LIMIT_US,
-            "mend the findings above, stop other busy programs, and prefer bare metal to a virtual machine",
+            "fix the findings above, stop other busy programs, and prefer bare metal to a virtual machine",
         ),
     ]
     return [Finding(check, found, None if fine else fix) for check, found, fine, fix in checks]

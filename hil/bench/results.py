@@ -52,7 +52,7 @@ def advice(results: Results) -> str:
             f'rate_hz = {best.rate_hz:g}, delay_ticks = {best.delay_ticks} and link.frames = "{best.frames}"'
         )
         return f"recommended: {keys} ({best.setting()})"
-    return "no rate that was tried held; see hil doctor"
+    return "none of the rates tried could be held; see hil doctor"
 
 
 def load(path: Path) -> Results:
@@ -120,7 +120,7 @@ def _comparison(results: Results, saved: Results) -> Table:
         untimely = f"{old.untimely:.2%} > {new.untimely:.2%}"
         return [new.case.title(), change(old, new, "p50"), change(old, new, "p99"), untimely]
 
-    elsewhere = "" if saved.machine == results.machine else ", which is of another machine or release"
+    elsewhere = "" if saved.machine == results.machine else ", which is from another machine or release"
     return Table(
         f"Against the saved result{elsewhere}",
         ["case", "round trip p50, us", "p99, us", "misses and slips"],

@@ -24,7 +24,7 @@ class Bisection(msgspec.Struct, frozen=True):
         return None
 
     def bracket(self, outcomes: Sequence[Outcome]) -> tuple[Number | None, Number | None]:
-        """Return the closest passing and failing values, or Nones until both ends have behaved as expected."""
+        """Return the closest passing and failing values, or Nones until both ends are confirmed."""
         if len(outcomes) < 2 or self.wrong_end(outcomes):
             return None, None
         latest = {outcome.passed: outcome.inputs[0] for outcome in outcomes}

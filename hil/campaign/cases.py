@@ -28,7 +28,7 @@ class Case(NamedTuple):
     law_class: type | None = None  # the law itself, if it cannot be imported by name
 
 
-class Met(msgspec.Struct, array_like=True):
+class RequirementResult(msgspec.Struct, array_like=True):
     """The result of one requirement in one case."""
 
     passed: bool
@@ -53,7 +53,7 @@ class Outcome(msgspec.Struct, omit_defaults=True):
     elevator_rate_rms_deg_s: float | None = None
     trajectory_sha256: str | None = None
     inputs: list[Any] = []  # in the order of the folder's header
-    requirements: dict[str, Met] = {}
+    requirements: dict[str, RequirementResult] = {}
 
 
 def unflown(number: int, case: Case, reason: str) -> Outcome:
@@ -90,6 +90,7 @@ def fly_case(number: int, case: Case) -> Outcome:
         trajectory_sha256=summary.trajectory_sha256,
         inputs=inputs,
         requirements={
-            one.name: Met(one.passed, one.worst, one.at_s, one.margin) for one in summary.requirements or ()
+            one.name: RequirementResult(one.passed, one.worst, one.at_s, one.margin)
+            for one in summary.requirements or ()
         },
     )

@@ -12,8 +12,8 @@ from fcs.errors import InputError
 from hil.campaign import dispersion, folder
 from hil.campaign.cases import Case
 from hil.campaign.results import Campaign, open_campaign
-from hil.campaign.runner import running, unwatched
-from hil.campaign.workers import Crew
+from hil.campaign.runner import running, without_telemetry
+from hil.campaign.workers import PoolOptions
 from hil.flying.laws import AnyLaw
 from hil.flying.prepare import Setup, check_law, prepare
 from plant_server.scenario import checks, usage
@@ -31,7 +31,7 @@ def nominal(file: Path | None, overrides: Mapping[str, Any], law: AnyLaw | None)
     plan, controller = prepare(
         file, overrides, law, lambda document: written.update(deepcopy(document)), usage.CAMPAIGN
     )
-    scenario, changed = unwatched(plan.scenario), set(usage.keys(overrides))
+    scenario, changed = without_telemetry(plan.scenario), set(usage.keys(overrides))
     if "dispersion.fuel" in changed:
         if not controller.spec.designed:
             usage.refuse(overrides, {"fuel": "dispersion.fuel gives the levels to fly"}, scenario)
@@ -42,7 +42,9 @@ def nominal(file: Path | None, overrides: Mapping[str, Any], law: AnyLaw | None)
     return Setup(dataclasses.replace(plan, scenario=scenario), controller)
 
 
-def fly(setup: Setup, runs: int, out: Path | None, crew: Crew, law_class: type | None = None) -> Campaign:
+def fly(
+    setup: Setup, runs: int, out: Path | None, pool_options: PoolOptions, law_class: type | None = None
+) -> Campaign:
     """Fly the campaign. After Ctrl-C, return the results so far, marked incomplete."""
     if not 1 <= runs <= MAX_RUNS:
         raise InputError(f"runs: expected 1 to {MAX_RUNS:,}, got {runs}")
@@ -57,6 +59,6 @@ def fly(setup: Setup, runs: int, out: Path | None, crew: Crew, law_class: type |
         )
 
     header = folder.describe([case(0)], runs)
-    with running(out, header, Case(plan.scenario, plan.vehicle, {}), crew) as runner:
+    with running(out, header, Case(plan.scenario, plan.vehicle, {}), pool_options) as runner:
         runner.fly(range(runs), case, runs)
     return open_campaign(runner.journal.folder)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fcs.errors import InputError
 from fcs.tables import convert, read_toml, suggestion
 from hil.campaign.bisection import Number
-from hil.campaign.cases import EFFORT, PEAKS, TRACKING, Met, Outcome
+from hil.campaign.cases import EFFORT, PEAKS, TRACKING, Outcome, RequirementResult
 from hil.campaign.drivers import Correlated, rank
 from hil.campaign.folder import TABLE, Header, case_folder, read_header, read_outcomes
 from hil.files import replacing, write_text
@@ -155,7 +155,7 @@ class Results:
             table.setdefault(name, _typed([outcome.inputs[index] for outcome in self.flown]))
         for name in self._requirements():
             results = [outcome.requirements.get(name) for outcome in self.flown]
-            for figure in Met.__struct_fields__:
+            for figure in RequirementResult.__struct_fields__:
                 values = [getattr(result, figure, None) for result in results]
                 table[requirement_column(name, figure)] = "bool" if figure == "passed" else "double", values
         return table
@@ -186,7 +186,7 @@ class Campaign(Results):
 
     @cached_property
     def drivers(self) -> dict[str, list[Correlated]]:
-        """The draws that correlate with failure, each peak error, the effort and each requirement's margin."""
+        """The draws that correlate with failure, the peak errors, the effort and requirement margins."""
         margins = [requirement_column(name, "margin") for name in self._requirements()]
         effects = {"failure": 1.0 - self["passed"]} | {
             name: self[name] for name in (*PEAKS, EFFORT, *margins)

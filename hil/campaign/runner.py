@@ -13,7 +13,7 @@ from hil.campaign import folder, workers
 from hil.campaign.cases import Case, Outcome, unflown
 from hil.campaign.folder import Header, Journal
 from hil.campaign.results import open_results
-from hil.campaign.workers import Crew, Pool, WorkerDiedError
+from hil.campaign.workers import Pool, PoolOptions, WorkerDiedError
 from plant_server.scenario.spec import Scenario, TelemetrySettings
 
 
@@ -21,20 +21,20 @@ from plant_server.scenario.spec import Scenario, TelemetrySettings
 class Runner:
     journal: Journal
     pool: Pool
-    crew: Crew
+    pool_options: PoolOptions
     signals: list[int]  # the stop signals caught so far
 
     def fly(self, numbers: range, case: Callable[[int], Case], total: int) -> None:
         """Fly the cases that are not yet in the journal. Returns early after Ctrl-C."""
         waiting = [number for number in reversed(numbers) if number not in self.journal.done]
         while waiting and not self.signals:
-            suspects, _ = self._fly_until_a_death(waiting, case, total)
+            suspects, _ = self._fly_until_worker_dies(waiting, case, total)
             for number in suspects:  # fly each alone, to find the one that kills its worker
-                _, cause = self._fly_until_a_death([number], case, total)
+                _, cause = self._fly_until_worker_dies([number], case, total)
                 if cause and not self.signals:
                     self.journal.add(unflown(number, case(number), f"its worker died of {cause}"))
 
-    def _fly_until_a_death(
+    def _fly_until_worker_dies(
         self, waiting: list[int], case: Callable[[int], Case], total: int
     ) -> tuple[list[int], str | None]:
         """Fly cases taken from `waiting`. If a worker dies, return the cases under way, and the cause."""
@@ -42,16 +42,16 @@ class Runner:
         flying: set[Future[Outcome]] = set()
         try:
             while (waiting or flying) and not self.signals:
-                self.crew.on_progress(len(self.journal.done), total)
+                self.pool_options.on_progress(len(self.journal.done), total)
                 while waiting and len(flying) < self.pool.window:
                     under_way.append(number := waiting.pop())
                     self.journal.write_case(number, made := case(number))
-                    with self.pool.explaining():
+                    with self.pool.translating_errors():
                         flying.add(self.pool.submit(number, made))
-                landed, flying = wait(flying, 0.2, FIRST_COMPLETED)
-                with self.pool.explaining():
-                    outcomes = [flight.result() for flight in landed]
-                    if not landed:
+                finished, flying = wait(flying, 0.2, FIRST_COMPLETED)
+                with self.pool.translating_errors():
+                    outcomes = [flight.result() for flight in finished]
+                    if not finished:
                         self.pool.idle()
                 for outcome in outcomes:
                     self.journal.add(outcome)
@@ -62,20 +62,20 @@ class Runner:
 
 
 @contextmanager
-def running(out: Path | None, header: Header, nominal: Case, crew: Crew) -> Iterator[Runner]:
+def running(out: Path | None, header: Header, nominal: Case, pool_options: PoolOptions) -> Iterator[Runner]:
     """Yield a Runner. The folder is made only after all checks, and the table is written even on error."""
     folder.check(out)
     with (
-        workers.pool(crew, header.runs) as pool,
+        workers.pool(pool_options, header.runs) as pool,
         lifetime.on_stop_signal(lambda: None) as signals,
         folder.journal(out, header, nominal) as journal,
     ):
         try:
-            yield Runner(journal, pool, crew, signals)
+            yield Runner(journal, pool, pool_options, signals)
         finally:
             open_results(journal.folder).write()
 
 
-def unwatched(scenario: Scenario) -> Scenario:
+def without_telemetry(scenario: Scenario) -> Scenario:
     """Return the scenario without telemetry, since parallel cases cannot share one endpoint."""
     return replace(scenario, telemetry=TelemetrySettings())

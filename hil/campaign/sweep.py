@@ -15,8 +15,8 @@ from hil.campaign import folder
 from hil.campaign.bisection import Bisection
 from hil.campaign.cases import Case
 from hil.campaign.results import Sweep, open_sweep
-from hil.campaign.runner import Runner, running, unwatched
-from hil.campaign.workers import Crew
+from hil.campaign.runner import Runner, running, without_telemetry
+from hil.campaign.workers import PoolOptions
 from hil.flying.laws import Asked, Finder
 from hil.flying.prepare import check_law, load, with_controller
 from plant_server.scenario import checks, usage
@@ -53,7 +53,7 @@ class Base:
                 scenario, law_sha256 = setup.plan.scenario, setup.controller.spec.code_sha256
         except InputError as error:
             raise InputError(f"{error} (with {describe(values)})") from None
-        return Case(unwatched(scenario), vehicle, values, law_sha256, self.law.unnamed)
+        return Case(without_telemetry(scenario), vehicle, values, law_sha256, self.law.unnamed)
 
     @cached_property
     def _find(self) -> Finder:
@@ -77,7 +77,7 @@ def fly(
     find: Mapping[str, Sequence[Any]],
     resolution: float | None,
     out: Path | None,
-    crew: Crew,
+    pool_options: PoolOptions,
 ) -> Sweep:
     """Fly the sweep. After Ctrl-C, return the results so far, marked incomplete."""
     if bool(vary) == bool(find) or len(find) > 1:
@@ -89,23 +89,30 @@ def fly(
         if not isinstance(values, list | tuple) or not values:
             raise InputError(f"{key}: expected a list of values, got {values!r}")
     if vary:
-        return _combinations(base, vary, out, crew)
+        return _combinations(base, vary, out, pool_options)
     ((key, ends),) = find.items()
-    return _bisect(base, key, ends, resolution, out, crew)
+    return _bisect(base, key, ends, resolution, out, pool_options)
 
 
-def _combinations(base: Base, vary: Mapping[str, Sequence[Any]], out: Path | None, crew: Crew) -> Sweep:
+def _combinations(
+    base: Base, vary: Mapping[str, Sequence[Any]], out: Path | None, pool_options: PoolOptions
+) -> Sweep:
     if (count := math.prod(map(len, vary.values()))) > MAX_CASES:
         raise InputError(f"{count:,} combinations are more than the limit of {MAX_CASES:,}")
     cases = [base.case(dict(zip(vary, values, strict=True))) for values in itertools.product(*vary.values())]
     header = folder.describe(cases, count, varied=list(map(list, vary.values())))
-    with running(out, header, cases[0], crew) as runner:
+    with running(out, header, cases[0], pool_options) as runner:
         _fly(runner, cases, 0, count)
     return open_sweep(runner.journal.folder)
 
 
 def _bisect(
-    base: Base, key: str, ends: Sequence[Any], resolution: float | None, out: Path | None, crew: Crew
+    base: Base,
+    key: str,
+    ends: Sequence[Any],
+    resolution: float | None,
+    out: Path | None,
+    pool_options: PoolOptions,
 ) -> Sweep:
     if (
         len(ends) != 2
@@ -124,7 +131,7 @@ def _bisect(
         )
     cases = [base.case({key: end}) for end in (bisection.passing, bisection.failing)]
     total = 2 + max(0, math.ceil(math.log2(abs(ends[1] - ends[0]) / bisection.resolution)))
-    with running(out, folder.describe(cases, 2, bisection=bisection), cases[0], crew) as runner:
+    with running(out, folder.describe(cases, 2, bisection=bisection), cases[0], pool_options) as runner:
         flown = 0
         while flown < len(cases):
             _fly(runner, cases, flown, total)

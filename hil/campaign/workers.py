@@ -23,7 +23,7 @@ NO_WORKERS_TIMEOUT_S = 120  # a cluster that scales on demand needs time to star
 RESUME = "run the same command again to resume"
 
 
-class Crew(NamedTuple):
+class PoolOptions(NamedTuple):
     """Where to fly the cases, and the callbacks for progress and warnings."""
 
     workers: int | None = None
@@ -53,7 +53,7 @@ class Pool:
         """Called whenever a wait ends with no case finished."""
 
     @contextmanager
-    def explaining(self) -> Iterator[None]:
+    def translating_errors(self) -> Iterator[None]:
         """Turns the executor's own errors into ours."""
         try:
             yield
@@ -88,14 +88,14 @@ class Cluster(Pool):
             )
 
     @contextmanager
-    def explaining(self) -> Iterator[None]:
+    def translating_errors(self) -> Iterator[None]:
         try:
             yield
         except (InputError, KeyboardInterrupt):
             raise
         except BaseException as error:  # a lost scheduler's CancelledError is not an Exception
             if type(error).__name__ == "KilledWorker":
-                raise WorkerDiedError("a cause that the cluster's log has") from None
+                raise WorkerDiedError("an unknown cause (see the cluster's log)") from None
             what = "a worker failed" if self._client.status == "running" else "the scheduler was lost"
             raise ChildProcessError(
                 f"--scheduler {self._address}: {what} ({error!r:.300}); {RESUME}"
@@ -103,17 +103,17 @@ class Cluster(Pool):
 
 
 @contextmanager
-def pool(crew: Crew, cases: int) -> Iterator[Pool]:
-    if crew.workers is not None and not 1 <= crew.workers <= MAX_WORKERS:
-        raise InputError(f"workers: expected 1 to {MAX_WORKERS:,}, got {crew.workers}")
-    if crew.scheduler is not None and crew.workers is not None:
+def pool(pool_options: PoolOptions, cases: int) -> Iterator[Pool]:
+    if pool_options.workers is not None and not 1 <= pool_options.workers <= MAX_WORKERS:
+        raise InputError(f"workers: expected 1 to {MAX_WORKERS:,}, got {pool_options.workers}")
+    if pool_options.scheduler is not None and pool_options.workers is not None:
         raise InputError("workers: it would be ignored, because a cluster has workers of its own")
     cores = math.ceil(min(len(os.sched_getaffinity(0)), machine.cpu_quota()))
-    local = crew.scheduler is None
+    local = pool_options.scheduler is None
     with (
-        _local(min(crew.workers or cores, cases))
+        _local(min(pool_options.workers or cores, cases))
         if local
-        else _cluster(str(crew.scheduler), crew.say) as opened
+        else _cluster(str(pool_options.scheduler), pool_options.say) as opened
     ):
         yield opened
 
@@ -122,7 +122,7 @@ def pool(crew: Crew, cases: int) -> Iterator[Pool]:
 def _local(workers: int) -> Iterator[Pool]:
     import loky  # unlike the standard pool, it does not run the user's script again in each worker
 
-    options = {"initializer": _follow, "initargs": (os.getpid(),), "env": {"OPENBLAS_NUM_THREADS": "1"}}
+    options = {"initializer": _init_worker, "initargs": (os.getpid(),), "env": {"OPENBLAS_NUM_THREADS": "1"}}
     local = Pool(partial(loky.ProcessPoolExecutor, workers, **options), 2 * workers)
     try:
         yield local
@@ -172,7 +172,7 @@ def _silenced(package: str) -> Iterator[None]:
             logger.disabled = False
 
 
-def _follow(parent: int) -> None:
+def _init_worker(parent: int) -> None:
     """Set up a worker to ignore Ctrl-C, which the parent handles, and to exit when the parent does."""
 
     def watch() -> None:

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from hil.campaign.results import Campaign, Sweep
-    from hil.campaign.workers import Crew
-    from hil.commands.verdicts import Outlet
+    from hil.campaign.workers import PoolOptions
+    from hil.commands.verdicts import VerdictOutput
 
 
 def campaign(
@@ -36,14 +36,14 @@ def campaign(
     To resume a campaign, give the same --out folder again.
     """
     from hil.campaign import monte_carlo
-    from hil.commands.verdicts import Outlet
+    from hil.commands.verdicts import VerdictOutput
 
     with ExitStack() as stack:
-        outlet = Outlet(stack, as_json=as_json, junit=junit)
+        output = VerdictOutput(stack, as_json=as_json, junit=junit)
         setup = monte_carlo.nominal(scenario, options.changes(assignments, duration, rate), law)
-        with _crew(workers, scheduler) as crew:
-            flown = monte_carlo.fly(setup, runs, out, crew)
-        _conclude(flown, flown.summary, out, outlet)
+        with _pool_options(workers, scheduler) as pool_options:
+            flown = monte_carlo.fly(setup, runs, out, pool_options)
+        _conclude(flown, flown.summary, out, output)
 
 
 def sweep(
@@ -81,20 +81,20 @@ def sweep(
 ) -> None:
     """Fly every combination of some keys' values, or find the value at which flights start to fail."""
     from hil.campaign import sweep as sweeping
-    from hil.commands.verdicts import Outlet
+    from hil.commands.verdicts import VerdictOutput
     from hil.flying.laws import Asked
 
     with ExitStack() as stack:
-        outlet = Outlet(stack, as_json=as_json, junit=junit)
+        output = VerdictOutput(stack, as_json=as_json, junit=junit)
         base = sweeping.Base(scenario, options.changes(assignments, duration, rate), Asked(law))
         varied, ends = (
             _lists("--vary", vary, ",", "V1,V2,..."),
             _lists("--find", find, ":", "PASSING:FAILING"),
         )
-        with _crew(workers, scheduler) as crew:
-            flown = sweeping.fly(base, varied, ends, resolution, out, crew)
+        with _pool_options(workers, scheduler) as pool_options:
+            flown = sweeping.fly(base, varied, ends, resolution, out, pool_options)
         _conclude(
-            flown, {"passes": flown.passes, "fails": flown.fails} if find else flown.summary, out, outlet
+            flown, {"passes": flown.passes, "fails": flown.fails} if find else flown.summary, out, output
         )
 
 
@@ -112,15 +112,17 @@ def _lists(option: str, assignments: list[str] | None, separator: str, expected:
 
 
 @contextmanager
-def _crew(workers: int | None, scheduler: str | None) -> Iterator["Crew"]:
-    from hil.campaign.workers import Crew
+def _pool_options(workers: int | None, scheduler: str | None) -> Iterator["PoolOptions"]:
+    from hil.campaign.workers import PoolOptions
     from hil.commands.display import counting
 
     with counting("flights") as on_progress:
-        yield Crew(workers, scheduler, on_progress, lambda text: print(text, file=sys.stderr))
+        yield PoolOptions(workers, scheduler, on_progress, lambda text: print(text, file=sys.stderr))
 
 
-def _conclude(flown: "Campaign | Sweep", document: object, out: "Path | None", outlet: "Outlet") -> NoReturn:
+def _conclude(
+    flown: "Campaign | Sweep", document: object, out: "Path | None", output: "VerdictOutput"
+) -> NoReturn:
     from hil.pasting import pasteable
     from hil.reports import case_tables
     from hil.results import junit
@@ -139,4 +141,4 @@ def _conclude(flown: "Campaign | Sweep", document: object, out: "Path | None", o
     word = ("FOUND" if flown.header.bisection else "PASS") if flown.passed else "FAIL"
     ending = "" if flown.complete else ", and it was interrupted"
     secho(f"{word}: {case_tables.headline(flown)}{ending}", fg="green" if flown.passed else "red")
-    outlet.finish(f"hil {flown.header.kind}", document, junit.of_cases(flown), passed=flown.passed)
+    output.finish(f"hil {flown.header.kind}", document, junit.of_cases(flown), passed=flown.passed)

@@ -51,7 +51,7 @@ def run(
 ) -> None:
     """Fly a scenario, print its verdict and write a run folder."""
     from hil.commands.display import flight_progress
-    from hil.commands.verdicts import Outlet
+    from hil.commands.verdicts import VerdictOutput
     from hil.flying import branching, modes
     from hil.pasting import pasteable
     from hil.results.junit import of_run
@@ -61,26 +61,26 @@ def run(
     if (paused or browser) and not console:
         raise InputError(f"{'--paused' if paused else '--open'}: it needs --console")
     with ExitStack() as serving, ExitStack() as stack:
-        outlet = Outlet(stack, as_json=as_json, junit=junit)
+        output = VerdictOutput(stack, as_json=as_json, junit=junit)
         changes = options.changes(assignments, duration, rate) | ({"realtime.strict": True} if strict else {})
         starter = choose_starter(target, external=external)
         setup = branching.prepare(parent, at, scenario, changes, law, mode.value, starter)
         with flight_progress() as observer:
             if console:
-                from hil.console.serving import Served
+                from hil.console.serving import ConsoleServer
                 from hil.live.flight import Flight
 
-                served = Served(serving, opens_browser=browser)
+                server = ConsoleServer(serving, opens_browser=browser)
                 start = partial(Flight, setup, mode.value, out, starter=starter, keep=True, paused=paused)
-                flown = served.fly(start, observer).record
-                serving.callback(served.linger)
+                flown = server.fly(start, observer).record
+                serving.callback(server.linger)
             else:
                 flown, _ = modes.fly(setup, mode.value, out, observer, keep=True, starter=starter)
         summary = flown.summary
         places = {"run folder": str(flown.folder), "for figures": pasteable("report", flown.folder)}
         print(wording.aligned(wording.describe(summary) | places), *wording.requirements(summary), sep="\n")
         secho(wording.verdict(summary), fg="green" if summary.passed else "red")
-        outlet.finish("hil run", summary, of_run(summary), passed=summary.passed)
+        output.finish("hil run", summary, of_run(summary), passed=summary.passed)
 
 
 def replay(

@@ -29,7 +29,7 @@ def margins(
 ) -> None:
     """Measure any law's gain, phase, delay and disk margins in closed-loop flight."""
     from hil.commands.display import flight_progress
-    from hil.commands.verdicts import Outlet
+    from hil.commands.verdicts import VerdictOutput
     from hil.design import margin_report, measuring
     from hil.files import write_text
     from hil.reports.page import REPORT
@@ -37,7 +37,7 @@ def margins(
     from plant_server.record import run_folder, stored
 
     with ExitStack() as stack:
-        outlet = Outlet(stack, as_json=as_json, junit=None)
+        output = VerdictOutput(stack, as_json=as_json, junit=None)
         run_folder.check_unused(out)
         starter, changes = choose_starter(target, external=external), options.changes(assignments, None, rate)
         flown_in = mode or (Mode.lockstep if external or target else Mode.inprocess)
@@ -54,4 +54,4 @@ def margins(
         print(*measured.notes, f"wrote {folder / REPORT}", sep="\n")
         if measured.reasons:
             secho("\n  ".join(["NOT MEASURED", *measured.reasons]), fg="red")
-        outlet.finish("hil margins", measured.document(), [], passed=measured.measured)
+        output.finish("hil margins", measured.document(), [], passed=measured.measured)

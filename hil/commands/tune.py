@@ -78,7 +78,7 @@ def _show_linear(tuned: "Tuning") -> None:
     if cases["unstable"]:
         secho(f"warning: {cases['unstable']} cases are unstable; the margins leave them out", fg="yellow")
     print(
-        "least damping, bending aside: {nominal:.2f} nominal, {worst:.2f} worst case".format(**tuned.damping)
+        "least damping except bending: {nominal:.2f} nominal, {worst:.2f} worst case".format(**tuned.damping)
     )
 
 

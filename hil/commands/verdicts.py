@@ -14,7 +14,7 @@ from hil.results.junit import Test, clear, write
 from plant_server.record import stored
 
 
-class Outlet:
+class VerdictOutput:
     def __init__(self, stack: ExitStack, *, as_json: bool, junit: Path | None) -> None:
         """With `as_json`, all else that is printed until `finish` goes to standard error."""
         self._stack, self._as_json, self._junit = stack, as_json, junit

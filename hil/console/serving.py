@@ -22,7 +22,7 @@ from plant_server.record.events import ControllerDied, Event, Notice, Observer, 
 LINGER_S = 70  # after a page's last request; browsers wake a hidden tab only once a minute
 
 
-class Served:
+class ConsoleServer:
     """A flight with its console. The server lasts until `stack` is closed."""
 
     def __init__(self, stack: ExitStack, *, opens_browser: bool) -> None:
@@ -67,10 +67,10 @@ class Served:
             time.sleep(0.1)
 
     def _open(self, address: str) -> None:
-        """Open the browser through a private file, since any user could read the token on its command line."""
-        door = self._stack.enter_context(scratch.folder()) / "console.html"
-        door.write_text(f'<!doctype html><meta http-equiv="refresh" content="0; url={address}">')
-        threading.Thread(target=webbrowser.open, args=(door.as_uri(),), daemon=True).start()
+        """Open the browser through a private file, since any user could read a token on its command line."""
+        redirect = self._stack.enter_context(scratch.folder()) / "console.html"
+        redirect.write_text(f'<!doctype html><meta http-equiv="refresh" content="0; url={address}">')
+        threading.Thread(target=webbrowser.open, args=(redirect.as_uri(),), daemon=True).start()
 
 
 @contextmanager

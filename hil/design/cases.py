@@ -14,7 +14,7 @@ from plant_server.vehicle.spec import Vehicle
 from plant_server.vehicle.trim import Linear, linearize, trim
 
 DISPERSED = 60
-FEWEST_TRIMMED = 15  # fewer say too little about the spread
+FEWEST_TRIMMED = 15  # fewer dispersed cases than this say too little about the spread
 
 
 class DesignPoint(NamedTuple):
@@ -24,12 +24,12 @@ class DesignPoint(NamedTuple):
 
 class Cases(NamedTuple):
     all: list[DesignPoint]  # the nominal vehicle at the start comes first
-    skipped: int  # could not be trimmed
-    stand_ins: int  # dispersions of the nominal linear model, in place of those skipped
+    skipped: int  # how many cases could not be trimmed
+    stand_ins: int  # how many dispersions of the nominal linear model replace skipped cases
 
 
 def gather(plan: Plan) -> Cases:
-    """The nominal vehicle and dispersed ones, at the start and the commanded points."""
+    """Linearise the nominal vehicle and dispersed ones, at the start and at the commanded points."""
     scenario, points = plan.scenario, operating_points(plan.scenario)
     drawn = [(scenario, plan.vehicle, point) for point in points]
     drawn += [(*disperse(scenario, plan.vehicle, n)[:2], points[n % len(points)]) for n in range(DISPERSED)]
@@ -38,13 +38,13 @@ def gather(plan: Plan) -> Cases:
     skipped = len(found) - len(cases)
     trimmed = sum(case is not None for case in found[len(points) :])
     stand_ins = DISPERSED - trimmed if trimmed < FEWEST_TRIMMED else 0
-    chance = np.random.default_rng(scenario.seed)
-    cases += [_scaled(cases[0], scenario, chance) for _ in range(stand_ins)]
+    rng = np.random.default_rng(scenario.seed)
+    cases += [_scaled(cases[0], scenario, rng) for _ in range(stand_ins)]
     return Cases(cases, skipped, stand_ins)
 
 
 def route(scenario: Scenario) -> list[tuple[float, float]]:
-    """The speed and altitude at the start, and after each command."""
+    """Return the speed and altitude at the start, and after each command."""
     points = [(scenario.start.velocity_ft_s, scenario.start.altitude_ft)]
     for command in scenario.commands:
         if command.at_s < scenario.duration_s:
@@ -55,7 +55,7 @@ def route(scenario: Scenario) -> list[tuple[float, float]]:
 
 
 def operating_points(scenario: Scenario) -> list[tuple[float, float]]:
-    """The start, then those commanded points that are slowest, fastest, lowest or highest."""
+    """Return the start, then the slowest, fastest, lowest and highest of the commanded points."""
     points = route(scenario)
     extremes = [*np.argmin(points, axis=0), *np.argmax(points, axis=0)]
     return list(dict.fromkeys(points[index] for index in sorted({0, *extremes})))
@@ -67,13 +67,13 @@ def _case(vehicle: Vehicle, fuel: float, point: tuple[float, float]) -> DesignPo
     return None
 
 
-def _scaled(case: DesignPoint, scenario: Scenario, chance: np.random.Generator) -> DesignPoint:
+def _scaled(case: DesignPoint, scenario: Scenario, rng: np.random.Generator) -> DesignPoint:
     """Disperse the slopes of force and moment by alpha and the inputs, and the inertia."""
     spread = scenario.dispersion
     a, b = case.linear.A.copy(), case.linear.B.copy()
     rows = [V, GAMMA, Q]
-    factors = 1 + spread.coefficients * chance.uniform(-1, 1, (3, 3))
-    factors[2] /= 1 + spread.inertia * chance.uniform(-1, 1)
+    factors = 1 + spread.coefficients * rng.uniform(-1, 1, (3, 3))
+    factors[2] /= 1 + spread.inertia * rng.uniform(-1, 1)
     a[rows, ALPHA] *= factors[:, 0]
     b[rows] *= factors[:, 1:]
     a[ALPHA, ALPHA], b[ALPHA] = -a[GAMMA, ALPHA], -b[GAMMA]  # alpha' = Q - gamma'

@@ -1,4 +1,4 @@
-"""The flight in which margins are tried: level, at the scenario's start, with nothing that varies."""
+"""The flight in which margins are tested: level at the scenario's start, with no commands or changes."""
 
 import math
 
@@ -9,7 +9,7 @@ from plant_server.world import faults
 from plant_server.world.excitation import AnyExcitation
 from plant_server.world.faults import AnyFault
 
-# These change the loop itself, and are kept if they last from the start to the end.
+# These faults change the loop itself, so they are kept if they last for the whole flight.
 STEADY = (
     faults.LinkDelay,
     faults.SensorCoupling,

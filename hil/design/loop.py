@@ -1,4 +1,4 @@
-"""`dnn` around a linearised vehicle, tick by tick: small changes from trim, with W(0) = 0."""
+"""A discrete-time linear model of `dnn` in closed loop with the vehicle, about trim and with W(0) = 0."""
 
 import math
 from collections.abc import Sequence
@@ -21,8 +21,9 @@ LEARNT = [V, GAMMA, Q]  # the rows of the network that reach the commands
 MEASURED = [V, GAMMA, H, Q]  # what the law reads; h is divided by the speed, so one law serves all cases
 COMMANDS, DISTURBANCES = slice(2), slice(2, 5)  # the plant's inputs; V', V gamma' and Q' are disturbed
 SENSED, ELEVATOR_RATE = slice(4), 4  # the plant's outputs
-REFERENCES = slice(4, 10)  # the law's inputs after those: V, then h over the speed, with two derivatives each
-DELAY_ORDER = 6  # a longer delay is an all-pass filter of this order
+# The law's inputs after the measurements: the references for V and for h / V, each with two derivatives.
+REFERENCES = slice(4, 10)
+DELAY_ORDER = 6  # a delay of more ticks is approximated by an all-pass filter of this order
 
 
 class System(NamedTuple):
@@ -34,21 +35,21 @@ class System(NamedTuple):
     D: Array
 
     def response(self, z: Complex) -> Complex:
-        """Indexed by case if stacked, then frequency, output and input."""
+        """Return the frequency response at `z`, indexed by case (if stacked), frequency, output and input."""
         a, b, c, d = (matrix[..., None, :, :] for matrix in self)
         gains: Complex = c @ np.linalg.solve(z[:, None, None] * np.eye(a.shape[-1]) - a, b) + d
         return gains
 
 
 def delay_ticks(plan: Plan) -> int:
-    """Around the loop, with the scenario's link faults at their worst."""
+    """Return the total delay around the loop, with the scenario's link faults at their worst."""
     return (
         plan.scenario.delay_ticks + longest_delay(plan.stimuli.downlink) + longest_delay(plan.stimuli.uplink)
     )
 
 
 def plant(plan: Plan, case: DesignPoint) -> System:
-    """The delay, the hold, the actuators and the vehicle, whose 11 states come first."""
+    """Return the discrete plant: delay, zero-order hold, actuators and vehicle (the first 11 states)."""
     from scipy.linalg import expm
 
     moving = N + 4
@@ -77,13 +78,16 @@ def stacked(systems: Sequence[System]) -> System:
 
 
 def law(settings: DnnSettings, rate_hz: float) -> System:
-    """From measurements and references to the commands: `invert` and `advance` of the compiled law."""
+    """Return the law as a linear system from measurements and references to commands.
+
+    It mirrors `invert` and `advance` of the compiled law.
+    """
     s, dt = settings, 1 / rate_hz
     a, w, damping, learning = (
         np.array(rows(value))[LEARNT, None]
         for value in (s.a, s.bandwidth_rad_s, s.damping, s.weight_learning)
     )
-    signals = np.eye(17)  # each as a row of weights on the law's states and inputs
+    signals = np.eye(17)  # each signal is a row of coefficients on the law's states and inputs
     estimate, learnt, lagged_phi = signals[:3], signals[3:6], signals[6]
     speed, gamma, height, pitch_rate = signals[7:11]
     speed_ref, speed_rate, speed_accel, height_ref, climb, climb_rate = signals[11:]
@@ -113,7 +117,7 @@ def law(settings: DnnSettings, rate_hz: float) -> System:
 
 
 def closed(vehicle: System, controller: System) -> Array:
-    """The matrix that takes the plant's states, then the law's, over one tick."""
+    """Return the closed loop's transition matrix for one tick: the plant's states, then the law's."""
     b, c, n = vehicle.B[..., COMMANDS], vehicle.C[..., SENSED, :], vehicle.A.shape[-1]
     size = n + len(controller.A)
     a = np.empty((*vehicle.A.shape[:-2], size, size))
@@ -123,14 +127,14 @@ def closed(vehicle: System, controller: System) -> Array:
 
 
 def poles(step: Array, rate_hz: float) -> Complex:
-    """In rad/s."""
+    """Return the continuous-time poles, in rad/s, of a transition matrix for one tick."""
     z = np.linalg.eigvals(step).astype(complex)
     found: Complex = np.log(np.where(abs(z) < 1e-12, 1e-12, z)) * rate_hz
     return found
 
 
 def sensitivity(vehicle: Complex, controller: Complex) -> Complex:
-    """(I + L)^-1 at the commands, from the two frequency responses."""
+    """Return the input sensitivity (I + L)^-1, from the vehicle's and the law's frequency responses."""
     m = np.eye(2) - controller[..., SENSED] @ vehicle[..., SENSED, COMMANDS]
     adjugate = m[..., ::-1, ::-1].swapaxes(-1, -2) * [[1, -1], [-1, 1]]
     determinant = m[..., 0, 0] * m[..., 1, 1] - m[..., 0, 1] * m[..., 1, 0]
@@ -139,8 +143,8 @@ def sensitivity(vehicle: Complex, controller: Complex) -> Complex:
 
 
 def _delay(ticks: int) -> System:
-    """Thiran's all-pass filter, which is exact for as many ticks as its order."""
-    order = min(ticks, DELAY_ORDER) if ticks <= 400 else 3  # beyond, rounding spoils a high order
+    """Model a delay with Thiran's all-pass filter, which is exact when `ticks` equals its order."""
+    order = min(ticks, DELAY_ORDER) if ticks <= 400 else 3  # rounding spoils a high order on long delays
     lower = [
         (-1) ** k
         * math.comb(order, k)

@@ -55,7 +55,7 @@ def _sections(measured: Measurement) -> Iterator[page.Section]:
 
 
 def _plots(name: str, response: Response, measured: Measurement) -> list[Panel]:
-    """Gain, phase and coherence against frequency, then gain against phase."""
+    """Return four panels: gain, phase and coherence against frequency, then gain against phase."""
     (w, loop), label, (pen,) = refined(response), SIGNALS[name].label, style.pens_of([measured.law])
     gain, phase = 20 * np.log10(np.abs(loop)), np.degrees(np.unwrap(np.angle(loop)))
     phase -= 360 * np.round((phase[abs(gain).argmin()] + 180) / 360)  # so that the crossover is near -180

@@ -1,4 +1,4 @@
-"""Gain, phase and delay margins of one input's loop, with the other's closed."""
+"""Gain, phase and delay margins of the loop at one input, with the other input's loop closed."""
 
 import math
 from typing import NamedTuple
@@ -10,20 +10,20 @@ from plant_server.vehicle.trim import Array
 
 SLOWEST_RAD_S = 0.02
 POINTS = 1500  # 0.8% apart at 1 kHz, so several fall on the peak of a bending mode
-CLOSER = np.linspace(0.99, 1.01, 20)  # a second look, around each crossing
+CLOSER = np.linspace(0.99, 1.01, 20)  # factors for a finer grid around each crossing
 WIDEST_GAIN = 100.0
 
 
 class Margin(NamedTuple):
     value: float
-    frequency_rad_s: float  # of the oscillation that sets in there; nan if none does
+    frequency_rad_s: float  # of the oscillation that starts at this limit; NaN if there is no limit
 
 
 class Margins(NamedTuple):
     gain_down: Margin  # a factor below 1, or 0 if there is no limit
     gain_up: Margin  # a factor above 1, or inf
     phase_deg: Margin
-    delay_s: Margin  # on top of the scenario's
+    delay_s: Margin  # in addition to the scenario's own delay
 
 
 class Disk(NamedTuple):
@@ -46,7 +46,7 @@ def disk(w: Array, response: loop.Complex) -> Disk:
 
 
 def margins(plant: loop.System, law: loop.System, rate_hz: float) -> list[Margins]:
-    """For phi, then the elevator. They mean something only if the closed loop is stable."""
+    """Return the margins at phi and at the elevator. They are valid only if the closed loop is stable."""
 
     def loops(w: Array) -> loop.Complex:
         z = np.exp(1j * w / rate_hz)
@@ -67,7 +67,7 @@ def worst(many: list[Margins]) -> Margins:
 
 def of_loop(w: Array, response: loop.Complex) -> Margins:
     level = np.log(np.maximum(np.abs(response), 1e-300))
-    phase = np.unwrap(np.angle(-response))  # whole turns at the critical point
+    phase = np.unwrap(np.angle(-response))  # a multiple of 2 pi where the loop's phase is -180 degrees
     at = _zeros(np.sin(phase / 2))
     gains = [
         Margin(math.exp(-size), frequency)
@@ -86,7 +86,7 @@ def of_loop(w: Array, response: loop.Complex) -> Margins:
 
 
 def _zeros(values: Array) -> Array:
-    """As fractional indices."""
+    """Return the zero crossings of `values`, as fractional indices."""
     before = np.flatnonzero((values[:-1] < 0) != (values[1:] < 0))
     return before + values[before] / (values[before] - values[before + 1])
 

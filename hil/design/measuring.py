@@ -29,14 +29,19 @@ from plant_server.vehicle.trim import Array
 from plant_server.world.excitation import Broadband
 
 PEAKS = {"phi": 0.02, "elevator": math.radians(0.3)}
-PERIODS = 3  # for each actuator; the first lets the start die away
+PERIODS = 3  # for each actuator; the first is discarded while the transient dies away
 PERIOD_S, HIGH_HZ = 40.0, 250.0
-SURE_HZ, WORST_ERROR = 25.0, 0.01  # above the first, the band ends where the loop's error exceeds the second
+# Above SURE_HZ, the measured band ends where the loop's error first exceeds WORST_ERROR.
+SURE_HZ, WORST_ERROR = 25.0, 0.01
 SHORTEST_PERIOD_S = 20  # the harmonics of a shorter one are too far apart to trace a bending mode
 FINER = 8  # points between two harmonics
-LEAST_COHERENCE = 0.99  # an error of a tenth in the response
-JUDGED_GAINS = (0.1, 10)  # a wider margin rests on a signal too small to judge, and does not matter
-LEAST_DRIFT, LEAST_GROWTH = 1e-8, 1e-3  # ft or ft/s in a period; and of that, in a third of a period
+LEAST_COHERENCE = 0.99  # corresponds to an error of 10% in the response
+# The coherence is checked only for gain margins in this range. A wider margin rests on a signal too small to
+# judge, and does not matter.
+JUDGED_GAINS = (0.1, 10)
+# A tracking error diverges if it drifts by LEAST_DRIFT (ft or ft/s) in a period, and that drift grows by the
+# share LEAST_GROWTH in each third of a period.
+LEAST_DRIFT, LEAST_GROWTH = 1e-8, 1e-3
 LEARNS = (
     "the loop is too nonlinear to measure: this law learns from the test signal; save its weights with "
     "hil weights, then give --set controller.learning=false --amplitude 0.001"
@@ -59,7 +64,7 @@ UNUSED = dict.fromkeys(
 
 
 class Response(NamedTuple):
-    """Of the loop broken at one actuator, with the other's closed."""
+    """The frequency response of the loop broken at one actuator, with the other's loop closed."""
 
     frequency_rad_s: Array
     loop: Complex
@@ -68,7 +73,7 @@ class Response(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """Described in docs/api.md. Without `reasons`, each mapping has both inputs."""
+    """Measured margins; see docs/api.md. If `reasons` is empty, each dict has an entry for both inputs."""
 
     law: str
     reasons: list[str]
@@ -82,7 +87,7 @@ class Measurement:
         return not self.reasons
 
     def document(self) -> dict[str, Any]:
-        """For JSON, in which a margin without a limit is null."""
+        """Return the margins ready for JSON. A margin with no limit becomes null."""
 
         def plain(margin: Any) -> dict[str, float | None]:
             return {key: value if math.isfinite(value) else None for key, value in margin._asdict().items()}
@@ -97,7 +102,7 @@ class Measurement:
 class Test(NamedTuple):
     """How the loop is to be excited."""
 
-    amplitude: float = 1.0  # of the default peaks
+    amplitude: float = 1.0  # a factor on PEAKS
     period_s: float = PERIOD_S
 
     def signals(self, scenario: Scenario) -> tuple[Broadband, Broadband]:
@@ -129,7 +134,7 @@ def measure(
     }
     if left_out and any(key.startswith("faults") for key in usage.keys(overrides)):
         key, kind = next(iter(left_out.items()))
-        raise InputError(f"{key}: it would be ignored, because this {kind} is no steady part of the loop")
+        raise InputError(f"{key}: it would be ignored, because this {kind} is not a steady part of the loop")
     signals = test.signals(asked)
     scenario = level_flight(asked, 2 * signals[1].start_s, tuple(filter(is_steady, asked.faults)), signals)
     checks.check(scenario, plan.vehicle, plan.source)
@@ -170,7 +175,8 @@ def _analyse(record: Record, signals: tuple[Broadband, Broadband], notes: list[s
         result.responses[name] = response = _response(periods[1:], signal, rate_hz)
         w, loop = refined(response)
         result.margins[name], result.disks[name] = margins.of_loop(w, loop), margins.disk(w, loop)
-        # Beyond the band the gain is taken to fall, so a limit there lies above the inverse of the last gain.
+        # The gain is assumed to keep falling beyond the band, so any gain margin there is at least the
+        # inverse of the last gain measured.
         least = 1 / float(np.abs(loop[-len(loop) // 20 :]).max())
         if least <= 1:
             result.reasons.append(
@@ -191,18 +197,18 @@ def _learns(session: Session) -> bool:
 
 
 def _grows(periods: Array) -> bool:
-    """In a stable loop, what does not repeat dies away."""
+    """Whether the difference between the last two periods grows. In a stable loop it dies away."""
     sizes = np.array([part.std() for part in np.array_split(periods[-1] - periods[-2], 4)])
     return bool((sizes[1:] > 1.14 * sizes[:-1]).all() and sizes[-1] > 1e-3 * periods[-1].std())
 
 
 def _diverges(record: Record, error: str, signals: tuple[Broadband, Broadband]) -> bool:
-    """Whether a tracking error gains ever more from one period to the next, as under a slow unstable pole."""
+    """Whether a tracking error drifts ever faster between periods, as it does with a slow unstable pole."""
     repeats = (_periods(record, error, signal) for signal in signals)
     gains = np.array([[part.mean() for part in np.array_split(one[-1] - one[-2], 3)] for one in repeats])
     if abs(gains).min() < LEAST_DRIFT:
         return False
-    growth = gains[:, 1:] / gains[:, :-1] - 1  # a pole grows alike throughout, and noise does not
+    growth = gains[:, 1:] / gains[:, :-1] - 1  # steady for an unstable pole, but not for noise
     return bool(growth.min() > max(LEAST_GROWTH, growth.max() / 2))
 
 
@@ -213,12 +219,16 @@ def _periods(record: Record, column: str, signal: Broadband) -> Array:
 
 
 def _response(periods: Array, signal: Broadband, rate_hz: float) -> Response:
-    """The command is the law's plus ours, so over ours it is the sensitivity S = 1 / (1 + L)."""
+    """Estimate the loop's response L from the recorded command.
+
+    The command is the law's output plus the injected signal, so its ratio to the injected signal is the
+    sensitivity S = 1 / (1 + L).
+    """
     excited = signal.excited()
     spectra = np.fft.rfft(periods)[:, : excited[-1] + 1]
     injected = np.fft.rfft(signal.one_period(rate_hz))[excited]
     sensitivity = spectra.mean(0)[excited] / injected
-    # Noise differs between the periods. Distortion repeats, but also falls on the harmonics left out.
+    # Noise differs between the periods. Distortion repeats, but shows at the harmonics that were not excited.
     gaps = np.setdiff1d(np.arange(1, excited[-1]), excited)
     distortion = np.interp(excited, gaps, abs(spectra.mean(0)[gaps]) ** 2) if len(gaps) else 0
     stray = spectra.var(0, ddof=1)[excited] / len(periods) + distortion
@@ -232,7 +242,10 @@ def _response(periods: Array, signal: Broadband, rate_hz: float) -> Response:
 
 
 def refined(response: Response) -> tuple[Array, Complex]:
-    """Between the harmonics too. The closed loop's response is smooth where the open loop's has peaks."""
+    """Interpolate the loop's response between the harmonics.
+
+    The sensitivity is what is interpolated, because it is smooth where the open loop has peaks.
+    """
     from scipy.interpolate import CubicSpline
 
     w = response.frequency_rad_s

@@ -20,7 +20,7 @@ from plant_server.scenario.plan import make_plan
 from plant_server.world.faults import LinkDelay
 
 STEP = 0.1  # the two flights are this share either side of the margin
-KICK, KICK_S = 1e-5, 0.1  # small, so that no actuator saturates in a stable flight
+KICK, KICK_S = 1e-5, 0.1  # a pulse on the command, small enough that no actuator saturates in a stable flight
 PERIODS, SHORTEST_S, LONGEST_S = 12, 12.0, 240.0
 KINDS = ("gain_down", "gain_up", "delay_s")  # a phase lag is flown as a delay
 
@@ -38,8 +38,8 @@ class Probe(NamedTuple):
         return self.stable_inside and not self.stable_beyond
 
 
-class Tampered:
-    """A Python law around the compiled one, which is not told what becomes of its command."""
+class PerturbedLaw:
+    """Wraps the compiled law, and scales or delays one of its commands without the law knowing."""
 
     def __init__(
         self, session: Welcome, controller: Controller, index: int, gain: float, ticks: int, sent: list[float]
@@ -61,7 +61,7 @@ class Tampered:
 
 
 def probe(setup: Setup, index: int, margins: Margins, kind: str) -> Probe | None:
-    """Fly either side of one margin of input `index`, unless it is unlimited."""
+    """Fly just inside and just beyond one margin of input `index`. Returns None if it has no limit."""
     value, frequency = getattr(margins, kind)
     if math.isnan(frequency):
         return None
@@ -86,10 +86,10 @@ def is_stable(setup: Setup, index: int, gain: float, ticks: int, duration_s: flo
     level = level_flight(scenario, duration_s, (LinkDelay(direction="commands", delay_s=link_s),))
     sent: list[float] = []
     changes = {"controller": setup.controller, "index": index, "gain": gain, "ticks": ticks, "sent": sent}
-    tampered = dataclasses.replace(
-        setup.controller, build=lambda session: PythonLaw(session, Tampered, changes)
+    perturbed = dataclasses.replace(
+        setup.controller, build=lambda session: PythonLaw(session, PerturbedLaw, changes)
     )
-    summary = fly_unrecorded(Setup(make_plan(level, plan.vehicle, plan.source, plan.trim), tampered))
+    summary = fly_unrecorded(Setup(make_plan(level, plan.vehicle, plan.source, plan.trim), perturbed))
     if summary.ticks < level.ticks:
         return False
     quarter = len(sent) // 4

@@ -21,22 +21,23 @@ from plant_server.world.schedule import Effect
 ROUGH = ("thrust_gain", "pitch_gain", "lift_slope", "drag_slope", "lag_s")
 BY_ROW = ("bandwidth_rad_s", "damping")
 GAINS = ("k_velocity", "k_altitude", "k_gamma", "k_alpha", "k_pitch_rate")
-REFINED = ("thrust_gain", "pitch_gain", "drag_slope")  # the last rounds may scale these
-# The gains; the bandwidths, then the dampings, of the V, gamma and Q rows; the factors on REFINED.
+REFINED = ("thrust_gain", "pitch_gain", "drag_slope")  # the last rounds of the search may scale these
+# The search vector holds the logarithms of: GAINS; the bandwidths, then the dampings, of the V, gamma and Q
+# rows; and the factors on REFINED.
 LOWEST = np.log([0.2, 0.05, 0.05, 0.2, 1, 0.3, 0.5, 0.3, 0.4, 0.4, 0.4, 1 / 2, 1 / 3, 1 / 2])
 TYPICAL = np.log([2.5, 0.5, 0.5, 1.5, 12, 3, 15, 9, 1, 1, 1, 1, 1, 1])
 HIGHEST = np.log([10, 2, 3, 15, 60, 15, 60, 30, 4, 4, 4, 2, 3, 2])
 RATES, FACTORS = slice(8), slice(11, None)
 
-DAMPING = 0.5  # of every pole but the bending modes'
-MODAL_SHARE = 0.7  # of its own damping that each bending mode keeps
+DAMPING = 0.5  # the least damping wanted of every pole except the bending modes'
+MODAL_SHARE = 0.7  # the share of its open-loop damping that each bending mode should keep
 DECAY_PER_S = 0.1
 PEAK = 1.3  # of |S - 1/2| at each input: a gain margin of 7 dB either way, and 42 degrees
 ELEVATOR_RATE_RMS = math.radians(10)
 PHI_RMS = 0.05  # of the command
-STEPS = np.array([1.0, 1.0, 0.02])  # of V', V gamma' and Q', in ft/s^2 and rad/s^2
-ERRORS = np.array([0.5, 1.0])  # in V and h, that cost as much as each other
-MANOEUVRE_ERRORS = np.array([0.1, 0.3])  # likewise
+STEPS = np.array([1.0, 1.0, 0.02])  # step disturbances of V', V gamma' and Q', in ft/s^2 and rad/s^2
+ERRORS = np.array([0.5, 1.0])  # errors in V and h that have the same cost
+MANOEUVRE_ERRORS = np.array([0.1, 0.3])  # the same, for tracking the manoeuvre
 LIMIT_SHARE = 0.7  # of the scenario's limits on the peak errors
 
 GUESSES, STARTS, ROUNDS, ITERATIONS = 100, 3, 2, 30
@@ -44,7 +45,7 @@ STAGES = 1 + STARTS + ROUNDS
 
 
 class Scorer:
-    """Scores settings on some cases at once."""
+    """Scores the law's settings on several cases at once."""
 
     def __init__(self, plan: Plan, cases: list[DesignPoint]) -> None:
         self.rate_hz = plan.scenario.rate_hz
@@ -68,7 +69,7 @@ class Scorer:
         self.allowed = LIMIT_SHARE * np.maximum([limits.velocity_peak_ft_s, limits.altitude_peak_ft], 1e-9)
 
     def damping(self, law: loop.System) -> tuple[Array, Array, Array]:
-        """For each case: the slowest decay, the least damping, and the least share that bending keeps."""
+        """Return, by case, the slowest decay, least damping, and least share of bending damping kept."""
         poles = loop.poles(loop.closed(self.plants, law), self.rate_hz)
         ratios = _damping(poles)
         nearest = abs(poles[:, None, :] - self.bending[:, :, None]).argmin(axis=2)
@@ -77,7 +78,7 @@ class Scorer:
         return -poles.real.max(axis=1), ratios.min(axis=1), kept.min(axis=1)
 
     def shortfalls(self, settings: DnnSettings) -> Array:
-        """A row for each case and a column for each aim."""
+        """Return how far each aim is missed, with a row for each case and a column for each aim."""
         law = loop.law(settings, self.rate_hz)
         decay, damping, kept = self.damping(law)
         gains = law.response(self.z)
@@ -118,13 +119,13 @@ class Scorer:
         return short.clip(0)
 
     def cost(self, settings: DnnSettings) -> float:
-        """Each aim counts by its worst case and by its mean."""
+        """Return the sum over the aims of the worst and the mean squared shortfall."""
         squares = self.shortfalls(settings) ** 2
         return float((squares.max(axis=0) + squares.mean(axis=0)).sum())
 
 
 def rough_numbers(plan: Plan, cases: list[DesignPoint]) -> dict[str, float]:
-    """What the law knows of the vehicle: the median slopes, and the engine's lag."""
+    """Return what the law is told about the vehicle: the median slopes, and the engine's lag."""
     a, b = (np.median(matrices, axis=0) for matrices in zip(*(case.linear for case in cases), strict=True))
     engine = plan.vehicle.actuators.phi
     check_controllable(plan, Linear(a, b), "dnn")
@@ -151,14 +152,14 @@ def check_controllable(plan: Plan, linear: Linear, law: str) -> None:
 def search(
     plan: Plan, given: DnnSettings, cases: list[DesignPoint], on_stage: Callable[[], None]
 ) -> DnnSettings:
-    """Optimise on a few cases, add those of the rest that fare worst, and optimise again."""
+    """Optimise on a few cases, add the worst of the remaining cases, and optimise again."""
     from scipy.optimize import minimize
 
     rate_hz = plan.scenario.rate_hz
-    # Forward Euler must hold in the other rows too, since every estimate feeds the sigmoids.
+    # Forward Euler must be stable in the other rows too, since every estimate feeds the sigmoids.
     steady = np.minimum(rows(given.bandwidth_rad_s), rate_hz / 2 / np.maximum(rows(given.damping), 1))
     base = replace(given, bandwidth_rad_s=tuple(steady.tolist()), **rough_numbers(plan, cases))
-    everyone = Scorer(plan, cases)
+    all_cases = Scorer(plan, cases)
 
     def cost(x: Array, judge: Scorer) -> float:
         return judge.cost(_settings(base, x))
@@ -173,10 +174,10 @@ def search(
 
     free = np.column_stack([LOWEST, HIGHEST])
     pinned = free.copy()
-    pinned[FACTORS] = 0  # free from the outset, they lead to poor local minima
-    chance = np.random.default_rng(plan.scenario.seed)
-    guesses = chance.normal(TYPICAL, 0.5, (GUESSES, len(TYPICAL)))
-    guesses[:, RATES] += chance.uniform(-1.2, 0.3, (GUESSES, 1))
+    pinned[FACTORS] = 0  # freeing these from the start leads to poor local minima
+    rng = np.random.default_rng(plan.scenario.seed)
+    guesses = rng.normal(TYPICAL, 0.5, (GUESSES, len(TYPICAL)))
+    guesses[:, RATES] += rng.uniform(-1.2, 0.3, (GUESSES, 1))
     chosen = _extremes(cases)
     judge = Scorer(plan, [cases[index] for index in chosen])
     ranked = sorted(np.clip([TYPICAL, *guesses], *pinned.T), key=lambda x: cost(x, judge))
@@ -184,14 +185,14 @@ def search(
     found = [improve(x, judge, pinned) for x in ranked[:STARTS]]
     found.append(np.clip(_vector(base, given), LOWEST, HIGHEST))
     for _ in range(ROUNDS):
-        best = min(found, key=lambda x: cost(x, everyone))
-        chosen = sorted({*chosen, *everyone.shortfalls(_settings(base, best)).argmax(axis=0).tolist()})
+        best = min(found, key=lambda x: cost(x, all_cases))
+        chosen = sorted({*chosen, *all_cases.shortfalls(_settings(base, best)).argmax(axis=0).tolist()})
         found.append(improve(best, Scorer(plan, [cases[index] for index in chosen]), free))
-    return _settings(base, min(found, key=lambda x: cost(x, everyone)), rounded)
+    return _settings(base, min(found, key=lambda x: cost(x, all_cases)), rounded)
 
 
 def _extremes(cases: list[DesignPoint]) -> list[int]:
-    """The nominal case, and those with the least and most control power and instability."""
+    """Return the indices of the nominal case, and of the extremes of control power and instability."""
     slopes = [(b[V, PHI], b[Q, ELEVATOR], a[Q, ALPHA] / b[Q, ELEVATOR]) for (a, b), _ in cases]
     return sorted({0, *np.argmin(slopes, axis=0).tolist(), *np.argmax(slopes, axis=0).tolist()})
 
@@ -225,7 +226,7 @@ def _manoeuvre(scenario: Scenario, w: Array) -> loop.Complex:
 
 
 def _noise(plan: Plan) -> Array:
-    """Of each measurement: the standard noise, or the scenario's where that is more."""
+    """Return each measurement's noise sigma: the larger of the standard noise and the scenario's."""
     noises = [event for event in plan.stimuli.sensors if event.effect == Effect.NOISE]
     own = [math.hypot(*(event.a for event in noises if event.channel == row)) for row in loop.MEASURED]
     sigmas: Array = np.maximum(own, np.take(STANDARD_NOISE, loop.MEASURED))

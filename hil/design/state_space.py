@@ -14,7 +14,7 @@ PADE_ORDER = 4
 
 
 def model(plan: Plan, *, actuators: bool, delay: bool) -> Any:
-    """A `control.StateSpace` whose outputs are the 11 states, which also come first among its own."""
+    """Return a `control.StateSpace`. The vehicle's 11 states are its outputs, and its first states."""
     try:
         import control  # type: ignore[import-untyped]
     except ImportError:
@@ -22,7 +22,7 @@ def model(plan: Plan, *, actuators: bool, delay: bool) -> Any:
             'state_space needs python-control; in a clone, run: pip install ".[control]"'
         ) from None
     a, b = linearize(plan.vehicle, plan.scenario.fuel, plan.trim)
-    stages: list[list[Any]] = []  # before the vehicle, nearest first; each has a system for each input
+    stages: list[list[Any]] = []  # in front of the vehicle, nearest first; each has one system per input
     states = list(STATES)
     if actuators:
         drives = (plan.vehicle.actuators.phi, plan.vehicle.actuators.elevator)

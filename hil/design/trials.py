@@ -1,4 +1,4 @@
-"""Finds the settings of `dnn-kalman`. It adapts, so no linear model stands for it: its gains are flown."""
+"""Tunes `dnn-kalman` by trial flights, because a linear model cannot represent an adaptive law."""
 
 import math
 from collections.abc import Callable
@@ -25,15 +25,18 @@ from plant_server.vehicle.trim import linearize
 from plant_server.world.faults import AnyFault, CoefficientStep, SensorNoise, StandardNoise, Turbulence
 
 VEHICLES, DURATION_S = 12, 12.0
-CHECKED = 24  # further vehicles, on which the result is tried
-SLOWINGS = (1, 0.7, 0.5, 0.35, 0.25, 0.15)  # of the three outer pitch gains, tried first
-GROUPS = (("k_altitude", "k_gamma"), ("k_alpha",), ("k_pitch_rate",), ("k_velocity",))  # each has one factor
+CHECKED = 24  # the number of further vehicles on which the result is checked
+SLOWINGS = (1, 0.7, 0.5, 0.35, 0.25, 0.15)  # factors on the three outer pitch gains, tried first
+# The gains in each group are scaled by the same factor.
+GROUPS = (("k_altitude", "k_gamma"), ("k_alpha",), ("k_pitch_rate",), ("k_velocity",))
 FACTORS, EVALUATIONS = (0.05, 1.5), 50
 STAGES = len(SLOWINGS) + EVALUATIONS
-ERRORS = (0.1, 0.2)  # ft/s and ft that cost as much as each other
-ELEVATOR_RATE_DEG_S = 5.0  # likewise
+ERRORS = (0.1, 0.2)  # errors in ft/s and ft that have the same cost
+ELEVATOR_RATE_DEG_S = 5.0  # the RMS elevator rate that has that cost too
 FAILURE = 5.0
-PRUDENCE = 0.1  # the cost of a factor e on any gain, since the trials cannot hold every condition
+GAIN_PENALTY = (
+    0.1  # the cost of raising a gain by a factor of e, since the trials cannot cover every condition
+)
 
 
 class Tried(NamedTuple):
@@ -50,7 +53,7 @@ def tune(plan: Plan, given: DnnKalmanSettings, on_stage: Callable[[], None]) -> 
 
     def cost(x: list[float]) -> float:
         on_stage()
-        return float(np.mean([_cost(one) for one in _fly(trials, _scaled(base, x))]) + PRUDENCE * sum(x))
+        return float(np.mean([_cost(one) for one in _fly(trials, _scaled(base, x))]) + GAIN_PENALTY * sum(x))
 
     first = min(([math.log(one), math.log(one) / 2, 0.0, 0.0] for one in SLOWINGS), key=cost)
     options = {
@@ -64,7 +67,7 @@ def tune(plan: Plan, given: DnnKalmanSettings, on_stage: Callable[[], None]) -> 
 
 
 def starting_values(plan: Plan, given: DnnKalmanSettings) -> DnnKalmanSettings:
-    """The nominal vehicle's slopes and modes at the start, its actuators, and the link's delay."""
+    """Return `given` with the nominal vehicle's slopes, modes and actuators, and the link's delay."""
     linear = linearize(plan.vehicle, plan.scenario.fuel, plan.trim)
     search.check_controllable(plan, linear, SPEC.name)
     true = slopes.settled(*plan.plant().skim_to(0), np.concatenate(plan.trim))
@@ -83,9 +86,10 @@ def starting_values(plan: Plan, given: DnnKalmanSettings) -> DnnKalmanSettings:
 
 
 def _trials(plan: Plan, numbers: range) -> list[Plan]:
-    """Dispersed vehicles set off on the first command, with noise, with gusts and more drag, or both.
+    """Plan short flights of dispersed vehicles on the first command.
 
-    One that cannot be trimmed gives its place to the nominal vehicle.
+    Each has noise, or gusts and extra drag, or both. A vehicle that cannot be trimmed is replaced by the
+    nominal one.
     """
     scenario = plan.scenario
     lasting = tuple(one for one in scenario.faults if is_steady(one) or isinstance(one, SensorNoise))
@@ -121,7 +125,10 @@ def _cost(summary: Summary) -> float:
 
 
 def _scaled(base: DnnKalmanSettings, x: list[float]) -> DnnKalmanSettings:
-    """Factors apply to the default gains, so that tuning a tuned scenario gives the same again."""
+    """Scale the default gains by exp(x).
+
+    Starting from the defaults means that tuning an already tuned scenario gives the same result.
+    """
     usual = DnnKalmanSettings()
     factors = {name: math.exp(one) for one, group in zip(x, GROUPS, strict=True) for name in group}
     return replace(base, **{name: search.rounded(getattr(usual, name) * f) for name, f in factors.items()})

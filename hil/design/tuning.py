@@ -34,7 +34,7 @@ STAGES = {
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
-    """Described in docs/api.md."""
+    """The result of tuning. See docs/api.md."""
 
     scenario: Scenario = field(repr=False)
     summary: dict[str, Any] = field(repr=False)
@@ -55,7 +55,7 @@ class Tuning:
         return self.scenario.controller
 
     def write(self, file: str | PathLike[str], *, force: bool = False) -> None:
-        """The whole scenario, naming its vehicle relative to `file`."""
+        """Write the tuned scenario, with its vehicle named relative to `file`."""
         write_scenario(Path(file), self.scenario, force=force)
 
 
@@ -66,7 +66,7 @@ def stages(plan: Plan) -> int:
 
 
 def tune(plan: Plan, on_progress: Callable[[int], None] = lambda done: None) -> Tuning:
-    """`plan` has its controller filled in. Settings that are not tuned stay as it has them."""
+    """Tune the law of `plan`, whose controller must be filled in. Untuned settings keep their values."""
     if plan.scenario.retunes:
         raise InputError(
             f"{plan.source}: retunes: they would replace the tuned settings in flight; remove them"

@@ -53,7 +53,7 @@ def prepare(
         scenario or folder / run_folder.SCENARIO, kept | dict(overrides), law, mode, starter
     )
     plan, tick = setup.plan, earlier.tick
-    _refuse_another_past(parent, plan, law)
+    _refuse_changed_history(parent, plan, law)
     _refuse_another_law(record, setup, law)
     if tick >= plan.scenario.ticks:
         raise InputError(f"{plan.source}: duration_s: the flight ends by {at_s:g} s; give a longer one")
@@ -78,7 +78,7 @@ def prepare(
     return branch
 
 
-def _refuse_another_past(parent: Plan, plan: Plan, law: AnyLaw | None) -> None:
+def _refuse_changed_history(parent: Plan, plan: Plan, law: AnyLaw | None) -> None:
     same = {key: getattr(parent.scenario, key) == getattr(plan.scenario, key) for key in FIXED}
     same["vehicle"] = parent.vehicle == plan.vehicle
     flew, flies = (one.scenario.controller.get("law", catalogue.DEFAULT) for one in (parent, plan))
@@ -126,11 +126,11 @@ def _spliced(flown: Scenario, wanted: Scenario, tick: int, source: str) -> Scena
             raise InputError(f"{source}: {key}: one that has acted before the branch cannot be taken back")
         spliced = replace(spliced, **{key: (*done, *getattr(wanted, key)[len(asked) :])})
         for entry in (entry for entry in asked if entry not in done):
-            spliced = insert(spliced, tick, _news_of(entry, done))
+            spliced = insert(spliced, tick, _edited_fields(entry, done))
     return spliced
 
 
-def _news_of(entry: Command | Retune, done: list[Any]) -> Command | Retune:
+def _edited_fields(entry: Command | Retune, done: list[Any]) -> Command | Retune:
     """Return only the edited fields of an entry, since later entries may have replaced the others."""
     was = next((other for other in done if other.at_s == entry.at_s), None)
     if was is None:
@@ -155,7 +155,7 @@ def _faults(
             yield from flown[old:old_end]
             continue
         pairs = list(zip(flown[old:old_end], wanted[new:new_end], strict=False))
-        while pairs and _only_lasts_otherwise(*pairs[0], tick, rate_hz):
+        while pairs and _only_duration_differs(*pairs[0], tick, rate_hz):
             yield pairs.pop(0)[1]
             old, new = old + 1, new + 1
         for fault in flown[old:old_end]:
@@ -173,7 +173,7 @@ def _faults(
             yield fault
 
 
-def _only_lasts_otherwise(flown: Fault, wanted: Fault, tick: int, rate_hz: float) -> bool:
+def _only_duration_differs(flown: Fault, wanted: Fault, tick: int, rate_hz: float) -> bool:
     """Whether only the duration differs, so that the fault can continue instead of starting again."""
     acting = all(tick <= fault.window(rate_hz).stop for fault in (flown, wanted))
     return acting and not isinstance(flown, Gust) and replace(flown, duration_s=wanted.duration_s) == wanted

@@ -37,7 +37,7 @@ SPAN = 2048  # ticks flown between two drains; the ring holds more
 RESTING_S = 0.05
 
 
-def briefed(controller: Controller, plan: Plan, mode: Mode, flight: Flight) -> Pilot:
+def make_pilot(controller: Controller, plan: Plan, mode: Mode, flight: Flight) -> Pilot:
     """Create the pilot for a session that starts at the current tick, and schedule the scenario's retunes."""
     pilot = engage(controller, plan.welcome(0, mode, flight.tick, flight.actuators))
     for tick, settings in plan.scenario.agenda:
@@ -59,7 +59,7 @@ class InProcess(Driver):
         """With `drain`, stop now and then to empty the ring on this thread."""
         flight, hello, more = self.flight, self._controller.hello(), True
         while more:
-            pilot = briefed(self._controller, self.plan, self.mode, flight)
+            pilot = make_pilot(self._controller, self.plan, self.mode, flight)
             flight.open_session(0, hello.signals)
             self.announce_session(hello)
             self.engaged = True

@@ -10,7 +10,7 @@ from plant_server.record.ring cimport Flag, Row
 
 
 def fly(Flight flight not None, Pilot pilot not None, int64_t end):
-    """Until tick `end`, a hold, a restart, the flight's end or the law's failure. True unless it is over."""
+    """Fly until tick `end`, a hold or a restart. Returns False if the flight ends or the law fails."""
     cdef CommandFrame answer
     with nogil:
         while flight.flying() and flight.tick < end and flight.ready() and not flight.restarts():

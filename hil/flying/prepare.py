@@ -63,7 +63,7 @@ def prepare_controller(scenario: Path | None, overrides: Mapping[str, Any], law:
 
     setup = prepare(scenario, overrides, law, find=find)
     used = ("controller", "realtime", *(usage.TRIM_KEYS if setup.controller.spec.designed else ()))
-    usage.refuse(overrides, usage.all_but(used, "it is no part of this law's settings"), setup.plan.scenario)
+    usage.refuse(overrides, usage.all_but(used, "it is not part of this law's settings"), setup.plan.scenario)
     return setup
 
 

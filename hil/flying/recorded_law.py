@@ -18,16 +18,16 @@ class UnavailableError(Exception):
     """The recorded law cannot be loaded, so only the plant can be rerun."""
 
 
-def controller(session: Session, record: Record, plan: Plan, told: Asked) -> Controller:
+def controller(session: Session, record: Record, plan: Plan, given_law: Asked) -> Controller:
     """Return the session's controller.
 
-    `told` is the law that the user gave for the replay, if any; it gets the recorded settings.
+    `given_law` is the law that the user gave for the replay, if any; it gets the recorded settings.
     """
     settings = dict(plan.scenario.controller)
     law = str(settings.pop("law", ""))
-    if told.name:
+    if given_law.name:
         return catalogue.configure(
-            (session.settings or settings) | {"law": told.name}, plan.source, told.find
+            (session.settings or settings) | {"law": given_law.name}, plan.source, given_law.find
         )
     try:
         if session.law in catalogue.BUILT_IN and session.settings is not None:

@@ -14,7 +14,7 @@ from fcs.laws.spec import cause_of
 from fcs.loop.pilot import Pilot
 from fcs.signals import LAW_PREFIX, TIME, TIMINGS, is_laws
 from hil.flying import joined, recorded_law
-from hil.flying.inprocess import SPAN, briefed
+from hil.flying.inprocess import SPAN, make_pilot
 from hil.flying.laws import AnyLaw, Asked, asked
 from plant_server.flight.flight import Flight
 from plant_server.record import rows, run_folder
@@ -66,7 +66,7 @@ def replay(folder: Path, tolerance: float | None = None, law: AnyLaw | None = No
     return result
 
 
-def _refly(record: Record, plan: Plan, told: Asked, laws: ExitStack, result: Replay) -> str:
+def _refly(record: Record, plan: Plan, given_law: Asked, laws: ExitStack, result: Replay) -> str:
     """Replay up to the first difference, and return the trajectory's hash."""
     flight, digest, stored, folder = Flight(plan), hashlib.sha256(), record.columns, Path(record.folder or "")
     own = tuple(filter(is_laws, stored.names))
@@ -77,7 +77,7 @@ def _refly(record: Record, plan: Plan, told: Asked, laws: ExitStack, result: Rep
     pilot, first, unreported = None, 0, set[str]()
     while flight.tick < end and result.matches:
         if flight.tick in sessions:
-            pilot = _pilot(sessions[flight.tick], record, plan, flight, told, result)
+            pilot = _pilot(sessions[flight.tick], record, plan, flight, given_law, result)
             if not result.matches:
                 break
             unreported = set() if sessions[flight.tick].release else {"rejected", "waiting"}
@@ -146,11 +146,11 @@ def _end(record: Record, plan: Plan, result: Replay) -> int:
 
 
 def _pilot(
-    session: Session, record: Record, plan: Plan, flight: Flight, told: Asked, result: Replay
+    session: Session, record: Record, plan: Plan, flight: Flight, given_law: Asked, result: Replay
 ) -> Pilot | None:
-    """Return the session's pilot, or None if its law is unavailable and the recorded commands must be used."""
+    """Return the session's pilot, or None if its law is unavailable so the recorded commands are used."""
     try:
-        controller = recorded_law.controller(session, record, plan, told)
+        controller = recorded_law.controller(session, record, plan, given_law)
     except recorded_law.UnavailableError as error:
         flight.name_signals(())
         result.law_rerun = False
@@ -159,7 +159,7 @@ def _pilot(
         )
         return None
     if session.code_sha256 not in (None, sha256 := controller.spec.code_sha256):
-        if told.name:
+        if given_law.name:
             result.notes.append(f"{controller.law} is not the same file as the law that flew")
         else:
             result.notes.append(
@@ -167,7 +167,7 @@ def _pilot(
             )
             result.difference = Difference(flight.tick, "law_sha256", session.code_sha256, sha256)
     flight.name_signals(controller.signals)
-    return briefed(controller, plan, record.summary.mode, flight)
+    return make_pilot(controller, plan, record.summary.mode, flight)
 
 
 def _compare(recorded: Columns, replayed_rows: Rows, unreported: set[str], result: Replay) -> None:

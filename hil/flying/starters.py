@@ -69,7 +69,7 @@ class Local(Starter):
         return children.supervised(children.python_module("fcs", *arguments, "--timeout", "inf"))
 
 
-class Nobody(Local):
+class NoController(Local):
     """Starts no controller, because the caller of the API sends the commands."""
 
     def find(self, law: str, source: object) -> LawSpec:

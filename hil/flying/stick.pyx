@@ -16,7 +16,7 @@ from plant_server.flight.flight cimport ROOM, Flight
 
 @cython.final
 cdef class Stick:
-    """It changes the flight only while it holds the GIL, so other threads may do so too."""
+    """Steps the flight while holding the GIL, so that other threads can safely change the flight too."""
 
     cdef Flight flight
     cdef Pilot pilot  # takes in the frames, as for a law

@@ -24,7 +24,10 @@ LEAST_BIAS_RAD = 5e-4
 
 
 def given_vehicle(named: Vehicle | None, default: Vehicle, records: Sequence[Stretch]) -> Vehicle:
-    """The one that was named, or else the one that flew. All records that know theirs must agree with it."""
+    """Return the vehicle that the user named, or else the one in the records, or else the default.
+
+    Every record that holds its vehicle must agree with it.
+    """
     flown = [(record.path, record.vehicle) for record in records if record.vehicle]
     given = named or (flown[0][1] if flown else default)
     for path, vehicle in flown:
@@ -47,7 +50,7 @@ def check_envelope(records: Sequence[Stretch], vehicle: Vehicle) -> None:
 
 
 def reconcile(records: Sequence[Stretch], vehicle: Vehicle, *, fuel_is_given: bool) -> None:
-    """The stretches of one log. A bias that the modes show is taken out of the points."""
+    """Check one log's stretches against the vehicle's modes, and remove any bias that the modes reveal."""
     path, points = records[0].path, np.concatenate([record.points for record in records])
     forced = Dynamics(vehicle, 0)
     unforced = Dynamics(replace(vehicle, geometry=replace(vehicle.geometry, area_ft2=0.0)), 0)
@@ -105,7 +108,7 @@ def _check_fuel(record: Stretch, fuel: float, vehicle: Vehicle, found: balances.
 
 
 def _remove_bias(records: Sequence[Stretch], points: Array, dynamics: Dynamics, vehicle: Vehicle) -> None:
-    """Where one angle's bias explains how all three modes are off their balance."""
+    """Remove a bias of alpha or the elevator, if it alone explains the imbalance of all three modes."""
     stiffness = (
         np.array([vehicle.fuel.mode1_rad_s[0], vehicle.fuel.mode2_rad_s[0], vehicle.fuel.mode3_rad_s[0]]) ** 2
     )

@@ -29,12 +29,15 @@ class Comparison(NamedTuple):
     learned: Array
 
     def error(self, percentile: float = 100) -> float:
-        """As a share of the true range."""
+        """Return that percentile of the absolute error, as a share of the true values' range."""
         return float(np.percentile(np.abs(self.learned - self.true), percentile) / (np.ptp(self.true) or 1))
 
 
 def linear_model(records: list[Stretch]) -> Rates:
-    """The baseline: rates affine in states and inputs, fitted over spans long enough to average the noise."""
+    """Fit the baseline model, whose rates are affine in the states and inputs.
+
+    The fit uses spans long enough to average out the noise.
+    """
     width = 2 * SMOOTHING
     means, slopes = [], []
     for record in records:
@@ -52,7 +55,10 @@ def linear_model(records: list[Stretch]) -> Rates:
 
 
 def windows(records: list[Stretch]) -> Array:
-    """Whole seconds of the true signals, or else of the measured ones: time by seconds by signals."""
+    """Cut one-second windows, indexed by time, window and signal.
+
+    They hold the true signals if those are known, and otherwise the measured ones.
+    """
     within = np.linspace(0, HORIZON_S, round(2 * HORIZON_S / STEP_S) + 1)
     seconds = [
         (one, at)
@@ -72,19 +78,22 @@ def windows(records: list[Stretch]) -> Array:
 
 
 def predict(rates: Rates, true: Array) -> Array:
-    """All 11 states, from each window's true start, given only the actuators."""
+    """Predict all 11 states from each window's true start, given only the actuators' positions."""
     with np.errstate(all="ignore"):
         return integrate(rates, true[0, :, :N], true, STEP_S)
 
 
 def final_error(predicted: Array, true: Array) -> Array:
-    """The RMS of each state's error at the horizon."""
+    """Return the RMS of each state's error at the end of the windows."""
     rms: Array = np.sqrt(np.mean((predicted[-1, :, :N] - true[-1, :, :N]) ** 2, axis=0))
     return rms
 
 
 def coefficients(vehicle: Vehicle, points: Array) -> dict[str, Array]:
-    """The three that flight determines, then the three that depend on how thrust is split off."""
+    """Return six coefficients at `points`.
+
+    Flight data determine the first three; the others depend on how thrust is separated from drag and moment.
+    """
     dynamics = Dynamics(vehicle, 0)
     c = dict(zip(COEFFICIENTS, dynamics.coefficients_at(points).T, strict=True))
     thrust = c["thrust_per_phi"] * points[:, SIGNALS.index("phi")] + c["thrust"]
@@ -104,7 +113,10 @@ def against_truth(learned: Vehicle, truth: Vehicle, points: Array) -> dict[str, 
 
 
 def unstable_pole(vehicle: Vehicle, point: Array) -> float | None:
-    """In level flight at the speed, altitude and fuel of `point`, if the vehicle trims there."""
+    """Return the largest real part of any pole at the speed, altitude and fuel of `point`.
+
+    Returns None if the vehicle cannot be trimmed there.
+    """
     speed, altitude, fuel = (point[SIGNALS.index(name)] for name in ("velocity_ft_s", "altitude_ft", "fuel"))
     with suppress(InputError):
         anywhere = replace(

@@ -13,21 +13,27 @@ SURE = 4  # standard errors
 
 
 class Fit(NamedTuple):
-    """One gain for each rate, and last a constant rate."""
+    """A fitted gain for each rate, followed by a constant rate, with their standard errors."""
 
     gains: Array
     errors: Array
     unexplained: float  # the share of the variance
 
     def differs(self, index: int, expected: float, by: float, sure: float = SURE) -> bool:
-        """Noise on a rate shrinks its gain, by at most the share that is unexplained."""
+        """Whether gain `index` differs from `expected`, allowing for `by` and for `sure` standard errors.
+
+        This also allows for noise on a rate, which shrinks its gain by at most the unexplained share.
+        """
         gain, slack = self.gains[index], math.hypot(sure * self.errors[index], by)
         stretched = gain / max(1 - self.unexplained, 1e-3)
         return not min(gain, stretched) - slack <= expected <= max(gain, stretched) + slack
 
 
 def fit(records: Sequence[Stretch], span_s: float, terms: Callable[[Array], Sequence[Array]]) -> Fit:
-    """`terms` gives, from the points, the signal and then the rates. Each is averaged over `span_s`."""
+    """Fit a signal to its rates, averaging over `span_s`.
+
+    `terms(points)` returns the signal and then the rates.
+    """
     return fit_columns((terms(record.points) for record in records), span_s)
 
 
@@ -49,5 +55,9 @@ def fit_columns(stretches: Iterable[Sequence[Array]], span_s: float) -> Fit:
 
 
 def rate_of(values: Array) -> Array:
-    """As one of the rates, its gain over that of `values` is the time by which they are late."""
+    """Return the time derivative.
+
+    If `values` and their derivative are both fitted as rates, the ratio of their gains is how late `values`
+    are.
+    """
     return np.asarray(np.gradient(values, DT_S))

@@ -10,8 +10,8 @@ from hil.reports.tables import Table
 from plant_server.vehicle.spec import Envelope
 from plant_server.vehicle.trim import Array
 
-SMOOTHING = 10  # points averaged, so that noise passes neither for motion nor for coverage
-# The least RMS motion of each that the other two do not explain.
+SMOOTHING = 10  # points averaged, so that noise is not mistaken for motion or coverage
+# The least RMS motion that each input needs, beyond what the other two explain.
 LEAST_MOTION = {"alpha_rad": 1e-3, "elevator_rad": 3e-3, "phi": 1e-2}
 
 
@@ -22,7 +22,7 @@ def smoothed(records: list[Stretch]) -> Array:
 
 
 def own_motion(values: Array) -> Array:
-    """The RMS of each column that the other columns do not explain."""
+    """Return, for each column, the RMS of the part that the other columns do not explain."""
     values = values - values.mean(0)
     others = (np.delete(values, index, axis=1) for index in range(values.shape[1]))
     pairs = zip(values.T, others, strict=True)
@@ -46,7 +46,7 @@ def ranges(points: Array) -> Table:
 
 
 def envelope(records: list[Stretch], earlier: Envelope | None) -> Envelope:
-    """The box around the records, and around the `earlier` one."""
+    """Return the smallest envelope that contains the records and the `earlier` envelope."""
     points = np.concatenate([record.points for record in records])
 
     def span(key: str) -> tuple[float, float]:

@@ -29,7 +29,7 @@ class Identified:
 
     @property
     def fits(self) -> bool:
-        """Whether it can be trusted."""
+        """Whether the learned vehicle can be trusted."""
         return not self.figures["reasons"]
 
 
@@ -55,7 +55,7 @@ def identify(
 ) -> Identified:
     held_out, vehicle, extend, tables, freeze, truth, fuel, seed, columns = options
     if vehicle and extend:
-        raise InputError("a model that is being extended is its own vehicle; give only one of the two")
+        raise InputError("give only one of vehicle and extend; the model being extended supplies the vehicle")
     if not training or seed < 0 or out.suffix.lower() != ".toml":
         raise InputError(
             f"{out}: needs at least one record, a seed of 0 or more, and a name that ends in .toml"
@@ -91,7 +91,7 @@ def _checked(
     fuel: float | None,
     mapped: Mapped,
 ) -> tuple[Vehicle, list[Stretch], list[Stretch]]:
-    """The given vehicle, and both sets of records, with their biases and lags taken out."""
+    """Return the given vehicle, and the training and held-out records with biases and lags removed."""
     level = Scenario().fuel if fuel is None else convert(fuel, Fraction, "fuel")
     if mapped and all(path.is_dir() for path in (*training, *held_out)):
         raise InputError("columns: it would be ignored, because a run folder has its own names")

@@ -1,7 +1,7 @@
-"""Checks the stretches of one log against each other's columns, with no model of the vehicle.
+"""Checks that a log's columns agree with one another, with no model of the vehicle.
 
-h' = V sin(gamma), alpha' = Q - gamma', and each mode has its rate. A wrong unit is refused. A constant bias
-or lag is taken out of the points.
+The relations are h' = V sin(gamma), alpha' = Q - gamma', and each mode's derivative being its rate. A wrong
+unit is refused. A constant bias or lag is removed from the points.
 """
 
 from collections.abc import Sequence
@@ -21,7 +21,9 @@ def reconcile(records: Sequence[Stretch]) -> None:
     for name in SIGNALS[:RIGID]:
         if max(np.ptp(column(record.points, name)) for record in records) < 1e-9:
             raise InputError(f"{records[0].path}: {name} never changes, so it was not measured")
-    _climb(records, 0.2)  # a wrong unit would pass for a lag, and a lag for a slightly wrong gain
+    # Check loosely first, since a wrong unit would look like a lag. Check tightly once the lags are removed,
+    # since a lag looks like a slightly wrong gain.
+    _climb(records, 0.2)
     lags.align(records)
     _climb(records, GAIN_WITHIN)
     _remove_drift(records)
@@ -89,7 +91,7 @@ def _mode(records: Sequence[Stretch], mode: str) -> None:
 def _refuse_gain(
     records: Sequence[Stretch], found: Fit, what: str, factors: dict[str, float], allowed: float = GAIN_WITHIN
 ) -> None:
-    """`factors` are what each suspect would have to be multiplied by."""
+    """Refuse a gain other than 1. `factors` gives the correction that each suspect column would need."""
     if found.differs(0, 1, allowed, sure=3):  # a wrong gain here goes straight into the slope of lift
         within = min(0.02 + 2 * found.errors[0] / abs(found.gains[0]), 0.1)
         raise InputError(

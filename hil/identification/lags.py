@@ -1,4 +1,4 @@
-"""Finds the columns of a log that are out of step with the others, and moves them."""
+"""Finds the columns of a log that lead or lag the others, and shifts them into line."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
@@ -19,10 +19,10 @@ GROUPS[ALL_MODES] = tuple(name for mode in MODES for name in (mode, f"{mode}_rat
 LEAST_S, ROUGH_S, LONGEST_S = 0.001, 0.005, 0.06
 ROUNDS, LONGEST_STEP_S = 16, 0.012  # the estimate is of first order, so it overshoots a long lag
 MOST_UNEXPLAINED = 0.5
-# Of the navigation's columns, which move slowly and so show only a longer lag:
+# Speed, gamma and altitude move slowly, so only a longer lag can be detected in them.
 LEAST_SLOW_S, LONGEST_SLOW_S, SOUGHT_S = 0.015, 0.25, 0.6
 MOST_POINTS = 20_000
-FEWEST_SPANS = 20  # beyond the drivers that are fitted
+FEWEST_SPANS = 20  # in addition to one for each fitted driver
 
 Terms = Callable[[Array], Sequence[Array]]
 
@@ -34,7 +34,7 @@ def align(records: Sequence[Stretch]) -> None:
     for name, span_s, terms in ((V, 0.2, _accelerating), (GAMMA, 0.1, _turning), (H, 0.5, climbing)):
         columns.move(name, _best_shift_s(longest, span_s, terms))
         columns.refuse_beyond(LONGEST_SLOW_S, [name])
-    if columns.lags_s[GAMMA]:  # it has misled the test of alpha
+    if columns.lags_s[GAMMA]:  # gamma's lag has distorted the estimate of alpha's
         columns.align_fast_ones()
     records[0].notes.extend(
         f"{name} is {_lateness(lag_s)}, which is taken out" for name, lag_s in columns.lags_s.items() if lag_s
@@ -42,7 +42,7 @@ def align(records: Sequence[Stretch]) -> None:
 
 
 class _Columns:
-    """Each is moved afresh from how it was logged, so that the errors of interpolation do not add up."""
+    """Shifts columns in time, always from the logged values so that interpolation errors do not add up."""
 
     def __init__(self, records: Sequence[Stretch]) -> None:
         self._records = records
@@ -61,7 +61,10 @@ class _Columns:
                 column(record.points, name)[:] = curve((times + lag_s).clip(0, times[-1]))
 
     def align_fast_ones(self) -> None:
-        """Of pitch rate, alpha, the elevator and the modes, the second earliest keeps its time."""
+        """Align pitch rate, alpha, the elevator, phi and the modes.
+
+        Leaving phi aside, the second earliest of them is the time reference.
+        """
         for rough in (True, False):
             for _ in range(ROUNDS):
                 before, relative = dict(self.lags_s), _behind_pitch_rate(self._records, rough=rough)
@@ -84,11 +87,14 @@ class _Columns:
 
 
 def _behind_pitch_rate(records: Sequence[Stretch], *, rough: bool) -> dict[str, float]:
-    """A step towards each fast column's lag. Small effects can mimic a long lag, so `rough` omits them."""
+    """Estimate how far each fast column lags the pitch rate, as one step of an iteration.
+
+    Small effects can mimic a long lag, so `rough` leaves them out.
+    """
     pitching = partial(_pitching, small_effects=() if rough else (Q, *MODES))
     pitch, by_elevator, by_phi = balances.fit(records, 0.04, pitching), 0, 2
     found = {Q: 0.0, ALPHA: -_lag_s(attitude(records)), ELEVATOR: _lag_s(pitch, by_elevator)}
-    # If thrust has hardly any moment, phi can only be taken to be logged with the elevator.
+    # If thrust has hardly any moment, phi's lag cannot be seen, so assume that it is the elevator's.
     feels_phi = abs(pitch.gains[by_phi]) > 20 * pitch.errors[by_phi]
     found[PHI] = _lag_s(pitch, by_phi) if feels_phi else found[ELEVATOR]
     if np.ptp(column(records[0].points, MODES[0])):
@@ -97,12 +103,12 @@ def _behind_pitch_rate(records: Sequence[Stretch], *, rough: bool) -> dict[str, 
 
 
 def attitude(records: Sequence[Stretch]) -> Fit:
-    """The first gain should be 1."""
+    """Fit alpha + gamma to the integral of pitch rate. The first gain should be 1."""
     return balances.fit(records, 0.1, lambda p: [column(p, ALPHA) + column(p, GAMMA), *_timed(column(p, Q))])
 
 
 def _pitching(p: Array, small_effects: Sequence[str]) -> list[Array]:
-    """The elevator and phi come first, each with its rate."""
+    """Return pitch rate and its drivers. The elevator and phi come first, each followed by its rate."""
     alpha, pressure = column(p, ALPHA), (column(p, V) / column(p, V).mean()) ** 2
     drivers = [*_timed(column(p, ELEVATOR)), *_timed(column(p, PHI)), alpha, (alpha - alpha.mean()) ** 2]
     return [
@@ -133,14 +139,14 @@ def _timed(driver: Array) -> list[Array]:
 
 
 def _lag_s(found: Fit, driver: int = 0) -> float:
-    """How late a `_timed` driver is, or zero unless that is clear."""
+    """Return the lag of a `_timed` driver, or zero if the fit does not show it clearly."""
     gain, rates_gain = found.gains[driver : driver + 2]
     is_clear = found.unexplained < MOST_UNEXPLAINED and abs(rates_gain) > SURE * found.errors[driver + 1]
     return float(np.clip(rates_gain / gain, -LONGEST_STEP_S, LONGEST_STEP_S)) if is_clear else 0.0
 
 
 def _best_shift_s(record: Stretch, span_s: float, terms: Terms) -> float:
-    """How late the signal is, or zero unless a shift clearly helps its drivers to explain it."""
+    """Return the signal's lag, or zero if no shift clearly improves the fit to its drivers."""
     signal, *drivers = terms(record.points[:MOST_POINTS])
     reach = round(SOUGHT_S / DT_S)
     spans = (len(signal) - 2 * reach) * DT_S / span_s
@@ -154,7 +160,7 @@ def _best_shift_s(record: Stretch, span_s: float, terms: Terms) -> float:
 
     rough = min(range(-reach + 8, reach, 8), key=unexplained)
     best = min(range(rough - 7, rough + 8), key=unexplained)
-    # By more than chance, twice over since the best of many shifts was picked, and by a tenth at least.
+    # The improvement must be 10% plus twice what chance gives, since the best of many shifts was picked.
     is_clear = unexplained(0) > unexplained(best) * (1.1 + 2 * SURE**2 / spans)
     return best * DT_S if is_clear and abs(best * DT_S) >= LEAST_SLOW_S else 0.0
 

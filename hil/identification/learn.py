@@ -1,4 +1,4 @@
-"""From records, and what is given of a vehicle, to a vehicle that the plant can fly."""
+"""Learns a vehicle that the plant can fly, from records and the known parts of the vehicle."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -18,10 +18,12 @@ from plant_server.vehicle.spec import Coefficient, Vehicle
 from plant_server.vehicle.tables import Grid
 from plant_server.vehicle.trim import Array
 
-SHARPEN_ABOVE = 1.05  # times the noise: the smooth networks have left something out
-HOLD_OUT_EVERY = 5  # seconds, unless whole records are held out
+# A fit error above this many times the noise means that the smooth networks miss something.
+SHARPEN_ABOVE = 1.05
+HOLD_OUT_EVERY = 5  # one second in this many is held out, unless whole records are
 ANCHORS = 200
-# At each anchor: about what a second of flight at the standard noise says of each coefficient.
+# How closely an extended network must keep its old value at each anchor. This is about the accuracy that one
+# second of flight gives at the standard noise.
 REMEMBER_WITHIN = {"thrust": 3e-4, "lift": 4e-4, "drag": 3e-4, "moment": 3e-5}
 IDLE_THRUST_WITHIN = 2e-3
 
@@ -47,7 +49,11 @@ def learn(
     seed: int,
     progress: Callable[[int], None],
 ) -> Learned:
-    """To `extend` keeps the networks of `given`. Otherwise its four unknown coefficients are never read."""
+    """Learn the networks.
+
+    With `extend`, training starts from those of `given`; otherwise the four unknown coefficients of `given`
+    are never read.
+    """
     for name in (*tables, *freeze):
         if name not in LEARNED:
             raise InputError(f"{name}: the networks are {', '.join(LEARNED)}{suggestion(name, LEARNED)}")
@@ -121,7 +127,7 @@ def learn(
 
 
 def _resplit(given: Vehicle, fitted: Mapping[str, tunnel.Fit], anchors: Array) -> dict[str, Array]:
-    """How far a new table of thrust or drag must move each network, for the net forces to stay."""
+    """Return how far each network must move to keep the net forces, given a new thrust or drag table."""
 
     def change(name: str) -> Array:
         old = getattr(given.networks, name)
@@ -140,14 +146,14 @@ def _resplit(given: Vehicle, fitted: Mapping[str, tunnel.Fit], anchors: Array) -
 
 
 def _idle_thrust(inputs: Array, random: np.random.Generator) -> Pin:
-    """Flight cannot tell idle thrust from drag, so a convention does: no fuel, no thrust."""
+    """Pin thrust to zero at phi = 0. This is a convention: flight cannot tell idle thrust from drag."""
     idle = random.choice(inputs, 50)
     idle[:, INPUTS.index("phi")] = 0
     return Pin("thrust", idle, np.zeros(len(idle)), IDLE_THRUST_WITHIN)
 
 
 def _caveats(points: Array, split_is_open: bool) -> list[str]:
-    """What the records cannot separate."""
+    """Return notes on the effects that the records cannot separate."""
     caveats = ["The canard is ganged to the elevator, so the networks hold the effect of both."]
     if split_is_open:
         caveats.append(

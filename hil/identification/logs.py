@@ -1,4 +1,4 @@
-"""A run folder or a file, as the columns of what was measured."""
+"""Reads a run folder or a file into columns of measured values."""
 
 import math
 import tomllib
@@ -29,14 +29,14 @@ BLOCK = 50  # rows over which plain noise averages out, and a sensor's fault doe
 @dataclass
 class Log:
     path: Path
-    columns: dict[str, Array]  # by NAMES, of which fuel may be missing; NaN where there is no value
-    true: dict[str, Array] = field(default_factory=dict)  # the states of a simulation, where they differ
-    vehicle: Vehicle | None = None  # that flew, if the record says
+    columns: dict[str, Array]  # keyed by NAMES (fuel may be missing); NaN where there is no value
+    true: dict[str, Array] = field(default_factory=dict)  # a simulation's true states, if not as measured
+    vehicle: Vehicle | None = None  # the vehicle that flew, if the record holds it
     notes: list[str] = field(default_factory=list)
 
 
 def read(path: Path, mapped: Mapped, earlier_s: float) -> Log:
-    """`earlier_s` is the length of the records before it."""
+    """Read one record. `earlier_s` is the total length of the records already read."""
     log = _run(path, earlier_s) if path.is_dir() else _file(path, mapped, earlier_s)
     columns, valid = log.columns, log.columns.pop("valid", None)
     for bit, (name, measured) in enumerate(zip(STATES, MEASURED, strict=True)):
@@ -115,7 +115,7 @@ def _file(path: Path, mapped: Mapped, earlier_s: float) -> Log:
     if "time_s" in found:
         column, factor = found["time_s"]
         times = next(source.stream([column]), {column: np.empty(0)})[column]
-        if len(times) > BLOCK:  # the count of rows is an estimate, so `records` has the last word
+        if len(times) > BLOCK:  # the row count is an estimate, so records.py checks the length again
             step_s = factor * np.nanmedian(times[BLOCK:] - times[:-BLOCK]) / BLOCK
             if (seconds := earlier_s + step_s * source.rows) > 1.1 * LONGEST_S:
                 check_length(path, seconds)
@@ -130,7 +130,10 @@ def _file(path: Path, mapped: Mapped, earlier_s: float) -> Log:
 
 
 def _stored(source: Source, key: str, kind: type[T]) -> T | None:
-    """`hil export` puts it in Parquet and MAT files. Another program may use the name for something else."""
+    """Return the scenario or vehicle that `hil export` stored in a Parquet or MAT file.
+
+    Returns None if it is missing or invalid, since another program may use the same key.
+    """
     try:
         return convert(tomllib.loads(source.texts[key]), kind, source.path)
     except (KeyError, ValueError):

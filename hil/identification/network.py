@@ -1,4 +1,4 @@
-"""A network's trainable numbers, and the slope of its output by each."""
+"""A network's trainable parameters, and the derivative of its output with respect to each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,12 +13,13 @@ from plant_server.vehicle.networks import INPUTS, MAX_UNITS, Network
 from plant_server.vehicle.trim import Array
 
 COLUMNS = [SIGNALS.index(name) for name in INPUTS]
-# As in (3): only the engine knows of phi, and it does not know of the elevator.
+# As in the paper's equation (3), only thrust depends on phi, and thrust does not depend on the elevator.
 NOT_SEEN = {"thrust": "elevator_rad", "lift": "phi", "drag": "phi", "moment": "phi"}
 # Typical sizes keep an input that hardly moved from being magnified.
 LEAST_SCALE = np.array([0.01, 0.02, 0.05, 0.3, 0.1, 0.05])
 CURVED = [INPUTS.index(name) for name in ("alpha_rad", "elevator_rad", "phi")]
-# Starting weights. Over the data, three gentle sigmoids span the cubics, and a gentler one a line.
+# Starting weights. Over the data's range, three CURVING sigmoids can form any cubic, and a STRAIGHT one is
+# nearly linear.
 CURVING, STRAIGHT = 0.2, 0.02
 SHARP_UNITS = 4
 MODES_SHARE = 0.1  # of the range of a coefficient
@@ -26,7 +27,11 @@ MODES_SHARE = 0.1  # of the range of a coefficient
 
 @dataclass(frozen=True, eq=False)
 class Trainable:
-    """The parameters are, in order: the weights of the inputs `seen`, biases, outputs and the offset."""
+    """A network in training.
+
+    Its parameters are, in order: the weights of the inputs `seen`, the biases, the output weights and the
+    offset.
+    """
 
     network: Network
     seen: list[int]
@@ -46,7 +51,7 @@ class Trainable:
         return Trainable(replace(changed, weights=tuple(map(tuple, weights.tolist()))), self.seen)
 
     def slopes(self, inputs: Array) -> Array:
-        """For each row of `inputs`, by each parameter."""
+        """Return the output's derivatives, with a row for each row of `inputs` and a column per parameter."""
         net = self.network
         scaled = (inputs - net.centre) / net.scale
         level = expit(scaled @ np.transpose(net.weights) + net.bias)
@@ -57,14 +62,14 @@ class Trainable:
         return np.hstack([by_weight, by_bias, level, np.ones((len(inputs), 1))])
 
     def linear(self) -> NDArray[np.bool_]:
-        """Which parameters the output is linear in."""
+        """Return a mask of the parameters in which the output is linear."""
         return np.arange(len(self.parameters()))[::-1] <= len(self.network.output)
 
     def spread(self, inputs: Array | None = None) -> Array:
-        """A prior: how far each parameter may be expected to move. Gentle units need large outputs.
+        """Return the prior: how far each parameter is expected to move. Gentle units need large outputs.
 
-        Once it has a first fit to `inputs`, each mode is expected to explain only a part of that. A mode
-        follows the angles so closely that a wider prior lets their difference explain the noise.
+        With `inputs`, after a first fit, each mode's unit is limited to a share of the output's range. A mode
+        follows the angles so closely that, with a wider prior, their difference would fit the noise.
         """
         lengths = np.linalg.norm(self.network.weights, axis=1)
         steepness = np.maximum(lengths, CURVING)
@@ -84,10 +89,10 @@ def seen_by(coefficient: str) -> list[int]:
 
 
 def fresh(inputs: Array, seen: list[int], random: np.random.Generator) -> Trainable:
-    """Centred on `inputs`, with an output of zero.
+    """Return a new network, centred on `inputs`, whose output is zero.
 
-    Its units start along single inputs, and across alpha and each control. Their outputs alone can
-    then fit smooth curves, which is a linear problem. From random weights the optimiser crawls.
+    Its units start along single inputs, and across alpha and each control. Their output weights alone can
+    then fit smooth curves, which is a linear problem. From random weights the optimiser is very slow.
     """
     scale = np.maximum(np.ptp(inputs, axis=0) / 2, LEAST_SCALE)
     axes = np.eye(len(INPUTS))
@@ -102,7 +107,7 @@ def fresh(inputs: Array, seen: list[int], random: np.random.Generator) -> Traina
 
 
 def grown(network: Network, inputs: Array, seen: list[int], random: np.random.Generator) -> Trainable:
-    """With units that turn where `inputs` reach beyond the old region. As yet they change nothing."""
+    """Add units centred where `inputs` reach beyond the old region. Their outputs start at zero."""
     scaled = (inputs - network.centre) / network.scale
     units = []
     for i in (i for i in CURVED if i in seen):
@@ -113,7 +118,7 @@ def grown(network: Network, inputs: Array, seen: list[int], random: np.random.Ge
 
 
 def sharpened(trainable: Trainable, inputs: Array, random: np.random.Generator) -> Trainable:
-    """With steep units spread over the range of alpha, for a curve that no cubic follows."""
+    """Add steep units spread over the range of alpha, to fit a curve that a cubic cannot."""
     net = trainable.network
     scaled = (inputs[:, 0] - net.centre[0]) / net.scale[0]
     slope = 2 * SHARP_UNITS / np.ptp(scaled)

@@ -21,31 +21,31 @@ V, GAMMA, H, ALPHA, Q = SIGNALS[:RIGID]
 MODES = ("eta1", "eta2", "eta3")
 DT_S = 0.005
 TRUTH_STEP_S = 0.002
-# What a quiet sensor is trusted to, since the integration is no better.
+# The least noise assumed for each rigid state, since the integration is no more accurate than this.
 NOISE_FLOOR = np.array([1e-2, 2e-6, 2e-2, 6e-6, 1e-5])
 
 
 @dataclass(frozen=True, eq=False)
 class Stretch:
-    """An unbroken stretch. Those of one file share their `notes`."""
+    """An unbroken stretch of a record. The stretches of one file share their `notes`."""
 
     path: Path
     points: Array  # as measured, every DT_S
     sigma: Array  # of the noise left on the rigid states of `points`
-    truth: Array | None  # of a simulation with noisy sensors: its time and true signals
+    truth: Array | None  # the time and the true signals, for a simulation with noisy sensors
     has_fuel: bool
-    vehicle: Vehicle | None  # that flew, if the record says
+    vehicle: Vehicle | None  # the vehicle that flew, if the record holds it
     notes: list[str] = field(repr=False)
 
 
 def load(paths: Sequence[Path], fuel: float, mapped: Mapped | None = None) -> list[Stretch]:
-    """`fuel` is for files that have no such column; a run folder knows its own."""
+    """Read records into stretches. `fuel` is the level for files that have no fuel column."""
     records: list[Stretch] = []
     for path in paths:
         log = logs.read(path, mapped or {}, _seconds(records))
         records += [_resampled(log, rows, times, fuel) for rows, times in stretches.cut(log)]
         logs.check_length(path, _seconds(records))
-        del log  # before the next is read
+        del log  # free its memory before the next is read
     return records
 
 
@@ -59,7 +59,7 @@ def _seconds(records: list[Stretch]) -> float:
 
 def _resampled(log: Log, rows: NDArray[np.intp], times: Array, fuel: float) -> Stretch:
     step_s = times[-1] / (len(times) - 1)
-    # Averaging states and inputs alike keeps the equations between them, and every sample's worth.
+    # Averaging states and inputs alike preserves the equations between them, and uses every sample.
     width = max(1, round(DT_S / step_s))
 
     def averaged(values: Array) -> Array:
@@ -78,7 +78,7 @@ def _resampled(log: Log, rows: NDArray[np.intp], times: Array, fuel: float) -> S
         if name not in log.columns:
             continue
         values, sampled = log.columns[name][rows], times
-        if name != "fuel" and not name.endswith("_rate"):  # which only the checks use
+        if name != "fuel" and not name.endswith("_rate"):  # only the checks use the modes' rates
             values, sampled, how = sampling.restored(log.path, name, times, values)
             if how and not any(note.startswith(f"{name} is ") for note in log.notes):
                 log.notes.append(how)

@@ -24,7 +24,7 @@ POINTS_SHOWN = 2000
 def evaluate(
     learned: Learned, training: list[Stretch], held_out: list[Stretch], truth: Vehicle | None
 ) -> tuple[dict[str, Any], list[Section]]:
-    """Figures for programs, and sections for people."""
+    """Return the figures for JSON, and the sections of the report."""
     files = {record.path: record for record in (*training, *held_out)}
     caveats = learned.caveats + [
         f"{path}: {note}." for path, record in files.items() for note in record.notes

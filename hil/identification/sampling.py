@@ -10,7 +10,7 @@ from scipy.signal import welch
 from fcs.errors import InputError
 from plant_server.vehicle.trim import Array
 
-# The fastest motion that matters in each is that of the excitation, or for the modes their own.
+# The lowest sampling rates, set by the fastest motion that matters: the excitation's, or a mode's own.
 LOWEST_HZ = {"velocity_ft_s": 10, "gamma_rad": 10, "altitude_ft": 10, "phi": 20}
 OTHERS_LOWEST_HZ = 50
 QUIET_BAND_HZ = (11, 30)  # above the excitation, and below a usual anti-aliasing filter
@@ -19,7 +19,10 @@ Rows = NDArray[np.intp]
 
 
 def restored(path: Path, name: str, times: Array, values: Array) -> tuple[Array, Array, str | None]:
-    """A smooth curve through a column's real samples, their times, and a note if they are not its rows."""
+    """Undo the hold or interpolation of a column that was sampled more slowly than it was logged.
+
+    Returns a smooth curve through the real samples, their times, and a note if the column was changed.
+    """
     held = _regular(np.diff(values) != 0, 1)
     bends = np.abs(np.diff(values, 2))
     rows = held if held is not None else _regular(bends > 0.25 * np.sqrt(np.mean(bends**2)), 2, bends)
@@ -37,7 +40,10 @@ def restored(path: Path, name: str, times: Array, values: Array) -> tuple[Array,
 
 
 def _regular(marked: NDArray[np.bool_], widest: int, sizes: Array | None = None) -> Rows | None:
-    """The row of each sample, if the marks come in short runs at a steady pace. Some may be missing."""
+    """Return the rows of the real samples if the marks come in short, evenly spaced runs, or else None.
+
+    Some marks may be missing.
+    """
     edges = np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
     if len(edges) < 10 or np.mean(edges[:, 1] - edges[:, 0] <= widest) < 0.95:
         return None
@@ -55,7 +61,10 @@ def _regular(marked: NDArray[np.bool_], widest: int, sizes: Array | None = None)
 
 
 def noise_density(values: Array, rate_hz: float) -> float:
-    """One-sided, per Hz. The median over a quiet band is blind to peaks of motion, and to a filter."""
+    """Return the one-sided noise density, per Hz.
+
+    It is the median over a quiet band, so peaks of motion and an anti-aliasing filter do not affect it.
+    """
     hz, density = welch(
         values, rate_hz, "blackmanharris", min(len(values), max(round(rate_hz), 32)), detrend="linear"
     )

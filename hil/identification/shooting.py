@@ -43,7 +43,7 @@ def integrate(rates: Callable[[Array], Array], start: Array, given: Array, step_
 
 
 def cut(records: list[Stretch], length_s: float, taken: Callable[[int], bool]) -> list["Segments"]:
-    """The segments of the seconds that are `taken`, counted through all records, in batches."""
+    """Cut the seconds that are `taken` into batches of segments. Seconds are numbered across records."""
     size, per_second = round(length_s / DT_S), round(1 / DT_S)
     seconds = [
         (one, first) for one in records for first in range(0, len(one.points) - per_second, per_second)
@@ -59,14 +59,14 @@ def cut(records: list[Stretch], length_s: float, taken: Callable[[int], bool]) -
 
 
 def rms(batches: list["Segments"], vehicle: Vehicle) -> float:
-    """The RMS error from the best starts, in units of the noise."""
+    """Return the RMS error, in units of the noise, after fitting each segment's starting state."""
     for batch in batches:
         batch.fit_starts(vehicle)
     return float(np.sqrt(np.mean(np.concatenate([batch.residuals(vehicle) for batch in batches]) ** 2)))
 
 
 class Segments:
-    """The error of each start acts almost linearly, so it is projected out of the problem."""
+    """A batch of segments. An error in a starting state acts almost linearly, so it is projected out."""
 
     def __init__(self, cuts: list[tuple[Stretch, int]], size: int) -> None:
         self.given = np.stack([one.points[first : first + size + 1] for one, first in cuts], axis=1)
@@ -75,7 +75,7 @@ class Segments:
         self._starts = self.given[0, :, :RIGID].copy()
 
     def fit_starts(self, vehicle: Vehicle) -> None:
-        """From a measured start, the noise grows until the segment is far from the record."""
+        """Fit each starting state. From a measured start, the noise would grow until the segment diverged."""
         for _ in range(START_ROUNDS):
             with np.errstate(all="ignore"):
                 flown = self._fly(vehicle)
@@ -84,13 +84,13 @@ class Segments:
             self._starts -= np.nan_to_num(moves, posinf=0, neginf=0)
 
     def residuals(self, vehicle: Vehicle) -> Array:
-        """In units of the noise, once each start has been moved to suit its segment best."""
+        """Return the errors in units of the noise, with the effect of each starting state projected out."""
         with np.errstate(all="ignore"):  # a wild trial step diverges, and the optimiser steps back
             flown = self._fly(vehicle)
             return _beyond(self._sensitivity(vehicle, flown, {}), self._errors(flown)).ravel()
 
     def linearised(self, vehicle: Vehicle, learning: dict[str, Trainable]) -> Array:
-        """The residuals as a first column, and then their slopes by each parameter."""
+        """Return the residuals in the first column, then their derivatives with respect to each parameter."""
         flown = self._fly(vehicle)
         slopes = self._sensitivity(vehicle, flown, learning)
         both = np.concatenate([self._errors(flown), slopes[:, :, RIGID:]], axis=2)
@@ -100,7 +100,7 @@ class Segments:
         return integrate(Dynamics(vehicle, 0).derivatives, self._starts, self.given, STEP_S)
 
     def _binned(self, states: Array, width: int) -> Array:
-        """Trapezoidal means over each bin: segments by bins by states."""
+        """Return trapezoidal means over each bin, indexed by segment, bin and state."""
         middles = (states[1:] + states[:-1]) / 2
         means: Array = middles.reshape(-1, width, *middles.shape[1:]).mean(1)
         return means.swapaxes(0, 1)
@@ -112,7 +112,7 @@ class Segments:
         return errors.reshape(len(errors), -1, 1)
 
     def _sensitivity(self, vehicle: Vehicle, flown: Array, learning: dict[str, Trainable]) -> Array:
-        """Of the errors, by the starting state and then by each parameter."""
+        """Return the errors' derivatives with respect to the starting state, and then to each parameter."""
         middles = (flown[1:] + flown[:-1]) / 2
         steps, count, width = middles.shape
         points, dynamics = middles.reshape(-1, width), Dynamics(vehicle, 0)

@@ -16,15 +16,15 @@ LOWEST_RATE_HZ, SHORTEST_S = 100, 2
 # Beyond these a column is in other units, degrees most often, or is not what its name says.
 PLAUSIBLE = {"velocity_ft_s": (1, 4e4), "altitude_ft": (-2e3, 1e6), "phi": (-1, 5), "fuel": (0, 1)}
 PLAUSIBLE |= dict.fromkeys(("gamma_rad", "alpha_rad", "elevator_rad"), (-0.8, 0.8))
-SPIKE = 3  # times the range of the rest of its column: no motion or noise jumps so far and back
-BRIDGED_S = 0.011  # a hole that is no longer, or of one row, is interpolated across
-SPARSE = 0.3  # a column with more of its cells empty is taken to be logged at a lower rate
+SPIKE = 3  # a spike is this many times the range of the rest of its column, which no motion or noise is
+BRIDGED_S = 0.011  # a gap up to this long, or of one row, is interpolated across
+SPARSE = 0.3  # a column with a larger share of empty cells is taken to be logged at a lower rate
 
 Mask = NDArray[np.bool_]
 
 
 def cut(log: Log) -> Iterator[tuple[NDArray[np.intp], Array]]:
-    """The rows of each stretch, and their times. Fills in the empty cells of slow columns."""
+    """Yield the rows of each stretch, and their times. Also fills the empty cells of slow columns."""
     time_s, causes = log.columns["time_s"], list[str]()
 
     def first_of(bad: Mask, cause: str) -> Mask:
@@ -71,7 +71,7 @@ def cut(log: Log) -> Iterator[tuple[NDArray[np.intp], Array]]:
 
 
 def _spikes(log: Log, name: str, values: Array) -> Mask:
-    """Lone wild values. A column that is wild for longer is refused."""
+    """Return a mask of isolated outliers. A column that stays outside its plausible range is refused."""
     finite = np.isfinite(values)
     if not finite.any():
         raise InputError(f"{log.path}: {name} has no values")
@@ -87,7 +87,7 @@ def _spikes(log: Log, name: str, values: Array) -> Mask:
 
 
 def _step(log: Log, times: Array, causes: list[str]) -> float:
-    """Over many rows, since the times may be rounded."""
+    """Return the time between rows, measured over many rows because the times may be rounded."""
     span = min(40, len(times) - 1)
     step_s = float(np.median(times[span:] - times[:-span])) / span if span > 0 else np.inf
     if not 0 < step_s <= 1.01 / LOWEST_RATE_HZ:
@@ -101,14 +101,14 @@ def _step(log: Log, times: Array, causes: list[str]) -> float:
 
 
 def _last_digit(times: Array) -> float:
-    """The step to which they were printed, or 0."""
+    """Return the resolution to which the times were rounded, or 0 if there is none."""
     sample = times[:1000] - times[0]
     steps = (10.0**-digits for digits in range(5))
     return next((step for step in steps if np.abs(sample / step - np.rint(sample / step)).max() < 0.01), 0.0)
 
 
 def _evened(log: Log, times: Array, digit_s: float) -> Array:
-    """Even steps, if rounding explains how they differ from those."""
+    """Return evenly spaced times if rounding explains their unevenness, and otherwise `times` itself."""
     rows = np.arange(len(times))
     even = np.polyval(np.polyfit(rows, times, 1), rows)
     if np.abs(times - even).max() <= 0.6 * digit_s and np.ptp(np.diff(times)) > 0.5 * digit_s:

@@ -16,8 +16,8 @@ from hil.identification.shooting import Segments, cut, rms
 from plant_server.vehicle.spec import Vehicle
 from plant_server.vehicle.trim import Array
 
-# Segment length in s, whether the hidden layers learn too, and the most evaluations. Short segments
-# find the basin from nothing; long ones weigh the slow effects properly.
+# Each stage is (segment length in s, whether the hidden layers learn too, the most evaluations). Short
+# segments converge from a poor first guess; long ones weigh the slow effects properly.
 FIRST_STAGE, LINEAR_STAGE = (0.2, False, 5), (1.0, False, 4)
 WHOLE_STAGE, LAST_STAGE = (1.0, True, 12), (1.0, True, 5)
 EVALUATIONS = sum(stage[2] for stage in (FIRST_STAGE, LINEAR_STAGE, WHOLE_STAGE, LAST_STAGE))
@@ -39,7 +39,7 @@ class Trained(NamedTuple):
     vehicle: Vehicle
     learnt: dict[str, Trainable]
     fit_rms: float  # in units of the noise: near 1, nothing but noise is left
-    unseen_rms: float | None  # likewise, of the seconds that it had not yet been trained on
+    unseen_rms: float | None  # the same, on held-out seconds before it was trained on them
     information: Array  # R, where the inverse of R'R is the covariance of all their parameters
 
 
@@ -51,7 +51,7 @@ def train(
     taken: Callable[[int], bool],
     progress: Callable[[int], None],
 ) -> Trained:
-    """First on the seconds that are `taken`. It is judged on the rest, and then learns those too."""
+    """Train on the seconds that are `taken`, test on the rest, and then train on all of them."""
     ends = np.cumsum([len(one.parameters()) for one in learning.values()])
     theta = np.concatenate([one.parameters() for one in learning.values()])
     linear = np.concatenate([one.linear() for one in learning.values()])
@@ -65,7 +65,10 @@ def train(
         return replace(vehicle, networks=networks), moved
 
     def residuals(moves: Array, free: Mask, batches: list[Segments]) -> Array:
-        """Only their length counts: `jacobian` turns the problem so that they lie along its first axis."""
+        """Return the residuals' norm, padded with zeros.
+
+        `jacobian` rotates the problem so that the residuals lie along its first axis.
+        """
         nonlocal done
         progress(done := done + 1)
         theta[free] = moves
@@ -77,7 +80,7 @@ def train(
         return np.append(np.linalg.norm(errors), np.zeros(free.sum()))
 
     def jacobian(moves: Array, free: Mask, batches: list[Segments]) -> Array:
-        """A triangle, by QR decomposition batch by batch, so that its size does not grow with the records."""
+        """Return the Jacobian, reduced by QR batch by batch so that it does not grow with the records."""
         theta[free] = moves
         trial, moved = at(theta)
         rows = [np.column_stack([(theta - first) / spread, np.diag(1 / spread)])]
@@ -100,7 +103,7 @@ def train(
 
     def stage(length_s: float, hidden: bool, evaluations: int, taken: Callable[[int], bool]) -> Trained:
         batches, free = cut(records, length_s, taken), linear | hidden
-        if done:  # at first there is no model to fit them to
+        if done:  # in the first stage there is no model yet to fit the starts with
             for batch in batches:
                 batch.fit_starts(at(theta)[0])
         options = {"max_nfev": evaluations, "x_scale": spread[free], "ftol": 1e-4, "args": (free, batches)}

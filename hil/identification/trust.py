@@ -28,7 +28,7 @@ MOST_POINTS = 500
 
 
 class Slope(NamedTuple):
-    """The mean over the records."""
+    """A slope's mean over the records, and its standard error."""
 
     value: float
     sigma: float
@@ -43,7 +43,7 @@ def slopes_of(vehicle: Vehicle, points: Array) -> dict[str, float]:
 
 
 def main_slopes(trained: Trained, points: Array) -> dict[str, Slope]:
-    """What is left beyond the noise widens each sigma."""
+    """Return the main slopes. Their standard errors are widened if the fit error exceeds the noise."""
     geometry, sigmas = trained.vehicle.geometry, []
     shares = {
         "lift": {"lift": 1.0},
@@ -83,7 +83,11 @@ def doubts(
 
 
 def _steps(vehicle: Vehicle, points: Array) -> Iterator[tuple[str, str, list[Array]]]:
-    """The modes settle with each step. Flight can hardly tell the slopes at fixed modes from theirs."""
+    """Yield the points on either side of each main slope, for a central difference.
+
+    The modes move to their new equilibrium with each step, because flight can hardly show the slopes at fixed
+    modes.
+    """
     sample = points[:: max(1, len(points) // MOST_POINTS)]
     middle = np.median(points, axis=0)
     linear = jacobian(Dynamics(vehicle, middle[-1]), middle[:-1], range(len(middle) - 1))[MODE_RATES]

@@ -17,7 +17,7 @@ from plant_server.vehicle.trim import Array
 
 MAX_ROWS = 100_000
 # As shares of the table's range:
-TRUST = 3e-4  # closer than this, a smooth surface matters more than the fit
+TRUST = 3e-4  # below this error, a smooth surface matters more than the fit
 SHARPEN_ABOVE = 0.01
 
 
@@ -28,7 +28,7 @@ class Fit(NamedTuple):
 
 
 def fit(coefficient: str, path: Path, flown: Array, random: np.random.Generator) -> Fit:
-    """`flown` has the inputs that the network will be asked about."""
+    """Fit a frozen network to the table in `path`. `flown` holds its inputs in the flight records."""
     columns = read_points(path, coefficient, INPUTS, COEFFICIENTS)
     seen = [index for index, name in enumerate(INPUTS) if name in columns]
     if "alpha_rad" not in columns:

@@ -13,7 +13,7 @@ from plant_server.vehicle.columns import Source, plain
 
 NAMES = ("time_s", *STATES, *INPUTS, "fuel")
 FOOT_M, DEGREE = 0.3048, math.radians(1)
-# By our unit: how many of it each other unit is.
+# For each of our units, the factors that convert other units to it.
 UNITS = {
     "s": {"s": 1.0, "sec": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9},
     "ft": {"ft": 1.0, "m": 1 / FOOT_M, "km": 1000 / FOOT_M},
@@ -58,12 +58,12 @@ def read_mapping(given: Path | Mapping[str, Any] | None) -> Mapped:
 
 
 def spellings(mapped: Mapped) -> list[str]:
-    """Every name that a header may use."""
+    """Return every column name that a file's header may use."""
     return [*NAMES, *map(in_degrees, NAMES), *(plain(one.column) for one in mapped.values() if one.column)]
 
 
 def locate(name: str, source: Source, mapped: Mapped) -> tuple[str, float] | None:
-    """The file's column for a signal, and the factor that gives our unit."""
+    """Return the file's column for a signal and the factor that converts it to our unit, or None."""
     entry, units = mapped.get(name, Column()), units_of(name)
     in_file = plain(entry.column or name)
     if in_file not in source.names and not entry.column and in_degrees(name) in source.names:
@@ -89,7 +89,7 @@ def remedy(name: str, unit: str) -> str:
 
 
 def guess(factors: Mapping[str, float], within: float = 0.02) -> str:
-    """`factors` are what each suspect column must be multiplied by. Names a unit that explains one."""
+    """Suggest a unit that explains the correction in `factors` for one column. Returns "" if none does."""
     misses = [
         (abs(factor / size - 1), name, unit)
         for name, factor in factors.items()

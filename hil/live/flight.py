@@ -68,7 +68,7 @@ class Flight:
                 run_folder.check_folder(setup.plan, out)
             return inprocess.fly(caller, out, self._notice, controls, keep=keep)
 
-        self._thread = threading.Thread(target=self._see_through, args=(fly,), name="flight", daemon=True)
+        self._thread = threading.Thread(target=self._run_to_end, args=(fly,), name="flight", daemon=True)
         self._thread.start()
 
     def __enter__(self) -> Self:
@@ -216,7 +216,7 @@ class Flight:
             self.folder = Path(notice.folder).absolute()
         self._observer(notice)
 
-    def _see_through(self, fly: Callable[[], tuple[Record, bool]]) -> None:
+    def _run_to_end(self, fly: Callable[[], tuple[Record, bool]]) -> None:
         atexit.register(self.stop)  # so that the record is complete even if the script exits mid-flight
         try:
             self._run.set_result(Run(fly()[0]))

@@ -62,7 +62,7 @@ def comparison(results: Results) -> Iterator[page.Section]:
     flights = [results.tracking[law] for law in ("dnn", BASELINE, "dnn-kalman", "dnn-paper")]
     for flown in flights:
         if not flown.measures.finished:
-            yield f"{flown.whole.name} lasts {flown.measures.flown_s:g} s, so Figure 14 alone has it."
+            yield f"{flown.whole.name} lasts {flown.measures.flown_s:g} s, so only Figure 14 shows it."
     whole = [flown.whole for flown in flights if flown.measures.finished]
     steady = [flown.steady for flown in flights if flown.measures.finished]
     opening = [flown.opening for flown in flights]

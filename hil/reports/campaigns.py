@@ -19,7 +19,7 @@ POINTS = 4000  # of a curve of percentiles
 
 
 def write(path: Path, campaigns: dict[str, Campaign]) -> None:
-    """`campaigns` by the name to show."""
+    """Write the page. `campaigns` is keyed by the name to show."""
     title = f"Campaign {next(iter(campaigns))}" if len(campaigns) == 1 else f"{len(campaigns)} campaigns"
     page.write(
         path, title, _sections({style.with_law(name, one.header.law): one for name, one in campaigns.items()})
@@ -62,7 +62,7 @@ def _drivers(campaign: Campaign, pen: Pen, prefix: str) -> Iterator[page.Section
         title = f"{prefix}What drives the errors and failures"
         yield Chart(title, shown, "rank correlation with the draw", zooms="panel", height_px=20 + 24 * most)
     else:
-        yield f"{prefix}No draw goes with the errors or failures more than chance would; fly more cases."
+        yield f"{prefix}No draw correlates with the errors or failures beyond chance; fly more cases."
 
 
 def _with_pens(campaigns: dict[str, Campaign]) -> Iterator[tuple[str, Campaign, Pen]]:

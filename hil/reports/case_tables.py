@@ -38,7 +38,7 @@ def failures(results: Results) -> Iterator[Table]:
 
 
 def headline(results: Results) -> str:
-    """What the verdict rests on."""
+    """Return the result in one line: how many cases passed, or the limit that a bisection found."""
     header = results.header
     if isinstance(results, Sweep) and header.bisection:
         key, wrong = header.inputs[0], header.bisection.wrong_end(results.flown)
@@ -64,7 +64,7 @@ def effect_title(effect: str) -> str:
 
 
 def draw_title(draw: str) -> str:
-    """The name of one of a campaign's draws, in words."""
+    """Return a readable title for one of a campaign's draws."""
     name = draw.removeprefix(FACTOR)
     if term := re.fullmatch(r"(\w+)\.(alpha|elevator|canard|eta)\[(\d)\]", name):
         coefficient, by, index = term[1], term[2], int(term[3])
@@ -112,7 +112,7 @@ def _campaign(campaign: Campaign) -> Iterator[Table]:
 
 
 def _sweep(sweep: Sweep) -> Iterator[Table]:
-    """Where there are too many cases to list, failures come first."""
+    """Yield the table of a sweep's cases. If there are too many to list, failures come first."""
     listed, title = sweep.flown, f"Cases of {sweep.header.law}, with their peak errors and RMS elevator rate"
     if len(listed) > MOST_CASES:
         listed = sorted(listed, key=lambda outcome: outcome.passed)[:MOST_CASES]
@@ -122,7 +122,7 @@ def _sweep(sweep: Sweep) -> Iterator[Table]:
 
 
 def _brief(outcome: Outcome) -> list[object]:
-    """A failure is told by the start of its first reason."""
+    """Return a case's figures and verdict as cells. A failure shows the start of its first reason."""
     reason = re.split(r"[:;] ", re.sub(r"^case \d+: start: ", "", outcome.reasons))[0]
     return [
         *(getattr(outcome, name) for name in (*PEAKS, EFFORT)),

@@ -58,7 +58,7 @@ class Chart:
     x_title: str
     columns: int = 2
     _: KW_ONLY
-    # Which panels a zoom along x acts on. "page" is those of every chart that says so.
+    # Which panels zoom together along x. "page" links all the charts that have this value.
     zooms: Literal["panel", "chart", "page"] = "chart"
     height_px: int = 190  # of a panel's plotting area
     marks: Sequence[Mark] = ()
@@ -73,13 +73,13 @@ def points(name: str, x: ArrayLike, y: ArrayLike, colour: str, texts: Sequence[s
 
 
 def axis_for(values: NDArray[np.float64]) -> Axis:
-    """Logarithmic where the values span two decades, as they do once a flight is lost."""
+    """Return a logarithmic axis if the values span two decades, as they do once a flight is lost."""
     positive = values[values > 0]
     return Axis(log=bool(len(positive) and positive.max() > 100 * positive.min()))
 
 
 def legend(chart: Chart) -> list[Series]:
-    """One series for each name: its line, if it has one."""
+    """Return one series for each name in the legend, preferring a line to an area."""
     entries: dict[str, Series] = {}
     for series in (series for panel in chart.panels for series in panel.series if series.name):
         if series.name not in entries or entries[series.name].shape == "area":

@@ -1,4 +1,4 @@
-"""All that a page draws of a record, from one pass in which memory holds one batch of rows."""
+"""Reduces a record to what a page draws, in one pass that holds one batch of rows in memory."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from plant_server.record.rows import Columns, release
 
 PAGE_POINTS = 380_000  # of all curves together, which is about 8 MB
 LEAST_POINTS, MOST_POINTS = 4000, 8000  # of one curve
-STRETCHES = 1000  # in which misses and slips are counted: about one for each pixel across a page
+STRETCHES = 1000  # time bins for counting misses and slips: about one for each pixel across a page
 BATCH = 2**14
 LATENCY_EDGES_US = np.logspace(-2, 8, 10 * 20 + 1)
 UNTIMELY = ("missed", "slipped")
@@ -24,13 +24,13 @@ class Digest:
     law: str | None
     start_s: float
     end_s: float
-    curves: dict[Signal, Sketch]  # without the signals that never came
+    curves: dict[Signal, Sketch]  # signals with no values are left out
     latencies: dict[Signal, Values]  # ticks between each pair of LATENCY_EDGES_US
-    untimely: dict[str, Curve]  # in each stretch that has such ticks: the first one's time, and how many
+    untimely: dict[str, Curve]  # for each time bin with misses or slips: the first one's time, and the count
 
 
 def for_page(name: str, law: str | None, columns: Columns, flights: int = 1) -> Digest:
-    """Every signal, for a page that shows that many `flights`."""
+    """Digest every signal, with fewer points per curve the more `flights` share the page."""
     shown = [*signals.ALL, *map(lookup, filter(is_laws, columns.names))]
     points = min(max(PAGE_POINTS // (flights * len(shown)), LEAST_POINTS), MOST_POINTS)
     return digest(name, law, columns, shown, points)

@@ -11,14 +11,14 @@ from plant_server.record.reading import Record, open_record
 
 
 def by_name(folders: Sequence[Path]) -> dict[str, Path]:
-    """Each folder once, by its own name if that tells them apart."""
+    """Key each distinct folder by its name, or by the path as given if the names are not unique."""
     given = {folder.resolve(): folder for folder in folders}
     short = len({place.name for place in given}) == len(given)
     return {place.name if short else str(folder): folder for place, folder in given.items()}
 
 
 def report(folders: Sequence[Path], out: Path | None) -> Path:
-    """Returns the page's path."""
+    """Write the page for these folders, and return its path."""
     named = by_name(folders)
     path = page.checked(out or folders[0] / (page.REPORT if len(named) == 1 else "comparison.html"))
     opened = {

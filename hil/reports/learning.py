@@ -25,7 +25,7 @@ def has_learnt(flight: Digest) -> bool:
 
 
 def panels(flights: Sequence[Digest], plans: Sequence[Plan], records: Sequence[Columns]) -> list[Panel]:
-    """One flight alone has a band of two standard deviations."""
+    """Return a panel for each learnt value. A single flight also gets a band of two standard deviations."""
     series: dict[str, list[Series]] = {name: [] for name in LEARNT}
     for (flight, pen), plan, columns in zip(with_pens(flights), plans, records, strict=True):
         if not has_learnt(flight):
@@ -48,7 +48,10 @@ def panels(flights: Sequence[Digest], plans: Sequence[Plan], records: Sequence[C
 
 
 def _band(columns: Columns, value: str, deviation: str) -> Curve:
-    """The outline: along its top, and back along its bottom. Both signals change slowly."""
+    """Return the band's outline, along its top and back along its bottom.
+
+    A few points suffice, since both signals change slowly.
+    """
     rows = columns.rows[np.unique(np.linspace(0, len(columns) - 1, BAND_POINTS).astype(int))]
     rows = rows[np.isfinite(rows[value] + rows[deviation])]
     x, y, width = rows["tick"] / columns.rate_hz, rows[value], 2 * rows[deviation]

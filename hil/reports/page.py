@@ -46,7 +46,7 @@ Section = str | Table | Chart | Banner
 
 
 def checked(path: Path) -> Path:
-    """A page replaces the file of its name, so that must not be one of a record's."""
+    """Refuse a name that does not end in .html, so that a page cannot overwrite a file of the record."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path}: the name must end in .html")
     return path
@@ -91,7 +91,7 @@ def _asset(name: str) -> str:
 
 
 def _anchors(sections: list[Section]) -> dict[int, tuple[str, str]]:
-    """By the index of each section that has a heading: a name that no other has, and that heading."""
+    """Map the index of each section that has a heading to a unique anchor and that heading."""
     found: dict[int, tuple[str, str]] = {}
     taken = {"", "contents", "window"}
     for index, section in enumerate(sections):
@@ -136,7 +136,7 @@ def _legend_entry(series: Series) -> str:
 
 
 def _plain_chart(chart: Chart) -> dict[str, Any]:
-    """What page.js reads."""
+    """Return the chart as the JSON data that page.js reads."""
 
     def plain_axis(axis: Axis) -> dict[str, Any]:
         return axis._asdict() | {"ticks": axis.ticks and list(axis.ticks.items())}

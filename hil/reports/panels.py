@@ -1,4 +1,4 @@
-"""Panels of one or several flights, a colour to each."""
+"""Panels of one or several flights, with one colour for each flight."""
 
 from collections.abc import Iterator, Sequence
 
@@ -26,7 +26,7 @@ def time_axis(flights: Sequence[Digest]) -> Axis:
 
 
 def drawn(name: str, sketch: Sketch, pen: Pen, owner: str | None = None) -> list[Series]:
-    """Its line, and its band if it has one."""
+    """Return the series that draw a sketch: its line, and its band if it has one."""
     line = Series(name, *sketch.line, pen, marker="dot" if len(sketch.line.x) == 1 else None, owner=owner)
     return [line, Series(name, *sketch.band, pen, shape="area", owner=owner)][: 1 + bool(len(sketch.band.x))]
 

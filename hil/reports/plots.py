@@ -28,7 +28,7 @@ def plot(
     to_s: float | None,
     width: str | float,
 ) -> Figure:
-    """`runs` come with their labels. Each of `names` is a panel, and may list signals with commas between."""
+    """Draw (label, record) pairs. Each of `names` is a panel, and may be a comma-separated list."""
     width_mm = _width_mm(width)
     if not runs or not 1 <= len(names) <= MOST_PANELS:
         raise InputError(f"a plot needs at least one run, and from 1 to {MOST_PANELS} panels of signals")
@@ -92,7 +92,7 @@ def _why_nothing(whole: Columns, window: Columns, shown: Sequence[Signal]) -> st
 
 
 def _panel(flights: Sequence[Digest], group: Sequence[Signal], across: Axis) -> Panel:
-    """The first signal names the panel, and has the run's own pen. The others are dashed."""
+    """Draw a group of signals. The first names the panel and uses the run's pen; the others are dashed."""
     panel = Panel(group[0].title, x_axis=across)
     for signal, dash in zip(group, cycle(style.DASHES)):
         for flight, pen in panels.with_pens(flights):

@@ -10,7 +10,7 @@ cdef double TOLERANCE = 0.01  # of the range of the block
 def simplify(
     const double[:] x, const double[:] y, Py_ssize_t size, Py_ssize_t most, double quiet, Py_ssize_t most_if_quiet
 ):
-    """For each block of `size` rows: its least and greatest value, and how many rows are kept. Then those rows.
+    """Return each block's range of values, how many of its `size` rows are kept, and the kept rows.
 
     The ends and the extremes of a block are kept, and so are both sides of each gap. A block that would need
     more than `most` rows keeps none. If its range is at most `quiet`, the bound is `most_if_quiet`.

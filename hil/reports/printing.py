@@ -35,7 +35,7 @@ SETTINGS: Any = {
     "svg.hashsalt": "hil",
     "agg.path.chunksize": 10_000,
 }
-# Without dates, the same figure is the same file.
+# Dates are left out, so that the same figure always gives the same file.
 FORMATS: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 DOTS_PER_INCH = 600
 
@@ -53,7 +53,7 @@ def save(drawn: Figure, path: Path) -> None:
 
 
 def figure(chart: Chart, width_mm: float) -> Figure:
-    """It has no title, since that belongs in the caption."""
+    """Draw the chart without its title, which belongs in the caption."""
     rows, entries = math.ceil(len(chart.panels) / chart.columns), legend(chart)
     longest_mm = 12 + 1.6 * max((len(entry.name) for entry in entries), default=0)
     across = max(1, int(width_mm / longest_mm))

@@ -17,7 +17,7 @@ from plant_server.verdict import limits, wording
 
 
 def write(path: Path, runs: dict[str, Record]) -> None:
-    """`runs` by the name to show."""
+    """Write the page. `runs` is keyed by the name to show."""
     title = f"Run {next(iter(runs))}" if len(runs) == 1 else f"{len(runs)} runs"
     page.write(path, title, _sections({style.with_law(name, run.law): run for name, run in runs.items()}))
 
@@ -70,7 +70,7 @@ def _groups(
 
 
 def _actuator_limits(plans: list[Plan]) -> dict[str, list[float]]:
-    """By panel title, of every vehicle flown."""
+    """Return the actuator limits of every vehicle flown, keyed by panel title."""
     levels: dict[str, list[float]] = {}
     for actuators in {plan.vehicle.actuators for plan in plans}:
         ranges = [*zip(*actuators.limits(), strict=True), *((-r, r) for r in actuators.rate_limits())]
@@ -82,7 +82,7 @@ def _actuator_limits(plans: list[Plan]) -> dict[str, list[float]]:
 
 
 def _judged_by(runs: dict[str, Record], plans: list[Plan]) -> Iterator[Table]:
-    """A row for each limit, and a column for each run."""
+    """Yield the table of the verdict's limits, with a row for each limit and a column for each run."""
     finished = {
         name: (run, plan)
         for (name, run), plan in zip(runs.items(), plans, strict=True)
@@ -122,7 +122,7 @@ def _requirements(runs: dict[str, Record]) -> Iterator[Table]:
 
 
 def _figures(runs: dict[str, Record]) -> Iterator[Table]:
-    """The lines that `hil run` prints, a column to a run."""
+    """Yield a table of the lines that `hil run` prints, with a column for each run."""
     described = [_lines(run) for run in runs.values()]
     titles = dict.fromkeys(title for lines in described for title in lines)
     if titles:

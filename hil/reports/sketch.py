@@ -15,7 +15,7 @@ Values = NDArray[np.float64]
 
 POINTS_PER_BLOCK = 8  # on average
 BAND_POINTS = 4  # the corners of one block
-SMOOTH = 12  # a block that needs no more points is served first
+SMOOTH = 12  # blocks that need at most this many points get them first
 
 
 class Curve(NamedTuple):
@@ -80,7 +80,7 @@ class Sketcher:
             return np.asarray(self._ranges[: self._seen, 1] - self._ranges[: self._seen, 0])
 
     def _affordable(self) -> NDArray[np.bool_]:
-        """Smooth blocks first, and then those that move the most."""
+        """Return a mask of the blocks that can be lines: smooth ones first, then those that move most."""
         counts, spans = self._counts[: self._seen], self._spans()
         order = np.lexsort((-spans, np.minimum(counts, SMOOTH + 1)))
         extra = np.where(counts > 0, counts - BAND_POINTS, 0)[order]
@@ -95,7 +95,7 @@ class Sketcher:
         counts[~blocks], self._held = 0, len(self._parts[0])
 
     def _outline(self, first: int, stop: int) -> Values:
-        """Along the top of those blocks, and back along their bottom."""
+        """Return the outline of these blocks' band, along its top and back along its bottom."""
         x = np.append(self._edges[first:stop, 0, 0], self._edges[stop - 1, 1, 0]).repeat(2)[1:-1]
         low, high = self._ranges[first:stop].repeat(2, axis=0).T
         return np.column_stack([[*x, *x[::-1], np.nan], [*high, *low[::-1], np.nan]])

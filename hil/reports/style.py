@@ -27,7 +27,10 @@ def pens() -> Iterator[Pen]:
 
 
 def pens_of(laws: Sequence[str | None]) -> list[Pen]:
-    """A built-in law has its own colour in every figure. Its further runs, and other laws, get spare ones."""
+    """Return a pen for each run.
+
+    A built-in law has the same colour in every figure; its further runs, and other laws, get spare colours.
+    """
     unused = (colour for law, colour in OF_LAW.items() if law not in laws)
     spare = chain(map(Pen, (*SPARE, *unused)), (pen for pen in pens() if pen.dash != "solid"))
     return [
@@ -37,5 +40,5 @@ def pens_of(laws: Sequence[str | None]) -> list[Pen]:
 
 
 def with_law(name: str, law: str | None) -> str:
-    """What a legend calls a run or a campaign."""
+    """Return the legend's label for a run or a campaign."""
     return name if law in (None, name) else f"{name} ({law})"

@@ -58,7 +58,10 @@ def happenings(run: Record, scenario: Scenario, end_s: float) -> list[Happening]
 
 
 def marks(flights: Sequence[Digest], happened: Sequence[list[Happening]]) -> list[Mark]:
-    """For every panel. What lasts to the end of its flight is shown by its start, and too many not at all."""
+    """Return the marks to draw on every panel, or none if there are too many.
+
+    Anything that lasts to the end of its flight is marked only at its start.
+    """
     shared: dict[tuple[float, float, str], dict[str, str]] = defaultdict(dict)
     for (flight, pen), found in zip(panels.with_pens(flights), happened, strict=True):
         for start_s, end_s, kind, _ in found:
@@ -73,7 +76,7 @@ def marks(flights: Sequence[Digest], happened: Sequence[list[Happening]]) -> lis
 
 
 def chart(flights: Sequence[Digest], happened: Sequence[list[Happening]]) -> list[Chart]:
-    """A lane for each kind, or no chart if nothing happened."""
+    """Return a chart with a lane for each kind of event, or no chart if nothing happened."""
     lanes: dict[float, str] = {}
     series = []
     for (flight, pen), found in zip(panels.with_pens(flights), happened, strict=True):
@@ -113,7 +116,7 @@ def table(flights: Sequence[Digest], happened: Sequence[list[Happening]]) -> lis
 
 
 def untimely(flights: Sequence[Digest]) -> list[Table]:
-    """Of each flight, the stretches that have the most misses or slips."""
+    """Return a table of each flight's time bins with the most misses or slips."""
     rows, total = [], 0
     for flight in flights:
         found = [
@@ -134,7 +137,7 @@ def untimely(flights: Sequence[Digest]) -> list[Table]:
 
 
 def changes(runs: dict[str, Record]) -> list[Table]:
-    """Every one that was made in flight."""
+    """Return a table of every change that was made in flight."""
     rows = [
         [name, f"{event.tick / run.summary.rate_hz:.10g}", event.action, describe(event.values)]
         for name, run in runs.items()
@@ -145,6 +148,6 @@ def changes(runs: dict[str, Record]) -> list[Table]:
 
 
 def _distinct(found: list[Happening], end_s: float) -> Iterable[Happening]:
-    """Of marks that would cover the same pixels, the first."""
+    """Keep only the first of any marks that would cover the same pixels."""
     per_s = STRETCHES / (end_s or 1)
     return {(m.kind, int(m.start_s * per_s), int(m.end_s * per_s)): m for m in reversed(found)}.values()

@@ -17,21 +17,21 @@ GYRO = STATES.index("pitch_rate_rad_s")
 
 
 def curves(plan: Plan, columns: Columns) -> dict[str, Curve]:
-    """By the law's name for each."""
+    """Return the true curve of each learnt value, keyed by the law's name for it."""
     scenario, rows = plan.scenario, columns.rows[_sampled(plan, columns)]
     plant = plan.plant()
     values = []
     for row in rows:
         by_name = slopes.settled(*plant.skim_to(row["tick"]), np.array(row[[*STATES, *INPUTS]].item()))
         values.append(by_name | _of_link_and_sensors(plan, int(row["tick"])))
-    for one in reversed(values):  # the law can see only how this one changes
+    for one in reversed(values):  # the law can observe only the change in this bias
         one[BIASES[1]] -= values[0][BIASES[1]]
     time_s = rows["tick"] / scenario.rate_hz
     return {name: Curve(time_s, np.array([one[name] for one in values])) for name in LEARNT}
 
 
 def _sampled(plan: Plan, columns: Columns) -> list[int]:
-    """Rows at even steps, and on both sides of where a fault starts or ends."""
+    """Return row indices at even steps, and on both sides of each fault's start and end."""
     windows = [fault.window(plan.scenario.rate_hz) for fault in plan.scenario.faults[:SAMPLES]]
     edges = np.searchsorted(columns["tick"], [end for one in windows for end in (one.start, one.stop)])
     even = np.linspace(0, len(columns) - 1, SAMPLES)

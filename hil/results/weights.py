@@ -20,7 +20,9 @@ def controller(record: Record, at_s: float | None) -> dict[str, Any]:
     if LAW_PREFIX + SLOPES[0] not in columns:
         raise InputError(f"{run}: it holds no weights; only {SPEC.name} records them")
     if at_s is None and not record.summary.passed:
-        raise InputError(f"{run}: the flight did not pass, so its last weights may be wrong; name a time")
+        raise InputError(
+            f"{run}: the flight did not pass, so its last weights may be wrong; choose a time (--at or at_s)"
+        )
     known = np.flatnonzero(np.isfinite(columns[LAW_PREFIX + SLOPES[0]][:last]))
     if len(known) < 2:
         raise InputError(f"{run}: up to then it records only the starting weights, or none")

@@ -77,7 +77,7 @@ def _unconditional(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _is_optional(node: ast.AST) -> bool:
-    """Whether imports under `node` can be ignored: it does not run on a target, or tolerates their failure."""
+    """Whether imports under `node` are optional: it does not run on a target, or tolerates their failure."""
     match node:
         case ast.If(test=test, orelse=[]) if ast.unparse(test) in NOT_ON_A_TARGET:
             return True

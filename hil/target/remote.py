@@ -62,7 +62,7 @@ class OnTarget(Starter):
         if law != self._config.controller.get("law"):
             raise InputError(
                 f"{source}: controller.law: a target flies the file that was deployed to it; "
-                f"deploy {law} with hil bundle and hil deploy, then name no law here"
+                f"deploy {law} with hil bundle and hil deploy, then fly without naming a law"
             )
         return unloaded(law)
 
@@ -103,11 +103,11 @@ class OnTarget(Starter):
         data = (private / "target.tar.gz").read_bytes()
         link = setup.plan.scenario.link
         # If the ssh connection is lost, the controller still exits, once the plant has given up on it.
-        patience_s = max(link.connect_timeout_s, link.reconnect_timeout_s + link.answer_timeout_s)
+        timeout_s = max(link.connect_timeout_s, link.reconnect_timeout_s + link.answer_timeout_s)
         connect = shlex.quote(self._to_dial(link.endpoint, plant.endpoint))
         fcs = f'{CURRENT}/fcs --connect {connect} --config "$d"/fcs.toml --keys "$d"/keys'
         link_law = f'ln -s {CURRENT}/{bundle.LAW_FOLDER} "$d"/'  # where the configuration looks for it
-        script = unpacking(len(data), f"{link_law} && {fcs} --timeout {patience_s} --supervised")
+        script = unpacking(len(data), f"{link_law} && {fcs} --timeout {timeout_s} --supervised")
         with children.supervised(self.target.command(script)) as child:
             assert child.stdin
             with suppress(BrokenPipeError):  # ssh has printed the cause, and the caller notices its exit

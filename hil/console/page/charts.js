@@ -28,7 +28,7 @@ function makeChart(name) {
   return { name, value, plot, low: [], high: [], figure: element("figure", {}, caption, plot) };
 }
 
-// Again once the law has named its own signals.
+// Called again once the law has named its own signals.
 export async function listSignals() {
   titles = await ask("signals");
   $("#add select").replaceChildren(...Object.keys(titles).map((name) => new Option(name)));

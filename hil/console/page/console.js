@@ -3,7 +3,7 @@ import * as charts from "./charts.js";
 import { $, ask, element, say, show } from "./common.js";
 import * as controls from "./controls.js";
 
-const REST_MS = 200; // between two looks, and longer if drawing is slow
+const REST_MS = 200; // between two polls, and longer if drawing is slow
 let law;
 
 function put(texts) {

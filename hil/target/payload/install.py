@@ -142,7 +142,7 @@ def install() -> None:
         switch(release)
     finally:
         sweep()
-    print(f"as a service it dials {(release / 'endpoint').read_text()}")
+    print(f"as a service it connects to {(release / 'endpoint').read_text()}")
 
 
 def rollback() -> None:

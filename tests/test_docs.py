@@ -28,6 +28,7 @@ from plant_server.scenario import overrides
 from plant_server.scenario.requirements import Requirement
 from plant_server.scenario.spec import Command, Scenario
 from plant_server.world.faults import AnyFault
+from tests.support import tutorial
 
 SETTINGS = {
     "dnn": DnnSettings,
@@ -41,10 +42,10 @@ PAGES = {path.name: path.read_text(encoding="utf-8") for path in sorted(DOCS.glo
 
 
 def blocks(language):
-    """The fenced examples. Those of performance.md are benchmarks, too slow to run here."""
+    """The fenced examples. Those of performance.md are too slow, and the tutorial is followed as a whole."""
     return [
         pytest.param(text, id=f"{page}-{index}")
-        for page in sorted(PAGES.keys() - {"performance.md"})
+        for page in sorted(PAGES.keys() - {"performance.md", "tutorial.md"})
         for index, text in enumerate(re.findall(rf"^```{language}\n(.*?)^```", PAGES[page], re.M | re.S))
     ]
 
@@ -121,6 +122,26 @@ def test_a_shell_example_succeeds(block):
     for line in block.splitlines():
         done = CliRunner().invoke(app, line.removeprefix("hil "), catch_exceptions=False)
         assert done.exit_code == 0, (line, done.output)
+
+
+@pytest.mark.xdist_group("real time")
+def test_the_tutorial_does_what_it_says(command):
+    assert tutorial.follow(tutorial.ON_THE_DESK, command) == tutorial.ON_THE_DESK.count("$ hil ")
+
+
+def test_the_contributors_page_names_code_that_exists():
+    text = PAGES["contributing.md"]
+    for path in re.findall(r"`((?:fcs|plant_server|hil|tests)/\S+)`", text):
+        assert (DOCS.parent / path).exists(), path
+    for name, path in re.findall(r"`([\w.]+)`\s+in\s+`(\w+/\S+\.\w+)`", text):
+        source = (DOCS.parent / path).read_text(encoding="utf-8")
+        assert all(re.search(rf"\b{part}\b", source) for part in name.split(".")), (name, path)
+
+
+def test_the_readme_lists_every_page():
+    assert set(re.findall(r"\(docs/([\w-]+\.md)", (DOCS.parent / "README.md").read_text("utf-8"))) == set(
+        PAGES
+    )
 
 
 def test_every_scenario_key_is_documented_with_its_default():

@@ -29,14 +29,17 @@ def parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     job = parser.add_mutually_exclusive_group(required=True)
     job.add_argument("--connect", metavar="ENDPOINT", help="tcp://HOST:PORT or ipc://PATH")
-    job.add_argument("--probe", action="store_true", help="print this machine's real-time facts as JSON")
+    job.add_argument("--probe", action="store_true", help="print this machine's real-time support as JSON")
     add("--law", metavar="NAME", help=catalogue.KINDS)
     add("--config", type=Path, metavar="FILE", help="settings, as `hil config` writes them")
     add("--keys", type=Path, metavar="DIR", help="CURVE keys from `hil keys`; needed beyond loopback")
-    add("--key-name", metavar="NAME", help=f"which key of DIR is ours ({keys.CONTROLLER})")
+    add("--key-name", metavar="NAME", help=f"this controller's key in DIR (default: {keys.CONTROLLER})")
     waiting = parser.add_mutually_exclusive_group().add_argument
     waiting(
-        "--timeout", type=float, metavar="S", help=f"give up after S s without a plant ({TIMEOUT_S}; inf)"
+        "--timeout",
+        type=float,
+        metavar="S",
+        help=f"seconds to wait for a plant, or inf (default: {TIMEOUT_S})",
     )
     waiting("--stay", action="store_true", help="serve one flight after another, and never give up")
     add("--strict", action="store_true", help="refuse to fly unless the real-time settings are granted")
@@ -86,12 +89,10 @@ def fly(arguments: argparse.Namespace) -> int:
         if arguments.check:
             return check(controller)
         client = Client(controller, link, Clock(), scheduler, say)
-        patience_s = math.inf if arguments.stay else timeout_s
+        wait_s = math.inf if arguments.stay else timeout_s
         with lifetime.on_stop_signal(client.loop.stop):
             say(f"{controller.law} is ready, seeking a plant at {link.endpoint}")
-            lifetime.run_loop(
-                lambda: client.run(patience_s, stay=arguments.stay), lambda: client.loop.stopped
-            )
+            lifetime.run_loop(lambda: client.run(wait_s, stay=arguments.stay), lambda: client.loop.stopped)
     if client.fault:
         print(f"fcs: {client.fault}", file=sys.stderr)
     return client.status

@@ -1,4 +1,4 @@
-"""The file of `fcs --config`, which `hil config` writes."""
+"""The settings file that `hil config` writes and `fcs --config` reads."""
 
 from typing import Any, Literal
 

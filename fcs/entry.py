@@ -1,4 +1,4 @@
-"""Where all three commands start, so that Ctrl-C gives no traceback, even during their imports."""
+"""The entry point of all three commands. It keeps Ctrl-C from printing a traceback, even during imports."""
 
 import io
 import signal
@@ -29,7 +29,7 @@ def run(module: str) -> None:
     try:
         import_module(module).main()
     except BaseException:
-        # An extension module that is interrupted as it loads raises an error of its own choosing.
+        # An extension module that is interrupted while loading may raise any type of error.
         if not interrupted:
             raise
         sys.exit(INTERRUPTED)

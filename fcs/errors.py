@@ -13,7 +13,7 @@ class InputError(ValueError):
 
 @contextmanager
 def exit_on_bad_input(program: str) -> Iterator[None]:
-    """Turn what the user can fix into one line and exit status 2."""
+    """Report an error that the user can fix in one line, and exit with status 2."""
     try:
         yield
     except (InputError, OSError) as error:

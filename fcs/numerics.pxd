@@ -12,7 +12,7 @@ cdef inline double clip(double x, double low, double high) noexcept nogil:
 
 
 cdef inline double reduce(double x, double* power) noexcept nogil:
-    """r, such that exp(x) = power * exp(r) with |r| < 0.35. It saturates beyond |x| = 700."""
+    """Return r such that exp(x) = power * exp(r) and |r| < 0.35. x is clipped to +-700."""
     cdef uint64_t bits
     x = clip(x, -700.0, 700.0)
     # Adding 1.5 * 2^52 rounds x / ln 2 to an integer k and leaves it in the low bits.
@@ -75,7 +75,7 @@ cdef inline double square(double x) noexcept nogil:
 
 
 cdef inline double dot(const double* a, const double* b, int size) noexcept nogil:
-    """`size` is even."""
+    """Return the dot product of `a` and `b`. `size` must be even."""
     cdef double even = 0.0, odd = 0.0
     cdef int k
     for k in range(0, size, 2):

@@ -1,6 +1,6 @@
-"""Private temporary folders that do not outlast a killed process for long.
+"""Private temporary folders that are cleaned up even if their process is killed.
 
-Each is locked while its maker lives. One that is not locked is removed by the next sweep.
+Each is locked while its process lives. The next sweep removes any that is not locked.
 """
 
 import fcntl
@@ -15,17 +15,17 @@ from fcs.link.endpoints import MAX_IPC_PATH
 
 PREFIX = "fahv-hil-scratch-"
 SHORT_PLACE = Path("/tmp")
-ROOM_FOR_NAMES = 40  # bytes of a socket's path that follow the temporary folder's
+ROOM_FOR_NAMES = 40  # bytes of a socket's path that are reserved for the names below TMPDIR
 
 
 @contextmanager
 def folder(*, for_socket: bool = False) -> Iterator[Path]:
-    """Under TMPDIR, unless that is too long a path `for_socket`."""
+    """Yield a new folder under TMPDIR, or under /tmp if it is `for_socket` and TMPDIR is too long."""
     sweep()
     place = Path(tempfile.gettempdir()).absolute()
     if for_socket and len(bytes(place)) + ROOM_FOR_NAMES > MAX_IPC_PATH:
         place = SHORT_PLACE
-    # It gets the name that sweeps look for only once it is locked.
+    # Lock the folder before giving it the name that sweeps look for.
     path = Path(tempfile.mkdtemp(prefix=".", dir=place))
     lock = os.open(path, os.O_RDONLY)
     try:
@@ -38,7 +38,7 @@ def folder(*, for_socket: bool = False) -> Iterator[Path]:
 
 
 def sweep() -> None:
-    """Remove this user's folders whose makers have died."""
+    """Remove this user's folders whose processes have died."""
     for place in {Path(tempfile.gettempdir()), SHORT_PLACE}:
         for path in place.glob(f"{PREFIX}*"):
             with suppress(OSError):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class Signal(NamedTuple):
-    """A derived signal is `scale` times the column `of`, less the column `minus`, or that column's rate."""
+    """A derived signal is `scale` times: the column `of`, `of` less `minus`, or the `rate` of `of`."""
 
     name: str
     unit: str  # empty for a pure number
@@ -19,7 +19,7 @@ class Signal(NamedTuple):
 
     @property
     def source(self) -> str:
-        """The column that decides whether it has a value."""
+        """The column that determines whether this signal has a value."""
         return self.minus or self.of or self.name
 
     @property
@@ -99,12 +99,12 @@ ESTIMATE_ERRORS = tuple(f"estimate_error_{name}" for name in STATES)
 
 
 MAX_LAW_SIGNALS = 64
-LAW_SIGNAL = r"[A-Za-z0-9_]{1,59}"  # with its prefix, a name that MATLAB takes
+LAW_SIGNAL = r"[A-Za-z0-9_]{1,59}"  # with its prefix, this is a valid MATLAB name
 LAW_PREFIX = "law_"
 
 
 def is_laws(name: str) -> bool:
-    """Whether it names the column of a law's own signal."""
+    """Return whether `name` is the column of one of a law's own signals."""
     return bool(re.fullmatch(LAW_PREFIX + LAW_SIGNAL, name))
 
 

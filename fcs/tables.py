@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 
 class TomlTable(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A table of a file: a key that it does not know is an error."""
+    """A table in a TOML file. Unknown keys are errors."""
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -67,13 +67,13 @@ def convert(data: object, kind: type[T], source: object, prefix: str = "") -> T:
 
 
 def to_plain(table: TomlTable) -> dict[str, Any]:
-    """The table as TOML can hold it: without the keys that are unset."""
+    """Convert `table` to a dict that TOML can hold, leaving out the keys that are None."""
     plain: dict[str, Any] = _without_none(msgspec.to_builtins(table))
     return plain
 
 
 def flattened(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """With dotted keys in place of the tables inside it."""
+    """Return `table` with its nested tables replaced by dotted keys."""
     flat: dict[str, Any] = {}
     for key, value in table.items():
         flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
@@ -85,7 +85,7 @@ def is_law_file(law: object) -> bool:
 
 
 def anchor_law(table: object, folder: Path) -> None:
-    """In a `[controller]` table, make the path of a law's file relative to the `folder` of its own file."""
+    """Resolve a law file's path in a `[controller]` table against `folder`, which holds the TOML file."""
     if isinstance(table, dict) and is_law_file(table.get("law")):
         table["law"] = str(folder / table["law"])
 

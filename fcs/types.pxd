@@ -5,7 +5,7 @@ cdef enum:
     N_INPUTS = 2
     N_REFERENCES = 6
     N_TELEMETRY = 13
-    MAX_SIGNALS = 64  # of a law's own
+    MAX_SIGNALS = 64  # the limit on a law's own signals
     ALL_VALID = 0x7FF
 
 cdef enum:

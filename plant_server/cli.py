@@ -38,7 +38,7 @@ def parser() -> argparse.ArgumentParser:
     add("--bind", required=True, metavar="ENDPOINT", help="tcp://HOST:PORT or ipc://PATH")
     add("--mode", choices=["realtime", "lockstep"], default="realtime")
     add("--duration", type=float, metavar="S", help="seconds of flight")
-    add("--rate", type=float, metavar="HZ", help="ticks a second")
+    add("--rate", type=float, metavar="HZ", help="ticks per second")
     add("--out", type=Path, metavar="DIR", help="a new or empty folder (default: under ./runs)")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a key of the scenario")
     add("--keys", metavar="DIR", help="CURVE keys from `hil keys`; needed beyond loopback")
@@ -61,7 +61,7 @@ def main() -> None:
             sys.exit(serve(arguments, controls if arguments.live else None))
         finally:
             if arguments.supervised:
-                scratch.sweep()  # the supervisor may have been killed
+                scratch.sweep()  # the supervisor may have been killed before it could clean up
 
 
 def serve(arguments: argparse.Namespace, controls: Controls | None) -> int:
@@ -97,8 +97,8 @@ def serve(arguments: argparse.Namespace, controls: Controls | None) -> int:
 
 def tell_supervisor(notice: Notice) -> None:
     if isinstance(notice, Progress) and not select.select([], [sys.stdout], [], 0)[1]:
-        return  # it is suspended, or its terminal is; waiting would hold up the record and then the ticks
-    with suppress(BrokenPipeError):  # it has died; the record must still be finished
+        return  # the supervisor or its terminal is suspended; waiting would block the record, then the ticks
+    with suppress(BrokenPipeError):  # the supervisor has died, but the record must be finished
         os.write(sys.stdout.fileno(), stored.line(notice))
 
 

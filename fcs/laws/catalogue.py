@@ -30,7 +30,7 @@ class Controller:
     """A law with all its settings, ready to be built for each session."""
 
     spec: LawSpec
-    settings: Settings  # as a file holds them
+    settings: Settings  # in the form that a TOML file holds
     signals: tuple[str, ...]
     build: Callable[[Welcome], Law]
 
@@ -42,7 +42,8 @@ class Controller:
         return {"law": self.law} | self.settings
 
     def hello(self) -> Hello:
-        """What the plant is told, for its record. A user's settings may be large, or private."""
+        """Build the hello for the plant's record. A user's settings may be large or private, so they are sent
+        as a hash."""
         tunable = retuning.listed(self.spec, self.settings)
         hello = Hello(PROTOCOL, self.law, signals=self.signals, release=__version__, tunable=tunable)
         if self.spec.built_in:
@@ -52,7 +53,7 @@ class Controller:
 
 
 def with_law(table: dict[str, Any], law: str | None, source: object) -> dict[str, Any]:
-    """A `[controller]` table under `--law`. Settings written for another law stay behind."""
+    """Apply `--law` to a `[controller]` table, dropping settings that were written for another law."""
     if law is None:
         return table
     written_for = table.get("law", DEFAULT if table.keys() <= set(dnn.DnnSettings.__struct_fields__) else law)
@@ -65,7 +66,7 @@ def with_law(table: dict[str, Any], law: str | None, source: object) -> dict[str
 
 
 def find(law: str, source: object) -> LawSpec:
-    """Loads a user's law, which runs its code."""
+    """Return the spec of the named law. Loading a user's law runs its code."""
     if law in BUILT_IN:
         return BUILT_IN[law]
     try:
@@ -97,13 +98,13 @@ def configure(
 
 
 def files(law: str) -> dict[str, Path]:
-    """Those that `find` would load for a user's law, by a name that is the same wherever they lie."""
+    """Return the files that `find` would load for a user's law, keyed by location-independent names."""
     found: dict[str, Path] = _loader(law).files(law)
     return found
 
 
 def _loader(law: str) -> Any:
-    """Imported on demand, so that a built-in law starts quickly."""
+    """Import the loader for this kind of law on demand, so that built-in laws start quickly."""
     kind = {".so": "c", ".fmu": "fmu"}.get(Path(law).suffix.lower(), "python")
     return import_module(f"fcs.laws.own.{kind}")
 

@@ -12,7 +12,7 @@ class Measurement(NamedTuple):
     tick: int
     time_s: float
     state: tuple[float, ...]  # the last valid value of each state; nan before its first
-    valid: tuple[bool, ...]  # whether that value is of this tick
+    valid: tuple[bool, ...]  # whether each value was measured on this tick
 
 
 class Reference(NamedTuple):

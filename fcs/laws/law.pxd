@@ -11,7 +11,7 @@ cdef class Law:
     cdef double telemetry[N_TELEMETRY]
     cdef int signal_count
     cdef double signals[MAX_SIGNALS]
-    cdef public unsigned int needed  # bit i: it cannot engage before state i has been measured
+    cdef public unsigned int needed  # bit i is set if the law cannot engage until state i has been measured
     cdef bint failed
     cdef readonly object error
 

@@ -17,7 +17,7 @@ cdef class Law:
         self.telemetry = [NAN for _ in range(N_TELEMETRY)]
 
     cdef declare(self, int signal_count):
-        """From now on the first so many `signals` go with each command."""
+        """Send the first `signal_count` entries of `signals` with each command from now on."""
         self.signal_count = min(signal_count, <int>MAX_SIGNALS)
         self.signals = [NAN for _ in range(MAX_SIGNALS)]
 
@@ -26,13 +26,13 @@ cdef class Law:
         self.failed = True
 
     cdef void step(self, int64_t tick, const Sample* sample, double* command) noexcept nogil:
-        """Overwrite `command`, which holds the last one. Valid measurements are finite."""
+        """Compute the new `command`, which holds the previous one on entry. Valid measurements are finite."""
 
     cdef void advance(self, const double* command) noexcept nogil:
-        """After `step`: move on one tick, knowing the saturated command that was really sent."""
+        """Advance by one tick after `step`, given the saturated command that was actually sent."""
 
     cdef void coast(self, const double* command) noexcept nogil:
-        """Move on one tick that had no frame, during which the plant held `command`."""
+        """Advance over a tick that had no frame, during which the plant held `command`."""
 
     def close(self):
-        """The session is over."""
+        """Release any resources at the end of the session."""

@@ -1,4 +1,4 @@
-"""Checks a change of a law's settings in flight, and makes it."""
+"""Validates and applies changes to a law's settings in flight."""
 
 from typing import Any
 
@@ -10,11 +10,11 @@ from fcs.laws.spec import LawSpec, Settings
 from fcs.link.handshake import Welcome
 from fcs.tables import Finite, convert, flattened, suggestion
 
-LISTED_BYTES = 4000  # of a hello
+LISTED_BYTES = 4000  # the space that a hello gives to tunable settings
 
 
 def listed(spec: LawSpec, settings: Settings) -> Settings | None:
-    """For the plant's forms: the live settings that are numbers or switches, as far as they fit."""
+    """Return the numeric and boolean live settings that fit in a hello, for the operator's forms."""
     if not spec.live:
         return None
     numeric, size = {}, 0
@@ -25,7 +25,7 @@ def listed(spec: LawSpec, settings: Settings) -> Settings | None:
 
 
 def is_numeric(value: object) -> bool:
-    """A switch, a number, or lists of those."""
+    """Return whether `value` is a boolean, a number, or nested lists of those."""
     return (
         all(map(is_numeric, value)) if isinstance(value, list | tuple) else type(value) in (bool, int, float)
     )
@@ -34,7 +34,7 @@ def is_numeric(value: object) -> bool:
 def checked(
     spec: LawSpec, settings: Settings, changes: Settings, source: object
 ) -> tuple[Settings, Settings]:
-    """All the settings after `changes`, and those among them that differ from before."""
+    """Validate `changes`. Return all the resulting settings, and the ones that differ from before."""
     if not spec.live:
         raise InputError(f"{source}: {spec.name} has no setting that can change in flight")
     before = spec.live.values(settings)
@@ -57,7 +57,7 @@ def _lists(value: object) -> object:
 
 
 class Tuner:
-    """Of one law in one session."""
+    """Changes the settings of one law during one session."""
 
     def __init__(self, spec: LawSpec, settings: Settings, law: Law, session: Welcome) -> None:
         self._spec, self._settings, self._law, self._session = spec, settings, law, session
@@ -66,7 +66,7 @@ class Tuner:
         checked(self._spec, self._settings, changes, source)
 
     def apply(self, changes: Settings, source: object) -> bool:
-        """Whether anything changed. InputError leaves the law as it was."""
+        """Apply `changes` and return whether anything changed. On InputError the law is unchanged."""
         settings, changes = checked(self._spec, self._settings, changes, source)
         if changes and self._spec.live:
             try:

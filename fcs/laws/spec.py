@@ -29,15 +29,16 @@ class NotHereError(InputError):
 class Live:
     """How a law's settings change in flight."""
 
-    values: Callable[[Settings], Settings]  # those that can, given all its settings
-    # Takes the flying law, its session, all its new settings, and the changed ones. InputError refuses them.
+    values: Callable[[Settings], Settings]  # given all the settings, returns those that can change
+    # Takes the running law, its session, all the new settings and the changed ones. Raises InputError to
+    # refuse.
     apply: Callable[[Any, Welcome, Settings, Settings], None]
 
 
 @dataclass(frozen=True)
 class LawSpec:
     name: str  # as a scenario gives it
-    settle: Callable[[Settings, object], Settings]  # checks the settings of a file, and fills in the rest
+    settle: Callable[[Settings, object], Settings]  # validates a file's settings and fills in the defaults
     start: Callable[[Welcome, Settings], Law]
     # The states that must have been measured before it engages.
     needs: Callable[[Settings], tuple[str, ...]] = lambda settings: ()
@@ -45,7 +46,7 @@ class LawSpec:
     designed: bool = False  # whether `hil` computes settings for it from the vehicle
     built_in: bool = False
     signals: Callable[[Settings], tuple[str, ...]] = lambda settings: ()
-    code_sha256: str | None = None  # of a user's law
+    code_sha256: str | None = None  # set only for a user's law
     live: Live | None = None
 
 
@@ -58,9 +59,10 @@ def built_in(
     estimates: bool = False,
     signals: tuple[str, ...] = (),
 ) -> LawSpec:
-    """`kind` is the table of its settings, with a method `build(session)`.
+    """Return the spec of a built-in law. `kind` is its settings class, with a method `build(session)`.
 
-    The law that this builds has a method `adopt(twin)`, which takes the `live` settings from a new one.
+    The law that this builds has a method `adopt(retuned)`, which copies the `live` settings from a newly
+    built law.
     """
     designed = any(field.required for field in msgspec.structs.fields(kind))
 
@@ -127,7 +129,7 @@ def account_of(error: BaseException) -> str:
 
 
 def unloaded(name: str) -> LawSpec:
-    """Of a law that only another machine can load, and check."""
+    """Return a placeholder spec for a law that only another machine can load and validate."""
 
     def start(session: Welcome, settings: Settings) -> Law:
         raise NotHereError(f"{name}: it cannot fly on this machine")

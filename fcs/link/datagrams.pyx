@@ -40,12 +40,12 @@ cdef enum:
     NONCE = 12
     COUNTER = 8
     TAG = 16
-    SESSION_EVERY = 1024  # receives; asking libzmq takes as long as a datagram does
+    SESSION_EVERY = 1024  # receives between polls of libzmq, since a poll costs as much as a datagram
 
 cdef struct Address:
-    socklen_t size  # 0: none, or the one that the socket is connected to
+    socklen_t size  # 0 if there is no address, or if the socket is connected
     sockaddr_storage place
-    size_t dialled_size  # of the control message that says which of our addresses it was sent to, if any
+    size_t dialled_size  # size of the control message, if any, that names the local destination address
     uint64_t dialled[8]
 
 ctypedef unsigned char Byte
@@ -64,7 +64,7 @@ KEY_BYTES = KEY
 
 
 def has_aes_gcm():
-    """Whether this processor has the instructions for it. Raises InputError if pyzmq has no libsodium."""
+    """Return whether this processor has AES-GCM instructions. Raises InputError if pyzmq has no libsodium."""
     if (<Query>symbol("sodium_init"))() < 0:
         raise InputError("libsodium could not start")
     return bool((<Query>symbol("crypto_aead_aes256gcm_is_available"))())
@@ -82,7 +82,7 @@ cdef inline msghdr envelope(iovec* content, Address* address) noexcept nogil:
 
 
 cdef inline ssize_t take(int fd, iovec content, Address* source, bint with_dialled) noexcept nogil:
-    """Returns the datagram's whole size. The calls that carry control messages are the slower ones."""
+    """Receive a datagram and return its full size. recvmsg is slower, so it is used only `with_dialled`."""
     cdef int flags = MSG_DONTWAIT | MSG_TRUNC
     source.size, source.dialled_size = sizeof(source.place), with_dialled * sizeof(source.dialled)
     if not with_dialled:
@@ -113,14 +113,15 @@ cdef class DatagramWire(ZmqWire):
     cdef Open aead_open
     cdef Address peer_address
     cdef int until_session, last_size
-    cdef uint64_t sent, opened  # the counters
+    cdef uint64_t sent, opened  # the nonce counters of the last datagram sent and the last one decrypted
     cdef Byte send_key[KEY]
     cdef Byte open_key[KEY]
     cdef Byte last_frame[MAX_FRAME]
 
     def open(self, datagrams, bytes send_key, bytes open_key, bint aes_gcm):
-        """From now on frames go through the socket `datagrams`, which on the controller is connected."""
-        self.sealed = datagrams.family != sockets.AF_UNIX  # the mode of its file keeps a Unix socket private
+        """Send and receive frames through the socket `datagrams` from now on. The controller's is connected.
+        """
+        self.sealed = datagrams.family != sockets.AF_UNIX  # a Unix socket is private by its file mode
         if len(send_key) != KEY or len(open_key) != KEY:
             raise ValueError("a key has the wrong size")
         if self.sealed:
@@ -139,7 +140,7 @@ cdef class DatagramWire(ZmqWire):
         self.watch.count, self.datagrams = 1, None
 
     def knock(self):
-        """Shows the plant where to send."""
+        """Send a datagram with no frame in it, so that the plant learns the controller's address."""
         if self.can_lose:
             self.send_datagram(self.send_key, 0 if self.sealed else <int>KEY)
 
@@ -151,13 +152,13 @@ cdef class DatagramWire(ZmqWire):
         if self.until_session < 0 or self.watch.fds[0].revents:
             received = ZmqWire.receive(self)
             self.watch.fds[0].revents = 0
-            self.until_session = SESSION_EVERY if received == NOTHING else 1  # in turn, so neither starves
-        if received == FRAME:  # they belong in datagrams
+            self.until_session = SESSION_EVERY if received == NOTHING else 1  # alternate, so neither starves
+        if received == FRAME:  # frames must arrive as datagrams
             self.drops.malformed += 1
             return IGNORED
         if received == NOTHING:
             received = self.receive_datagram()
-        # libzmq signals arrivals only once it has been found empty.
+        # libzmq signals a new arrival only after a receive has found its queue empty.
         return IGNORED if received == NOTHING and self.until_session <= 0 else received
 
     cdef Received receive_datagram(self) noexcept nogil:
@@ -203,7 +204,8 @@ cdef class DatagramWire(ZmqWire):
         return True
 
     cdef bint recognise(self, const Address* source, int size) noexcept nogil:
-        """On a Unix socket, the peer is the one who knocked with this session's key."""
+        """Return whether a Unix datagram is from the peer, which is whoever knocked with this session's key.
+        """
         cdef const Address* peer = &self.peer_address
         cdef bint knock = size == KEY and memcmp(self.data, self.open_key, KEY) == 0
         cdef bint known = source.size == peer.size > 0 and not memcmp(&source.place, &peer.place, peer.size)

@@ -12,7 +12,7 @@ MAX_IPC_PATH = 107  # sockaddr_un.sun_path, less its terminator
 
 
 def checked(endpoint: str, *, secured: bool, remedy: str = "needs CURVE keys; see `hil keys`") -> str:
-    """The endpoint as libzmq takes it. Beyond loopback it must be `secured`."""
+    """Validate `endpoint` and return it in libzmq's form. Beyond loopback it must be `secured`."""
     if path := ipc_path(endpoint):
         if str(path).startswith(("@", "*")):
             raise InputError(f"endpoint {endpoint}: name a file, whose mode keeps the link private")
@@ -42,15 +42,15 @@ def with_port_of(endpoint: str, other: str) -> str:
 
 
 def refuse_taken(path: Path, kind: int = socket.SOCK_STREAM) -> None:
-    """libzmq deletes whatever stands at an ipc path, be it a document or another plant's socket."""
+    """Refuse an ipc path in use, since libzmq would delete any file or other plant's socket there."""
     if path.is_socket():
         with socket.socket(socket.AF_UNIX, kind) as probe:
             probe.setblocking(False)
-            # Only a refusal shows it dead: another user's socket gives EACCES, and a busy one EAGAIN.
+            # Only ECONNREFUSED proves it dead: another user's socket gives EACCES, and a busy one EAGAIN.
             if probe.connect_ex(str(path)) != errno.ECONNREFUSED:
                 raise InputError(f"endpoint ipc://{path}: another process is listening there")
     elif path.exists() or path.is_symlink():
-        raise InputError(f"endpoint ipc://{path}: a file that is not a socket stands there")
+        raise InputError(f"endpoint ipc://{path}: a file that is not a socket already exists there")
 
 
 def _is_loopback(host: str) -> bool:

@@ -4,7 +4,7 @@ from fcs.types cimport MAX_SIGNALS, N_INPUTS, N_TELEMETRY, Sample
 
 
 cdef enum:
-    MAX_FRAME = 2048  # what the encoders can write
+    MAX_FRAME = 2048  # the most bytes that the encoders can write
     MAX_SKIPS = 32
 
 cdef struct SensorFrame:
@@ -22,8 +22,8 @@ cdef struct CommandFrame:
     double telemetry[N_TELEMETRY]
     int signal_count
     double signals[MAX_SIGNALS]
-    bint rejected  # the law's own command was not finite, and an earlier one stands in for it
-    unsigned int missing  # the law has not engaged; bit i: for want of state i
+    bint rejected  # the law's command was not finite, so an earlier one is sent instead
+    unsigned int missing  # bit i is set if the law has not engaged because it lacks state i
     int skips
     int64_t skipped[MAX_SKIPS][2]  # the first and last tick of each recent run of frames not consumed
 

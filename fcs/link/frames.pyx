@@ -29,7 +29,7 @@ cdef double LARGEST_INTEGER = 2.0 ** 53
 cdef struct Reader:
     const unsigned char* at
     const unsigned char* end
-    bint ok  # false from the first fault on
+    bint ok  # false after the first decoding error
 
 
 cdef inline unsigned char* put(unsigned char* out, unsigned char tag, const void* value) noexcept nogil:
@@ -182,7 +182,7 @@ cdef bint decode_sensor(const unsigned char* data, Py_ssize_t size, SensorFrame*
 cdef bint decode_command(
     const unsigned char* data, Py_ssize_t size, int signal_count, CommandFrame* frame
 ) noexcept nogil:
-    """`signal_count` is how many signals the session declared."""
+    """Decode into `frame`, and return False if malformed. The session declared `signal_count` signals."""
     cdef Reader reader = Reader(data, data + size, True)
     cdef int64_t length = take_length(&reader)
     cdef int i
@@ -218,7 +218,7 @@ cdef bint is_map(const unsigned char* data, Py_ssize_t size) noexcept nogil:
 
 
 cdef dict command_fields(const CommandFrame* frame):
-    """`signals` and `skipped` hold only the entries that there are."""
+    """Return the frame as a dict, with `signals` and `skipped` cut to their used length."""
     cdef dict fields = frame[0]
     del fields["signals"][fields.pop("signal_count"):]
     del fields["skipped"][fields.pop("skips"):]

@@ -11,7 +11,7 @@ from fcs.tables import Finite
 PROTOCOL = 1
 MAX_HOLD_S = 10
 MAX_DELAY_TICKS = 1000
-MAX_TUNE_BYTES = 1900  # of the settings in one `Tune`
+MAX_TUNE_BYTES = 1900  # the limit on the settings in one `Tune`
 EXTERNAL = "external"  # stands for a law that the plant knows nothing of
 
 Mode = Literal["realtime", "lockstep", "inprocess"]
@@ -35,22 +35,22 @@ class Message(msgspec.Struct, tag=str.lower):
 class Hello(Message):
     protocol: int
     law: Name = EXTERNAL
-    settings: dict[str, Scalar | list[float | list[float]]] | None = None  # of a built-in law, for replay
-    settings_sha256: Name | None = None  # of any other law, whose settings stay private
-    code_sha256: Name | None = None  # of a user's law
+    settings: dict[str, Scalar | list[float | list[float]]] | None = None  # a built-in law's, for replay
+    settings_sha256: Name | None = None  # sent for any other law, whose settings stay private
+    code_sha256: Name | None = None  # the hash of a user's law
     signals: Signals = ()
-    release: Name | None = None  # of fcs, from the first that reports rejected commands
-    datagrams: bool = False  # whether it can take its frames that way
-    aes_gcm: bool = False  # whether it can also seal them with this faster cipher
+    release: Name | None = None  # the fcs version; sent by the releases that report rejected commands
+    datagrams: bool = False  # whether the controller supports datagram frames
+    aes_gcm: bool = False  # whether it can also encrypt them with this faster cipher
     tunable: dict[Name, Any] | None = None  # settings that can change in flight; None if it takes no `tune`
 
     def __post_init__(self) -> None:
         if len(set(self.signals)) < len(self.signals):
-            raise ValueError("signals: a name is there twice")
+            raise ValueError("signals: a name appears twice")
 
 
 class Datagrams(msgspec.Struct):
-    port: Annotated[int, Meta(ge=0, le=65535)]  # 0 beside ipc
+    port: Annotated[int, Meta(ge=0, le=65535)]  # 0 with an ipc endpoint
     sensor_key: Key
     command_key: Key
     aes_gcm: bool = False
@@ -80,7 +80,7 @@ class Refused(Message):
 
 
 class Ping(Message):
-    """Lets the plant see whether the controller is still connected, and the controller likewise."""
+    """Lets each side check that the other is still connected."""
 
 
 class Tune(Message):
@@ -93,7 +93,7 @@ class Tuned(Message):
     """The answer to `Tune`."""
 
     session: Count
-    tick: Count  # the first that the law flies with those settings
+    tick: Count  # the first tick that uses the new settings
     refusal: Name | None = None
 
 
@@ -115,7 +115,7 @@ class Failed(Message):
 
 
 class OtherProtocol(msgspec.Struct):
-    """What every version's hello and welcome hold."""
+    """The field that hello and welcome have in every version of the protocol."""
 
     protocol: int
 
@@ -147,7 +147,7 @@ def settings_sha256(settings: dict[str, Any]) -> str:
 
 
 def printable(text: str) -> str:
-    """As a `Name` can hold it."""
+    """Make `text` a valid `Name`: replace unprintable characters, and truncate it."""
     return "".join(char if char.isprintable() else " " for char in text)[:300]
 
 

@@ -21,7 +21,7 @@ CONTROLLER = "controller"
 
 
 def create(folder: Path, controller: str = CONTROLLER) -> None:
-    """Make and allow a controller's keys, and make the plant's if the folder has none."""
+    """Create a controller's keys and add it to the allow-list. Create the plant's keys if there are none."""
     if controller == PLANT or not re.fullmatch(r"\w[\w-]*", controller, re.ASCII):
         raise InputError(f"key name {controller!r}: use letters, digits, _ and -, and not {PLANT!r}")
     allowed = folder / "controllers" / f"{controller}.key"

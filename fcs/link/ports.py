@@ -14,7 +14,7 @@ IP_PKTINFO = 8  # from linux/in.h
 
 
 class Port:
-    """The plant's end. UDP takes the number of the tcp port, unless that was left open too."""
+    """The plant's datagram socket. UDP uses the tcp port's number, or any port if `any_port` is set."""
 
     def __init__(self, endpoint: str, *, any_port: bool) -> None:
         self._endpoint, self._any_port = endpoint, any_port
@@ -29,7 +29,8 @@ class Port:
         self.name = str(self._path or f"UDP port {self.number}")
 
     def for_session(self) -> socket.socket:
-        """What a hung controller has left unread stays charged to a Unix socket, so each gets a new one."""
+        """Return a session's socket. A Unix socket is replaced, since data that a hung controller left unread
+        still fills its buffer."""
         if self._path:
             self.close()
             self._socket = self._bind()
@@ -46,7 +47,7 @@ class Port:
                 self._path.unlink(missing_ok=True)
                 os.fchmod(datagrams.fileno(), 0o600)  # on Linux the file takes this mode
                 self._held.callback(self._path.unlink, missing_ok=True)
-            elif address[0] == "::":  # on every address, it must answer from the one that was dialled
+            elif address[0] == "::":  # bound to all addresses, it must reply from the one dialled
                 datagrams.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_RECVPKTINFO, 1)
                 datagrams.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)  # as libzmq does
             elif address[0] == "0.0.0.0":
@@ -55,13 +56,13 @@ class Port:
         except OSError as error:
             self.close()
             raise InputError(
-                f"endpoint {self._endpoint}: no datagram socket beside it: {error.strerror}"
+                f"endpoint {self._endpoint}: cannot open its datagram socket: {error.strerror}"
             ) from None
         return datagrams
 
 
 def offer(endpoint: str) -> dict[str, bool]:
-    """The keys of a controller's hello that say which datagrams it can take. UDP needs libsodium."""
+    """Return the hello fields that say which datagrams this controller supports. UDP needs libsodium."""
     try:
         return {"aes_gcm": not endpoints.ipc_path(endpoint) and has_aes_gcm(), "datagrams": True}
     except InputError:
@@ -69,13 +70,13 @@ def offer(endpoint: str) -> dict[str, bool]:
 
 
 def connect(endpoint: str, port: int) -> socket.socket:
-    """The controller's end. Raises OSError."""
+    """Open the controller's datagram socket. Raises OSError."""
     family, address = _address(endpoint, port)
     with ExitStack() as stack:
         datagrams = stack.enter_context(socket.socket(family, socket.SOCK_DGRAM))
         datagrams.connect(address)
         if family == socket.AF_UNIX:
-            datagrams.bind("")  # a name to answer to, which only the connected peer may use
+            datagrams.bind("")  # autobind a reply address, which only the connected peer may use
         stack.pop_all()
     return datagrams
 
@@ -84,7 +85,7 @@ def _address(endpoint: str, port: int | None) -> tuple[socket.AddressFamily, str
     if path := endpoints.ipc_path(endpoint):
         return socket.AF_UNIX, f"{path}{SUFFIX}"
     host, _, own_port = endpoint.removeprefix("tcp://").rpartition(":")
-    family = socket.AF_INET6 if "[" in host else socket.AF_INET  # as libzmq is told
+    family = socket.AF_INET6 if "[" in host else socket.AF_INET  # the same choice as for libzmq
     found = socket.getaddrinfo(
         host.strip("[]"), own_port if port is None else port, family, socket.SOCK_DGRAM
     )

@@ -13,15 +13,16 @@ from fcs.errors import InputError
 from fcs.link import endpoints, keys, ports
 from fcs.link.datagrams import DatagramWire
 
-# libzmq hangs up on a peer that sends a larger part; up to here, oversized frames are counted.
-# It has no limit on the number of parts: see docs/security.md.
+# libzmq disconnects a peer that sends a larger message part. Smaller oversized frames are only counted.
+# libzmq has no limit on the number of parts: see docs/security.md.
 HANG_UP_BYTES = 2**20
 RECEIVE_QUEUE = 128
 SEND_QUEUE = 2000
 LINGER_MS = 200
 DEAD_LINK_MS = 1000
 REDIAL_MS = 500
-HANDSHAKE_MS = 5000  # for which a stranger can hold a connection, and up to HANG_UP_BYTES of memory
+# For this long, an unauthenticated peer can hold a connection and up to HANG_UP_BYTES of memory.
+HANDSHAKE_MS = 5000
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Link:
 
 @contextmanager
 def listen(endpoint: str, key_folder: Path | None = None, *, datagrams: bool = False) -> Iterator[Link]:
-    """The plant's end."""
+    """Open the plant's end of the link."""
     endpoint = endpoints.checked(endpoint, secured=key_folder is not None)
     with ExitStack() as stack:
         socket, its_threads = _open(stack, zmq.ROUTER, endpoint)
@@ -50,13 +51,13 @@ def listen(endpoint: str, key_folder: Path | None = None, *, datagrams: bool = F
 
 @contextmanager
 def connect(endpoint: str, key_folder: Path | None = None, name: str = keys.CONTROLLER) -> Iterator[Link]:
-    """The controller's end. It keeps dialling, so the plant may start later."""
+    """Open the controller's end of the link. It keeps trying to connect, so the plant may start later."""
     endpoint = endpoints.checked(endpoint, secured=key_folder is not None)
     with ExitStack() as stack:
         socket, its_threads = _open(stack, zmq.DEALER, endpoint)
         socket.immediate = True  # queue nothing for a plant that is not there
         socket.reconnect_ivl = 10
-        socket.connect_timeout = REDIAL_MS  # the kernel would wait ever longer between its tries
+        socket.connect_timeout = REDIAL_MS  # the kernel would back off further after each attempt
         if key_folder:
             socket.curve_publickey, socket.curve_secretkey = keys.own_pair(key_folder, name)
             socket.curve_serverkey = keys.plant_public(key_folder)
@@ -68,7 +69,7 @@ def connect(endpoint: str, key_folder: Path | None = None, name: str = keys.CONT
 
 
 def bind(stack: ExitStack, socket: zmq.Socket[bytes], endpoint: str) -> str:
-    """Bind, privately if it is ipc, and return the endpoint with its real port."""
+    """Bind the socket and return the endpoint with its actual port. An ipc file is private to its owner."""
     path = endpoints.ipc_path(endpoint)
     if path:
         endpoints.refuse_taken(path)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 # From linux/tcp.h. The last two need Linux 6.15.
 TCP_THIN_LINEAR_TIMEOUTS, TCP_RTO_MIN_US, TCP_DELACK_MAX_US = 16, 45, 46
-# The kernel's floor is two of its ticks, which are 10 ms on the slowest; its default is 200 ms.
+# The kernel's minimum is two kernel ticks, which last up to 10 ms each. Its default is 200 ms.
 FLOORS_US = (5_000, 10_000, 20_000)
 
 

@@ -8,8 +8,8 @@ cdef enum:
 
 cdef enum Received:
     NOTHING
-    IGNORED  # counted, and from nobody who could be told why
-    DROPPED  # counted
+    IGNORED  # needs no action; if it was dropped, its sender cannot be told why
+    DROPPED  # dropped and counted
     MAP  # a handshake message
     FRAME  # anything else, yet to be decoded
 
@@ -25,7 +25,7 @@ cdef struct Drops:
 cdef class Wire:
     cdef PollSet watch
     cdef readonly Drops drops
-    cdef bint can_lose, often_loses  # frames, without a sign
+    cdef bint can_lose, often_loses  # whether frames can be, or often are, lost without notice
     # The last message:
     cdef bint from_peer
     cdef int size

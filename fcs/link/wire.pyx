@@ -1,4 +1,4 @@
-"""One end of the link, as the tick loops see it. No call blocks: a full queue loses the message."""
+"""One end of the link, as the tick loops see it. No call blocks: a message to a full queue is dropped."""
 
 from fcs.link.handshake import encode
 
@@ -9,14 +9,14 @@ cdef class Wire:
     """The peer is the other side of the open session. This base class carries nothing."""
 
     cdef Received receive(self) noexcept nogil:
-        """After NOTHING, and until the next call, `watch` signals arrivals."""
+        """Receive one message. After this returns NOTHING, `watch` signals arrivals until the next call."""
         return NOTHING
 
     cdef void send_frame(self, const unsigned char* data, int size) noexcept nogil:
         pass
 
     cdef void repeat_frame(self) noexcept nogil:
-        """Send the last one again, if it may have been lost."""
+        """Send the last frame again, if it may have been lost."""
 
     cdef bint tell_peer(self, const unsigned char* data, int size) noexcept nogil:
         """Send a handshake message. False if the peer has disconnected."""

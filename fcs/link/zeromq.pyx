@@ -99,7 +99,7 @@ cdef class ZmqWire(Wire):
         self.peer = self.sender
 
     def redial(self):
-        """If not connected, start afresh: libzmq gives up for good on a peer that broke its protocol."""
+        """Reconnect if disconnected, since libzmq never retries a peer that broke its protocol."""
         if not self.socket.events & zmq.POLLOUT:
             endpoint = self.socket.last_endpoint.decode()
             self.socket.disconnect(endpoint)

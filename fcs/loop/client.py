@@ -18,7 +18,7 @@ from fcs.realtime.scheduling import Scheduler
 
 HELLO_EVERY_S = 0.02
 QUIET_S = 0.1
-FIRST_KNOCKS = 3  # the next has to wait until the law has started
+FIRST_KNOCKS = 3  # several, because the next knock must wait until the law has started
 REDIAL_EVERY_S = 2  # long enough for a handshake on a slow network
 
 
@@ -48,15 +48,15 @@ class Client:
         self._busy = False
         self._heard_ns = 0
 
-    def run(self, patience_s: float, *, stay: bool = False) -> None:
-        """Fly until the flight ends, unless told to `stay`, or no plant has served us for `patience_s`."""
+    def run(self, timeout_s: float, *, stay: bool = False) -> None:
+        """Fly until the flight ends (unless `stay` is set), or no plant has served us for `timeout_s`."""
         try:
-            self._serve(patience_s, stay=stay)
+            self._serve(timeout_s, stay=stay)
         finally:
             self._close_law()
             self._close_datagrams()
 
-    def _serve(self, patience_s: float, *, stay: bool) -> None:
+    def _serve(self, timeout_s: float, *, stay: bool) -> None:
         controller, loop = self._controller, self.loop
         hello = replace(controller.hello(), **ports.offer(self._endpoint))
         self._heard_ns = dialled_ns = read_ns(self._clock)
@@ -73,9 +73,9 @@ class Client:
                 self._flying = True
             if is_map and self._handle() and not stay:
                 return
-            if read_ns(self._clock) - self._heard_ns > patience_s * 1e9:
+            if read_ns(self._clock) - self._heard_ns > timeout_s * 1e9:
                 cause = "it is busy" if self._busy else "check its endpoint and keys"
-                self._fail(f"no plant has served this controller for {patience_s:g} s; {cause}")
+                self._fail(f"no plant has served this controller for {timeout_s:g} s; {cause}")
                 return
             if not is_map:
                 # The session is kept: if the plant was only slow, its frames still get answers.
@@ -94,7 +94,7 @@ class Client:
         self.status, self.fault = FAILED, fault
 
     def _handle(self) -> bool:
-        """Act on the map just received. True if it ends the flight."""
+        """Handle the handshake message just received. Return True if it ends the flight."""
         match handshake.decode(self._wire.last_message()):
             case Welcome() as session:
                 self._engage(session)
@@ -162,7 +162,7 @@ class Client:
             return
         try:
             self._datagrams = ports.connect(self._endpoint, offer.port)
-        except OSError as error:  # the plant will say so too, and may be another one next time
+        except OSError as error:  # the plant reports this too, and the next session may be with another plant
             self._say(f"cannot reach the datagram socket beside {self._endpoint}: {error.strerror}")
             return
         self._wire.open(self._datagrams, offer.command_key, offer.sensor_key, offer.aes_gcm)

@@ -10,7 +10,7 @@ cdef class Pilot:
     cdef readonly int64_t next_tick
     cdef int64_t previous, newest_sample
     cdef object tuner
-    cdef list agenda  # of pairs of a tick and the settings that change then
+    cdef list agenda  # scheduled retunes, as (tick, settings) pairs
     cdef int64_t retune_at, next_fade_at
     cdef double handover, handover_s
     cdef double offset[N_INPUTS]

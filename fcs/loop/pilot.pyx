@@ -18,19 +18,19 @@ cdef double LARGEST_MEASUREMENT = 1e9
 cdef double LARGEST_REFERENCE = 1e30
 cdef double HANDOVER_S = 0.05
 cdef double RETUNE_FADE_S = 0.25
-# In ticks. A fade starts by holding the command, so one on each tick would open the loop.
+# In ticks. A fade starts by holding the command, so starting one on every tick would open the loop.
 cdef int FADES_APART = 10
 
 
 def engage(controller, session):
-    """A pilot with a fresh law."""
+    """Build a new law for `session`, and return its pilot."""
     law = controller.build(session)
     return Pilot(law, session, Tuner(controller.spec, controller.settings, law, session))
 
 
 @cython.final
 cdef class Pilot:
-    """One law in one session. Its state moves by frame tick numbers alone."""
+    """Runs one law for one session. Its state depends on the frames' tick numbers, never on a clock."""
 
     def __init__(self, Law law not None, session, tuner=None):
         self.law, self.tuner = law, tuner
@@ -43,13 +43,13 @@ cdef class Pilot:
         self.handover_s = HANDOVER_S
 
     def schedule(self, int64_t tick, changes):
-        """Change some settings just before `tick`, or before the next if that is past. Ticks must rise."""
+        """Schedule `changes` for just before `tick`, or the next tick if that has passed. Ticks must rise."""
         self.tuner.check(changes, "retunes")
         self.agenda.append((tick, changes))
         self.retune_at = self.agenda[0][0]
 
     def tune(self, changes):
-        """Change some settings before `next_tick`. InputError refuses them, and the law flies on."""
+        """Apply `changes` before `next_tick`. If they are refused, raise InputError; the law keeps flying."""
         self.follow_agenda()
         try:
             self.retune(changes, "tune")
@@ -66,7 +66,8 @@ cdef class Pilot:
                 self.follow_agenda()
 
     cdef follow_agenda(self):
-        """Nobody is there to hear of a refusal, so it fails the flight."""
+        """Apply the retunes that are due. There is no caller to report a refusal to, so it fails the flight.
+        """
         while self.agenda and self.agenda[0][0] <= self.next_tick:
             try:
                 self.retune(self.agenda.pop(0)[1], "retunes")
@@ -75,14 +76,14 @@ cdef class Pilot:
         self.retune_at = self.agenda[0][0] if self.agenda else INT64_MAX
 
     cdef retune(self, changes, source):
-        """The step that new gains would make in the command is faded in."""
+        """Apply `changes`, and fade in the step that they would cause in the command."""
         changed = not self.law.failed and self.tuner.apply(changes, source)
         if changed and self.previous >= 0 and self.next_tick >= self.next_fade_at:
             self.handover, self.handover_s = 1.0, RETUNE_FADE_S
             self.next_fade_at = self.next_tick + FADES_APART
 
     cdef void answer(self, const SensorFrame* frame, CommandFrame* out) noexcept nogil:
-        """Frames must come in rising order, from the session's first tick on."""
+        """Compute the command for `frame`. Ticks must rise, starting from the session's first."""
         cdef double wanted[N_INPUTS]
         cdef int i
         if self.next_tick < frame.tick:
@@ -110,8 +111,8 @@ cdef class Pilot:
                         wanted[i] + self.handover * self.offset[i], self.law.minimum[i], self.law.maximum[i]
                     )
             out.command[i] = self.command[i]
-        # Taking over in mid-flight, start from the actuators as found and fade into the law.
-        # The fade waits for the law's first wish, since the first frames may be empty.
+        # When taking over in mid-flight, start from the current actuator positions and fade into the law. The
+        # fade waits for the law's first command, since the first frames may be empty.
         if self.offset[PHI] or self.offset[ELEVATOR]:
             self.handover = max(0.0, self.handover - self.law.dt / self.handover_s)
         self.law.advance(self.command)
@@ -126,7 +127,8 @@ cdef class Pilot:
         self.next_tick = frame.tick + 1
 
     cdef void report(self, bint rejected, CommandFrame* out) noexcept nogil:
-        """The law's signals and troubles. The skipped frames let the record replay when answers are lost."""
+        """Add the law's signals, status and skipped frames. The last let a record replay despite lost
+        answers."""
         cdef const int64_t* run
         out.rejected = out.missing = out.skips = out.signal_count = 0
         if not self.history_ticks:
@@ -145,7 +147,7 @@ cdef class Pilot:
 
     cdef void take_in(self, const SensorFrame* frame) noexcept nogil:
         cdef int i
-        cdef bint news = frame.sample_tick > self.newest_sample  # not empty, repeated or held up by the link
+        cdef bint news = frame.sample_tick > self.newest_sample  # not empty, repeated or out of order
         for i in range(N_REFERENCES):
             news &= fabs(frame.sample.reference[i]) <= LARGEST_REFERENCE
         if not news:
@@ -159,7 +161,7 @@ cdef class Pilot:
         self.seen |= self.sample.valid
 
     cdef void extrapolate(self) noexcept nogil:
-        """A tick without news: nothing is measured, and the references run on their derivatives."""
+        """Handle a tick with no new sample: mark all states invalid, and extrapolate the references."""
         cdef double* reference = self.sample.reference
         cdef double dt = self.law.dt
         cdef int i
@@ -169,7 +171,7 @@ cdef class Pilot:
             reference[i + 1] += dt * reference[i + 2]
 
     def step(self, SensorFrame frame):
-        """`answer`, for Python: frames are dicts, as `fcs.link.frames.unpack` returns them."""
+        """Call `answer` from Python. Frames are dicts, as `fcs.link.frames.unpack` returns them."""
         cdef CommandFrame out
         if frame.tick < self.next_tick:
             raise ValueError(f"frame {frame.tick} is older than the next one expected, {self.next_tick}")

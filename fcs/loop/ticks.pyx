@@ -12,7 +12,7 @@ from fcs.realtime.clock cimport Clock
 from fcs.link.handshake import MAX_HOLD_S
 
 cdef enum:
-    LOOK_AHEAD = 4096  # messages read before an answer is given, however many more are queued
+    LOOK_AHEAD = 4096  # the most messages that are read before answering, however many more are queued
 
 
 @cython.final
@@ -53,7 +53,8 @@ cdef class ControllerLoop:
         self.stopped = True
 
     def run(self, double quiet_s):
-        """Answer frames until a map arrives (True), or none has for `quiet_s`, or the law fails."""
+        """Answer frames. Return True at a handshake message, or False on stop, law failure or `quiet_s` of
+        silence."""
         cdef bint is_map
         with nogil:
             is_map = self.serve(<int64_t>(quiet_s * 1e9))
@@ -80,7 +81,7 @@ cdef class ControllerLoop:
                 read_ahead = 0
             elif not self.waiting:
                 read_ahead = 0
-                empty_at = now if received == NOTHING else 0  # it was read before the wire was
+                empty_at = now if received == NOTHING else 0  # `now` was read before the receive
                 now = self.clock.now()
                 if now >= give_up:
                     return False
@@ -89,7 +90,7 @@ cdef class ControllerLoop:
         return False
 
     cdef inline bint is_fresh(self, int64_t empty_at) noexcept nogil:
-        """Whether the frame cannot be too old, so that it is not worth looking for newer ones."""
+        """Return whether the frame is certainly recent, so that there is no need to look for newer ones."""
         return not self.period_ns or (empty_at and self.clock.now() - empty_at < self.period_ns // 2)
 
     cdef void queue(self) noexcept nogil:
@@ -107,7 +108,7 @@ cdef class ControllerLoop:
         else:
             self.newest_tick = frame.tick
             while self.waiting and self.backlog[self.oldest].tick + self.capacity <= frame.tick:
-                self.wire.drops.late += 1  # its command was due when this frame left
+                self.wire.drops.late += 1  # its command was already due when this frame was sent
                 self.pop()
             self.backlog[(self.oldest + self.waiting) % self.capacity] = frame
             self.waiting += 1
@@ -128,7 +129,7 @@ cdef class ControllerLoop:
             self.wire.send_frame(encoded, encode_command(&command, encoded))
         self.pop()
         self.answered += 1
-        self.clock.give_way(finished)
+        self.clock.yield_core(finished)
         finished = self.clock.now()
         self.poll_from = self.clock.wake_time(finished, started + self.period_ns)
         self.poll_until = max(finished, started + self.period_ns) + self.clock.poll_ns

@@ -22,7 +22,7 @@ cdef class Clock:
     cdef void sleep(self, PollSet* watch, int64_t until) noexcept nogil
     cdef int64_t wake_time(self, int64_t done, int64_t due) noexcept nogil
     cdef bint spin(self, int64_t now, int64_t until) noexcept nogil
-    cdef void give_way(self, int64_t now) noexcept nogil
+    cdef void yield_core(self, int64_t now) noexcept nogil
     cdef void expect(
         self, PollSet* watch, int64_t now, int64_t first, int64_t last, int64_t until
     ) noexcept nogil

@@ -23,7 +23,7 @@ cdef enum:
 
 
 cdef class Clock:
-    """The monotonic clock. A core that has slept is slow, so waits can stay awake around an event."""
+    """The monotonic clock. A core is slow just after sleeping, so waits can poll around an expected event."""
 
     def stay_awake(self, int64_t lead_ns, int64_t poll_ns, int64_t rest_ns, bint shares_core):
         """Wake `lead_ns` before an event, poll up to `poll_ns` past it, and sleep `rest_ns` between ticks.
@@ -41,23 +41,23 @@ cdef class Clock:
         return <int64_t>time.tv_sec * 1_000_000_000 + time.tv_nsec
 
     cdef void sleep(self, PollSet* watch, int64_t until) noexcept nogil:
-        """May return early, and does when a watched descriptor is readable."""
+        """Sleep until `until`. This may return early, and does so when a watched descriptor is readable."""
         cdef timespec timeout = timespec(0, max(0, min(until - self.now(), LONGEST_SLEEP_NS)))
         ppoll(watch.fds, watch.count, &timeout, NULL)
 
     cdef int64_t wake_time(self, int64_t done, int64_t due) noexcept nogil:
-        """Having finished one tick at `done`, when to be awake for the next."""
+        """Return when to wake for the tick that is `due`, given that the last one finished at `done`."""
         return max(due - self.lead_ns, min(done + self.rest_ns, due - WAKING_NS))
 
     cdef bint spin(self, int64_t now, int64_t until) noexcept nogil:
-        """If `until` is close, watch the clock up to it, and return True."""
+        """If `until` is close, busy-wait for it and return True."""
         if until - now > (SPIN_NS if self.poll_ns else 0):
             return False
         while now < until:
             now = self.now()
         return True
 
-    cdef void give_way(self, int64_t now) noexcept nogil:
+    cdef void yield_core(self, int64_t now) noexcept nogil:
         """Let the others on this core run: libzmq's I/O thread, or the other side of the link."""
         if not self.poll_ns or now < self.crowded_until or now < self.yielded_at + self.yield_gap_ns:
             return
@@ -68,20 +68,21 @@ cdef class Clock:
         cdef int64_t back = self.now()
         cdef bint again = now - self.crowded_until < 4 * <int64_t>FIRST_BACK_OFF_NS
         if back - now > CROWDED_NS:
-            # Another program took a whole time slice. A sleeper would have been let in ahead of it.
+            # Another program took a whole time slice. A sleeping thread would have preempted it, so stop
+            # polling for a while.
             self.back_off_ns = min(max(4 * again * self.back_off_ns, FIRST_BACK_OFF_NS), LAST_BACK_OFF_NS)
             self.crowded_until = back + self.back_off_ns
 
     cdef void expect(
         self, PollSet* watch, int64_t now, int64_t first, int64_t last, int64_t until
     ) noexcept nogil:
-        """One step of waiting, at most until `until`, for a message likely from `first` to `last`."""
+        """Sleep or poll once, at most until `until`, for a message expected between `first` and `last`."""
         if not self.poll_ns or now >= last or now < self.crowded_until:
             self.sleep(watch, until)
         elif now < first:
             self.sleep(watch, min(first, until))
         else:
-            self.give_way(now)
+            self.yield_core(now)
 
 
 def read_ns(Clock clock):

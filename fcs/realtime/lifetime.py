@@ -15,7 +15,7 @@ ORPHAN_GRACE_S = 5.0
 
 @contextmanager
 def on_stop_signal(stop: Callable[[], None]) -> Iterator[list[int]]:
-    """Inside, Ctrl-C and its like call `stop`. Yields the list of signals caught."""
+    """Within this context, SIGINT, SIGTERM and SIGHUP call `stop`. Yields the list of signals caught."""
     caught: list[int] = []
 
     def handle(number: int, _frame: object) -> None:
@@ -38,7 +38,7 @@ def run_loop(
     housekeeping: Callable[[], object] = lambda: None,
     interval_s: float = 0.05,
 ) -> None:
-    """Return when `loop` does, or soon after `stopping()` if a user's law never gives control back."""
+    """Run `loop` on a thread until it returns, or until soon after `stopping()` if a user's law hangs."""
     errors: list[BaseException] = []
 
     def guarded() -> None:
@@ -58,7 +58,7 @@ def run_loop(
 
 
 def end_with_standard_input(on_line: Callable[[bytes], object] = lambda line: None) -> None:
-    """Stop when the parent closes our input, which the kernel does for it however it dies."""
+    """Stop this process when its standard input closes, which happens however the parent dies."""
 
     def watch() -> None:
         # Not sys.stdin: the interpreter cannot exit while a thread holds its lock.

@@ -36,12 +36,12 @@ def cpu_quota(groups: Path = GROUPS, root: Path = GROUP_ROOT) -> float:
 
 
 def lacks_real_time_budget(groups: Path = GROUPS, root: Path = GROUP_ROOT) -> bool:
-    """In such a control group even root is refused SCHED_FIFO. Only version 1 shows the budget."""
+    """Return whether a control group denies SCHED_FIFO, even to root. Only cgroup v1 shows this."""
     return any(read_setting(folder / "cpu.rt_runtime_us") == "0" for folder in _group_folders(groups, root))
 
 
 def may_set_any_priority() -> bool:
-    """Whether it has CAP_SYS_NICE."""
+    """Return whether this process has CAP_SYS_NICE."""
     capabilities = re.search(r"^CapEff:\s*(\w+)", read_setting("/proc/self/status") or "", re.MULTILINE)
     return bool(capabilities and int(capabilities[1], 16) >> 23 & 1)
 

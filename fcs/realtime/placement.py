@@ -11,7 +11,7 @@ from fcs.realtime.machine import read_setting
 
 DEVICES = Path("/sys/devices")
 NAMES = "\0fahv-hil/"  # abstract sockets, one for each claim
-FAST = 0.85  # of the fastest core; favoured cores of one kind differ by less
+FAST = 0.85  # a fast core has this fraction of the top speed; cores of one kind differ by less
 
 T = TypeVar("T")
 
@@ -21,12 +21,12 @@ class CoreOffer(NamedTuple):
 
     wait: str
     cpu: int | None
-    priority: int  # at which it polls, or 0
-    live: bool  # a controller that stays on the other core is to leave it to the operator between frames
+    priority: int  # the priority at which the plant polls, or 0
+    live: bool  # if set, a controller on the other core must leave it free for the operator between frames
 
 
 def cpu_list(text: str | None) -> set[int]:
-    """Linux writes them as in 0-3,8."""
+    """Parse a Linux CPU list, such as 0-3,8."""
     ranges = (part.partition("-") for part in (text or "").split(",") if part[:1].isdigit())
     return {cpu for first, _, last in ranges for cpu in range(int(first), int(last or first) + 1)}
 
@@ -36,14 +36,14 @@ class Cores:
         self._devices = devices
         self._claims, self._offered = ExitStack(), ExitStack()
         isolated, online = (cpu_list(self._read(name)) for name in ("isolated", "online"))
-        # Isolated cores are left out of every process's affinity. A narrower one is the user's own choice.
+        # Isolated cores are missing from the default affinity, so add them unless the user has narrowed it.
         self.usable = affinity | (
             set(filter(_may_run_on, isolated)) if affinity >= online - isolated else set()
         )
         speeds = {cpu: self._speed(cpu) for cpu in self.usable}
         efficient = cpu_list(read_setting(devices / "cpu_atom/cpus"))
         slow = efficient | {cpu for cpu, speed in speeds.items() if speed < FAST * max(speeds.values())}
-        # Interrupts favour the low numbers.
+        # Prefer high-numbered cores, since interrupts favour the low ones.
         self.ranked = sorted(self.usable, key=lambda cpu: (cpu not in isolated, cpu in slow, -cpu))
 
     def close(self) -> None:
@@ -52,12 +52,12 @@ class Cores:
         self._offered.close()
 
     def claim(self, cpu: int) -> bool:
-        """False if another process has."""
+        """Claim `cpu`. Return False if another process has claimed it."""
         self._hold(self._core_name(cpu))
         return self._hold(f"cpu{cpu}/owner")
 
     def claim_best(self, spared: int | None) -> int | None:
-        """A whole free core if there is one, or else a free hyper-thread. `spared` is the other side's."""
+        """Claim a whole free core, or else a free hyper-thread, avoiding the other side's CPU `spared`."""
         shared = set() if spared is None else self._threads(spared)
         whole = [cpu for cpu in self.ranked if cpu not in shared and not _is_held(self._core_name(cpu))]
         return next(
@@ -66,7 +66,7 @@ class Cores:
         )
 
     def offer(self, session: int, offer: CoreOffer) -> None:
-        """It replaces the last one. Only that session's controller finds it, and only on this machine."""
+        """Replace the published offer. Only this session's controller on this machine can find it."""
         self._offered.close()
         for key, value in offer._asdict().items():
             self._hold(f"session{session}/{key}={value}", self._offered)
@@ -82,14 +82,14 @@ class Cores:
         return None
 
     def _core_name(self, cpu: int) -> str:
-        """The same for all hyper-threads of a core."""
+        """Return a name that all hyper-threads of a core share."""
         return f"core{min(self._threads(cpu))}"
 
     def _is_free(self, cpu: int) -> bool:
         return not _is_held(f"cpu{cpu}/owner")
 
     def _hold(self, name: str, holder: ExitStack | None = None) -> bool:
-        """The kernel frees the name when we die."""
+        """Bind the abstract socket `name`, and return False if that fails. The kernel frees it on exit."""
         with ExitStack() as stack, suppress(OSError):
             stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)).bind(NAMES + name)
             (holder or self._claims).push(stack.pop_all())
@@ -114,7 +114,7 @@ def _is_held(name: str) -> bool:
 
 
 def _may_run_on(cpu: int) -> bool:
-    """A cpuset can forbid it."""
+    """Return whether this process may run on `cpu`, which a cpuset can forbid."""
     before = os.sched_getaffinity(0)
     try:
         os.sched_setaffinity(0, {cpu})

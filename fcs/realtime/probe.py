@@ -20,8 +20,8 @@ from fcs.realtime.placement import Cores
 from fcs.realtime.scheduling import Realtime, Scheduler
 
 TIMER_SAMPLES = 1000
-SPIN_S = 2.1  # over two of the kernel's periods
-LEAST_THROTTLE_S = 0.015  # a shorter stall is taken for the machine's own
+SPIN_S = 2.1  # longer than two of the kernel's throttling periods
+LEAST_THROTTLE_S = 0.015  # a shorter stall is treated as jitter, not throttling
 BUSY = "import signal\nsignal.alarm(10)\nprint(flush=True)\nwhile True: pass"  # it cannot outlive us for long
 
 
@@ -31,10 +31,10 @@ class Facts(msgspec.Struct):
     cpu_quota: float | None
     kernel: str
     kernel_build: str
-    refused: list[str]  # of what a default flight asks for
+    refused: list[str]  # the real-time settings of a default flight that this machine refused
     priority_limit: int
     memory_lock_limit: int  # bytes; -1 for none
-    throttled_share: float | None  # of each second in which a real-time thread was stopped; None if refused
+    throttled_share: float | None  # of each second, for a real-time thread; None if SCHED_FIFO was refused
     governors: list[str]
     isolated: str
     timer_p99_us: float
@@ -43,7 +43,7 @@ class Facts(msgspec.Struct):
 
 
 def gather() -> Facts:
-    with ThreadPoolExecutor(1) as pool:  # scheduling sticks to a thread
+    with ThreadPoolExecutor(1) as pool:  # scheduling settings stay with a thread, so use a temporary one
         refused, lateness_ns, stall_s = pool.submit(_try_real_time).result()
     priority_limit = resource.getrlimit(resource.RLIMIT_RTPRIO)[0]
     entitled = machine.may_set_any_priority() or not 0 <= priority_limit < Realtime().priority
@@ -80,9 +80,9 @@ def _try_real_time() -> tuple[list[str], list[int], float | None]:
 
 
 def _throttle_s() -> float:
-    """The longest that this real-time thread is stopped while it spins beside a busy ordinary process.
+    """Measure the longest stall of this real-time thread while it spins beside a busy ordinary process.
 
-    No setting tells: since Linux 6.12 the fair server does it, whatever sched_rt_runtime_us says.
+    No setting reveals this: since Linux 6.12 the fair server throttles it, whatever sched_rt_runtime_us says.
     """
     os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_getparam(0))
     with subprocess.Popen([sys.executable, "-I", "-S", "-c", BUSY], stdout=subprocess.PIPE) as busy:

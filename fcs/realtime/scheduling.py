@@ -23,7 +23,8 @@ LEAD_NS = 1_000_000
 POLL_NS = 300_000
 SHORTEST_RESTING_PERIOD_NS = 200_000
 ECONOMY_LEAD_NS, ECONOMY_POLL_NS = 80_000, 40_000
-SHORTEST_TWO_CORE_PERIOD_NS = 1_000_000  # with both of two cores polling, other work makes faster rates miss
+# At shorter periods, if both of only two cores poll, other work causes missed deadlines.
+SHORTEST_TWO_CORE_PERIOD_NS = 1_000_000
 ALONE_YIELD_GAP_NS = 10_000  # with datagrams, a thread that has its own core seldom has anyone to yield to
 WAKE_UP_LATENCY = "/dev/cpu_dma_latency"
 
@@ -50,7 +51,7 @@ class Scheduler:
     def __init__(
         self, settings: Realtime, role: Role, link_threads: set[int], *, may_hog: bool = False
     ) -> None:
-        """A user's law `may_hog` its core, so it must never be able to keep the plant from running."""
+        """Set `may_hog` for a user's law, which may never yield and must not be able to starve the plant."""
         self._may_hog = may_hog
         self._settings = settings
         self._role = role
@@ -82,15 +83,15 @@ class Scheduler:
         live: bool = False,
         session: int | None = None,
     ) -> None:
-        """Call from the tick thread. Lockstep has no period.
+        """Apply the settings; call from the tick thread. `period_s` is None in lockstep.
 
-        The plant says whether the flight is `live`. The controller calls it again for each `session`.
+        The plant says whether the flight is `live`. The controller calls this again for each `session`.
         """
         settings, period_ns = self._settings, round(1e9 * period_s) if period_s else 0
         libc = ctypes.CDLL(None)
         libc.prctl(PR_SET_NAME, b"tick")
         offer = None if session is None else self._cores.offer_of(session)
-        cpu, has_core, is_guest = self._take_core(offer)
+        cpu, has_core, on_plant_core = self._take_core(offer)
         refused = []
         pinned = (
             self._on_threads(os.sched_setaffinity, self._affinity if cpu is None else {cpu})
@@ -100,17 +101,19 @@ class Scheduler:
             refused.append("pin")
         # Polling needs a core for each process, and the right to keep both busy.
         may_poll = min(len(self._cores.usable), machine.cpu_quota()) >= 2 and has_core and not refused
-        stands_back = is_guest or bool(offer and offer.live)  # a frame wakes a guest at once
-        polls = settings.wait == "poll" or (settings.wait == "auto" and may_poll and not stands_back)
+        must_sleep = on_plant_core or bool(offer and offer.live)  # a frame wakes it at once
+        polls = settings.wait == "poll" or (settings.wait == "auto" and may_poll and not must_sleep)
         priority = self._priority(period_ns, polls=polls)
         if not self._set_priority(priority):
             refused.append("priority")
             priority = 0
-        elif is_guest and priority and settings.wait == "auto" and self._set_priority(priority + 1):
+        elif on_plant_core and priority and settings.wait == "auto" and self._set_priority(priority + 1):
             priority += 1  # it then runs as soon as it is woken, and not only when the plant yields
         self._set_waiting(clock, period_ns, priority, polls=polls)
-        is_hurried = live or period_ns < SHORTEST_TWO_CORE_PERIOD_NS
-        shares = settings.wait == "auto" and len(self._cores.usable) == 2 and period_ns > 0 and is_hurried
+        needs_spare_core = live or period_ns < SHORTEST_TWO_CORE_PERIOD_NS
+        shares = (
+            settings.wait == "auto" and len(self._cores.usable) == 2 and period_ns > 0 and needs_spare_core
+        )
         if self._role == "plant" and (shares or settings.wait == "economy"):
             self._offer = CoreOffer(settings.wait, cpu if pinned else None, priority * polls, live and shares)
         clock.yield_gap_ns = ALONE_YIELD_GAP_NS * (datagrams and may_poll and polls and not shares)
@@ -131,7 +134,7 @@ class Scheduler:
             raise InputError(f"realtime.strict: this machine refused {', '.join(refused)}")
 
     def open_session(self, session: int) -> None:
-        """On the plant, before it welcomes a controller."""
+        """Publish the plant's core offer, if any. Call this before welcoming a controller."""
         if self._offer:
             self._cores.offer(session, self._offer)
 
@@ -144,11 +147,11 @@ class Scheduler:
         self.granted["cpu_percent"] = round(100 * cpu_s / wall_s, 1)
 
     def _take_core(self, offer: CoreOffer | None) -> tuple[int | None, bool, bool]:
-        """The core to pin to, whether no other tick thread has claimed it, and whether it is the plant's."""
+        """Return the core to pin to, whether no other tick thread has it, and whether it is the plant's."""
         settings = self._settings
         if self._named_cpu is not None or not settings.pin:
             return self._named_cpu, self._owns_named_cpu or self._named_cpu is None, False
-        self._cores.close()  # that of an earlier session
+        self._cores.close()  # release the core of an earlier session
         if offer and offer.cpu is not None and self._can_accept(offer):
             return offer.cpu, True, True
         if settings.wait == "economy" and self._role == "plant" and self._others_cpu is not None:
@@ -157,7 +160,7 @@ class Scheduler:
         return cpu, cpu is not None, False
 
     def _can_accept(self, offer: CoreOffer) -> bool:
-        """Beside a plant that polls, a guest of lower priority would hardly run."""
+        """Return whether to share the plant's core. If the plant polls, a lower priority would hardly run."""
         if offer.wait != self._settings.wait or (self._may_hog and offer.wait != "economy"):
             return False
         return not offer.priority or (
@@ -165,19 +168,18 @@ class Scheduler:
         )
 
     def _priority(self, period_ns: int, *, polls: bool) -> int:
-        # The kernel stops a SCHED_FIFO thread that hardly sleeps for 50 ms in every second.
+        # If a SCHED_FIFO thread hardly sleeps, the kernel stops it for 50 ms of every second.
         can_rest = period_ns >= SHORTEST_RESTING_PERIOD_NS or (period_ns and not polls)
         priority = self._settings.priority if can_rest else 0
-        return (
-            priority - 1 if self._may_hog and priority and not polls else priority
-        )  # it may share a plant's core
+        # A user's law that sleeps may share a plant's core, so it runs just below the plant.
+        return priority - 1 if self._may_hog and priority and not polls else priority
 
     def _set_priority(self, priority: int) -> bool:
         policy = os.SCHED_FIFO if priority else os.SCHED_OTHER
         return self._on_threads(os.sched_setscheduler, policy, os.sched_param(priority))
 
     def _on_threads(self, request: Callable[..., None], *arguments: object) -> bool:
-        """False if the kernel refuses."""
+        """Apply `request` to the tick thread and libzmq's threads. Return False if the kernel refuses."""
         try:
             for thread in {threading.get_native_id(), *self._link_threads}:
                 with suppress(ProcessLookupError):
@@ -197,7 +199,7 @@ class Scheduler:
             clock.stay_awake(LEAD_NS, POLL_NS, 0, True)
 
     def _keep_cores_awake(self) -> bool:
-        """While the file is open, Linux uses no idle state that takes time to leave."""
+        """Disable slow idle states by holding WAKE_UP_LATENCY open. Return whether that succeeded."""
         if not self._idle_states_off:
             with suppress(OSError):
                 self._held.callback(os.close, request := os.open(WAKE_UP_LATENCY, os.O_WRONLY))

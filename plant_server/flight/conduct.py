@@ -1,4 +1,4 @@
-"""Sees one flight through, in any mode: runs its driver, records it, and sums it up."""
+"""Runs one flight in any mode: starts its driver, records it, and produces its summary."""
 
 import time
 from contextlib import ExitStack
@@ -52,7 +52,7 @@ class Conductor:
         telemetry = self._publisher.endpoint if self._publisher else None
 
         def housekeeping() -> bool:
-            driver.look_around()
+            driver.report_problems()
             while driver.events:
                 recorder.event(event := driver.events.popleft())
                 self._observer(event)

@@ -1,4 +1,4 @@
-"""What moves a flight from tick to tick, and the summary of what it flew."""
+"""The base class that advances a flight from tick to tick, and the code that summarises the flight."""
 
 import math
 from collections import deque
@@ -31,7 +31,7 @@ ENDED = "the flight has ended"
 
 
 class Driver:
-    """This base has flown nothing and measured nothing."""
+    """Advances a flight. Each mode has a subclass; the defaults here suit a flight with no link or clock."""
 
     drain_every_s = 0.05  # how often the ring is emptied
     can_hold = True
@@ -45,17 +45,18 @@ class Driver:
         self.law_failure: str | None = None
         self.failure: str | None = None
         self.events: deque[Event] = deque()
-        self.tunable: dict[str, Any] | None = None  # as the law said when it began
+        self.tunable: dict[str, Any] | None = None  # as the law reported at the start of its session
         self.changes = 0
-        self.engaged = self.over = False  # a first session is ready to fly; `run` has returned
+        self.engaged = self.over = False  # `engaged`: a first session is ready; `over`: `run` has returned
         self._told: set[type[Event]] = set()
 
     def run(self) -> None:
-        """On the tick thread, until the flight ends or is stopped."""
+        """Fly until the flight ends or is stopped. This runs on the tick thread."""
         raise NotImplementedError
 
     def tune(self, settings: dict[str, Any], wait: Callable[[], None]) -> int:
-        """Off the tick thread: the tick from which the law flies with them. InputError refuses them."""
+        """Change the law's settings from another thread. Return the tick they apply from, or raise
+        InputError."""
         raise NotImplementedError
 
     def hold(self, tick: int) -> None:
@@ -63,10 +64,10 @@ class Driver:
         self.poke()
 
     def poke(self) -> None:
-        """There is news in the flight's steering."""
+        """Notify the tick thread that the flight's steering has changed."""
 
     def is_paced(self) -> bool:
-        """Whether the clock is driving the ticks just now."""
+        """Return whether the clock is currently pacing the ticks."""
         return False
 
     def link_state(self) -> str:
@@ -86,8 +87,9 @@ class Driver:
         )
         self.announce(LawFailed, account)
 
-    def look_around(self) -> None:
-        """Off the tick thread, which can only count: announce the trouble that it has met."""
+    def report_problems(self) -> None:
+        """Announce problems that the tick thread has met. That thread only counts them, so call this from
+        another."""
         flight = self.flight
         if flight.rejected:
             text = (
@@ -123,7 +125,7 @@ class Driver:
         )
 
     def with_link(self, summary: Summary) -> Summary:
-        """Add what only a flight over a link has."""
+        """Return `summary` with the link's figures added, if the flight had a link."""
         return summary
 
 
@@ -139,7 +141,7 @@ def unfinished(driver: Driver) -> Verdict:
 
 
 def summarise(driver: Driver, recorder: Recorder) -> Summary:
-    """Once the recorder is closed."""
+    """Return the final summary and verdict. The recorder must be closed first."""
     flight, plan, summary = driver.flight, driver.plan, figures(driver, recorder)
     departure = limits.departure(plan, flight.tick, *flight.outside) if flight.outside else None
     cut_short = flight.tick < flight.ticks and not departure
@@ -153,7 +155,7 @@ def summarise(driver: Driver, recorder: Recorder) -> Summary:
 
 
 def figures(driver: Driver, recorder: Recorder) -> Summary:
-    """So far, with no verdict."""
+    """Return the summary of the flight so far, without a verdict."""
     flight, plan, past = driver.flight, driver.plan, driver.plan.past
     timing = driver.timing()
     first_rejected_s = flight.first_rejected / plan.scenario.rate_hz if flight.rejected else None

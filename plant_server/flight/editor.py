@@ -21,16 +21,16 @@ from plant_server.scenario.plan import compile_stimuli
 from plant_server.scenario.spec import MAX_ENTRIES, Command, Retune, Scenario
 from plant_server.world.faults import AnyFault
 
-LEAD_S = 0.004  # in real time, how far ahead a change is first aimed
+LEAD_S = 0.004  # in real time, how far ahead a change is first scheduled
 
 
 class Editor:
-    """On the recorder's thread. `wait` lets a little time pass, and keeps the ring from filling."""
+    """Applies live changes on the recorder's thread. `wait` pauses briefly and keeps the ring drained."""
 
     def __init__(self, driver: Driver, recorder: Recorder, wait: Callable[[], None]) -> None:
         self._driver, self._flight, self._recorder, self._wait = driver, driver.flight, recorder, wait
-        self.earliest = self._flight.fork  # changes and pauses come in the order in which they were asked for
-        self._numbers = list(range(len(self._scenario.faults)))  # of the scenario's faults
+        self.earliest = self._flight.fork  # keeps changes and pauses in the order of their requests
+        self._numbers = list(range(len(self._scenario.faults)))  # the number of each fault in the scenario
         self._next_number = len(self._numbers)
 
     @property
@@ -38,7 +38,7 @@ class Editor:
         return self._driver.plan.scenario
 
     def faults(self) -> dict[int, AnyFault]:
-        """By number, those that are not over."""
+        """Return the faults that have not ended, keyed by number."""
         numbered = zip(self._numbers, self._scenario.faults, strict=True)
         now, rate_hz = max(self.earliest, self._flight.tick), self._scenario.rate_hz
         return {number: fault for number, fault in numbered if now < fault.window(rate_hz).stop}
@@ -54,7 +54,7 @@ class Editor:
         fault = self._entry("inject", "faults", values, AnyFault, "start_s")
         try:
             tick = self._amend("inject", lambda tick: amending.with_fault(self._scenario, tick, fault))
-        except InputError as error:  # it has no place in the list yet
+        except InputError as error:  # the fault is not in the list yet, so omit its index
             raise InputError(str(error).replace(f"faults[{len(self._numbers)}].", "")) from None
         self._numbers.append(self._next_number)
         self._next_number += 1
@@ -81,7 +81,7 @@ class Editor:
         )
 
     def tune(self, values: dict[str, Any]) -> int:
-        """The controller says at which tick."""
+        """Change the law's settings, and return the tick at which the controller applies them."""
         if self._driver.tunable is None:
             raise InputError(f"tune: {self._driver.law} has no setting that can change in flight")
         if not values:
@@ -110,7 +110,8 @@ class Editor:
         return convert(values, kind, action)
 
     def _amend(self, action: str, amended: Callable[[int], Scenario]) -> int:
-        """Returns the tick from which it acts. If the flight gets there first, aim further ahead."""
+        """Amend the scenario and return the tick at which that acts. If the flight gets there first, retry
+        later."""
         flight, plan, lead_s = self._flight, self._driver.plan, LEAD_S
         with self._holding_unless_paced():
             while True:
@@ -142,7 +143,7 @@ class Editor:
 
     @contextmanager
     def _holding_unless_paced(self) -> Iterator[None]:
-        """With no clock to keep to, the flight can simply wait."""
+        """Hold the flight within this context, unless it runs in real time."""
         wanted = self._flight.steering.hold_at
         if self._driver.mode == "realtime" or not self._driver.can_hold:
             yield

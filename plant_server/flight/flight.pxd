@@ -23,17 +23,17 @@ cdef class Flight:
     cdef readonly bint stopped, attended
     cdef int64_t delay, long_wait, waited, newest_command, room_until
     cdef int breach
-    cdef readonly tuple signals  # the law's own that are recorded; None before the first session
+    cdef readonly tuple signals  # the law's own signals that are recorded; None before the first session
     cdef int columns, declared
-    cdef int column_of[MAX_SIGNALS]  # for each that the session declared; -1 if it has none
+    cdef int column_of[MAX_SIGNALS]  # the column of each signal that the session declared, or -1
     cdef double command[N_INPUTS]
     cdef readonly double peak_error[2]
     cdef readonly double error[2]
     cdef double squared_travel
     cdef SensorFrame frame
     cdef readonly Steering steering
-    cdef readonly int64_t prepared, session_tick  # the ticks of `frame`, and of the session's first
-    # Of a branch:
+    cdef readonly int64_t prepared, session_tick  # the tick of `frame`, and the session's first tick
+    # For a branch:
     cdef readonly int64_t fork, missed_before_fork
     cdef bytes irregular
     cdef const int64_t* next_irregular
@@ -47,8 +47,8 @@ cdef class Flight:
     cdef void prepare(self) noexcept nogil
     cdef Row* accept(self, const CommandFrame* answer) noexcept nogil
     cdef void mark_consumed(self, const CommandFrame* answer) noexcept nogil
-    cdef void count_trouble(self, const CommandFrame* answer, Row* row) noexcept nogil
-    cdef void obey(self, const double* command) noexcept nogil
+    cdef void count_problems(self, const CommandFrame* answer, Row* row) noexcept nogil
+    cdef void set_commands(self, const double* command) noexcept nogil
     cdef void apply_due_command(self, Row* row) noexcept nogil
     cdef void advance(self) noexcept nogil
     cdef void publish(self) noexcept nogil

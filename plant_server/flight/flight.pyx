@@ -22,10 +22,10 @@ from plant_server.world.sensors cimport measure
 
 import struct
 
-LONG_WAIT_S = 0.1  # for a first measurement; a shorter one is not worth telling of
+LONG_WAIT_S = 0.1  # a shorter wait for a first measurement is not reported
 
 cdef enum:
-    READER_SLACK = 6000  # rows by which the ring's reader may lag, beyond half a second's
+    READER_SLACK = 6000  # rows by which the ring's reader may lag, in addition to half a second
 
 
 @cython.final
@@ -58,7 +58,7 @@ cdef class Flight:
         return self.prepared == self.tick
 
     cdef bint attend(self) noexcept nogil:
-        """Do what the steering asks. True if the flight is to hold."""
+        """Carry out the steering's requests. Return True if the flight must hold."""
         cdef int64_t orders = __atomic_load_n(&self.steering.orders, __ATOMIC_ACQUIRE)
         cdef bint holds = self.tick >= __atomic_load_n(&self.steering.hold_at, __ATOMIC_ACQUIRE)
         if __atomic_load_n(&self.steering.offer, __ATOMIC_ACQUIRE) == Offer.PENDING:
@@ -78,7 +78,8 @@ cdef class Flight:
         __atomic_store_n(&self.steering.offer, Offer.SETTLED if in_time else Offer.TOO_LATE, __ATOMIC_RELEASE)
 
     cdef bint restarts(self) noexcept nogil:
-        """Once `ready`: whether the parent's controller started afresh here, and ours has yet to."""
+        """After `ready`, return whether the parent started a session on this tick and the branch has not yet.
+        """
         return self.recalled & Flag.SESSION and self.session_tick != self.tick
 
     cdef void prepare(self) noexcept nogil:
@@ -131,7 +132,7 @@ cdef class Flight:
     cdef Row* accept(self, const CommandFrame* answer) noexcept nogil:
         """Record the answer to a frame that was sent after `last_answered`. A late one will never act."""
         cdef Row* row = self.ring.row(answer.tick)
-        if not self.recalled & Flag.ANSWERED:  # it was lost on its way to the parent
+        if not self.recalled & Flag.ANSWERED:  # the parent never received this answer
             self.last_answered = answer.tick
             return row
         memcpy(row.answer, answer.command, sizeof(row.answer))
@@ -145,12 +146,12 @@ cdef class Flight:
             row.flags |= Flag.LATE
         if answer.previous > self.last_answered:
             self.mark_consumed(answer)
-        self.count_trouble(answer, row)
+        self.count_problems(answer, row)
         self.last_answered = answer.tick
         return row
 
     cdef void mark_consumed(self, const CommandFrame* answer) noexcept nogil:
-        """Answers were lost on the way. The law stepped on each of their frames that it did not skip."""
+        """Some answers were lost. Mark their frames as consumed, except those that the law skipped."""
         cdef int64_t first = self.last_answered + 1, last = answer.previous
         cdef int64_t tick
         cdef int i
@@ -160,7 +161,7 @@ cdef class Flight:
             for tick in range(max(first, answer.skipped[i][0]), min(last, answer.skipped[i][1]) + 1):
                 self.ring.row(tick).flags &= ~Flag.CONSUMED
 
-    cdef void count_trouble(self, const CommandFrame* answer, Row* row) noexcept nogil:
+    cdef void count_problems(self, const CommandFrame* answer, Row* row) noexcept nogil:
         if answer.rejected or not (isfinite(answer.command[0]) and isfinite(answer.command[1])):
             row.flags |= Flag.REJECTED
             if not self.rejected:
@@ -175,15 +176,15 @@ cdef class Flight:
                 self.long_wait_at = answer.tick
                 self.long_missing = answer.missing
 
-    cdef void obey(self, const double* command) noexcept nogil:
-        """An actuator whose command is not finite keeps its last one."""
+    cdef void set_commands(self, const double* command) noexcept nogil:
+        """Set the actuator commands. An actuator whose command is not finite keeps its last one."""
         cdef int i
         for i in range(N_INPUTS):
             if isfinite(command[i]):
                 self.command[i] = command[i]
 
     cdef void apply_due_command(self, Row* row) noexcept nogil:
-        """Misses are judged here, before the injected faults of the uplink."""
+        """Apply the command that is due. Misses are counted here, before any injected uplink fault."""
         cdef const Row* source = self.ring.row(self.tick - self.delay)
         cdef const Packet* packet
         cdef Sample load
@@ -192,7 +193,7 @@ cdef class Flight:
             self.missed_before_fork += self.tick < self.fork
             row.flags |= Flag.MISSED
         elif self.uplink.perfect:
-            self.obey(source.answer)
+            self.set_commands(source.answer)
         else:
             memset(&load, 0, sizeof(load))
             memcpy(load.state, source.answer, sizeof(self.command))
@@ -201,7 +202,7 @@ cdef class Flight:
             packet = self.uplink.deliver(self.tick)
             if packet and packet.sent > self.newest_command:
                 self.newest_command = packet.sent
-                self.obey(packet.load.state)
+                self.set_commands(packet.load.state)
 
     cdef void advance(self) noexcept nogil:
         cdef Row* row = self.ring.row(self.tick)
@@ -225,11 +226,12 @@ cdef class Flight:
             self.publish()
 
     cdef void publish(self) noexcept nogil:
-        """Answers come in order, so a row is final once a later frame, or no frame, can be answered."""
+        """Publish the rows that can no longer change. Answers come in order, so none can arrive for them."""
         self.ring.publish(min(self.tick, self.last_answered + 1) if self.attended else self.tick)
 
     def name_signals(self, tuple signals):
-        """Those of the session that is about to open. The first session's become the record's columns."""
+        """Declare the signals of the session about to open. The first session's become the record's columns.
+        """
         if self.signals is None:
             self.signals, self.columns = signals, len(signals)
             if signals:
@@ -252,7 +254,7 @@ cdef class Flight:
         self.publish()
 
     def holds(self):
-        """`attend`, for a driver in Python."""
+        """Call `attend` from Python."""
         return self.attend()
 
     @property

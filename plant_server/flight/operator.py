@@ -1,4 +1,4 @@
-"""Serves the requests to a flight in progress, off the tick thread."""
+"""Handles requests to a flight in progress, off the tick thread."""
 
 import queue
 from collections import deque
@@ -20,7 +20,7 @@ FASTEST_TICK_S = 3e-7
 
 
 class Operator:
-    """`record` passes on the events and rows that are ready."""
+    """Handles the requests. It calls `record` to flush the events and rows that are ready."""
 
     def __init__(
         self,
@@ -35,14 +35,14 @@ class Operator:
         self._editor = Editor(driver, recorder, self._wait)
         self._taken: deque[AnyRequest] = deque()
         self._deferred: list[AnyRequest] = []
-        self._paused = self._pausing = False  # the latter until the pause is announced
+        self._paused = self._pausing = False  # `_pausing` is set until the pause is announced
         if controls.paused:
             self._hold(self._flight.fork)
 
     def serve(self) -> None:
         """Wait a little for a request, and deal with it."""
         if not self._taken:
-            self._take(self._patience_s())
+            self._take(self._inbox_timeout_s())
         if self._taken:
             self._handle(self._taken.popleft())
         if self._pausing and self._flight.steering.held:
@@ -56,7 +56,7 @@ class Operator:
     def _handle(self, request: AnyRequest) -> None:
         try:
             if isinstance(request, requests.Begin | requests.Pause | requests.Step):
-                self._aim(request)
+                self._set_hold(request)
                 self._deferred.append(request)
                 return
             reply = Reply(request=request.number, result=self._answer(request))
@@ -65,7 +65,7 @@ class Operator:
         self._record()
         self._observer(reply)
 
-    def _aim(self, request: AnyRequest) -> None:
+    def _set_hold(self, request: AnyRequest) -> None:
         flight = self._flight
         if isinstance(request, requests.Pause):
             self._hold(self._editor.earliest)
@@ -112,7 +112,7 @@ class Operator:
             return False
         return not self._paused or (flight.steering.held and not self._pausing)
 
-    def _patience_s(self) -> float:
+    def _inbox_timeout_s(self) -> float:
         flight, driver = self._flight, self._driver
         if not self._deferred or not flight.attended:
             return LONGEST_WAIT_S if flight.steering.held else driver.drain_every_s
@@ -121,7 +121,7 @@ class Operator:
         return min(max(left * tick_s, SHORTEST_WAIT_S), driver.drain_every_s)
 
     def _take(self, timeout_s: float) -> None:
-        """A stop does not queue behind the other requests."""
+        """Take a request from the inbox. A stop acts at once, without waiting behind other requests."""
         with suppress(queue.Empty):
             self._taken.append(request := self._inbox.get(timeout=timeout_s))
             if isinstance(request, requests.Stop):

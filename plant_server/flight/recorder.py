@@ -14,7 +14,7 @@ from plant_server.scenario.plan import Plan
 from plant_server.scenario.spec import Scenario
 from plant_server.verdict.judge import Judge
 
-BATCHES_AT_A_TIME = 64  # then the caller can show progress
+BATCHES_AT_A_TIME = 64  # limited so that the caller can show progress
 
 
 class Recorder:
@@ -22,7 +22,7 @@ class Recorder:
         """Without a `sink`, nothing is kept."""
         self.judge = Judge(plan)
         self._kept_bytes = self._events = 0
-        self.divergence: str | None = None  # of a branch from its parent
+        self.divergence: str | None = None  # how a branch differs from its parent, if it does
         self.digest = hashlib.sha256()
         self._refused_bytes = 0
         self._flight = flight
@@ -42,7 +42,7 @@ class Recorder:
 
     @property
     def dropped_rows(self) -> int:
-        """Once the sink is closed. A row that was cut short counts."""
+        """The number of rows lost, counting a partly written one. It is final once the sink is closed."""
         lost_bytes = self._sink.lost_bytes if self._sink else 0
         return math.ceil((self._refused_bytes + lost_bytes) / self._kind.itemsize)
 
@@ -61,7 +61,7 @@ class Recorder:
             self._sink.amend(scenario)
 
     def drain(self) -> bool:
-        """Take what is ready. True if there may be more."""
+        """Process the rows that are ready. Return True if there may be more."""
         for _ in range(BATCHES_AT_A_TIME):
             if self.error or self.divergence:
                 self._flight.stop()  # flying on would leave a record with its end missing

@@ -1,4 +1,4 @@
-"""What can be asked of a flight in progress, and what it says of itself. See docs/live.md."""
+"""The requests to a flight in progress, and the status that it reports. See docs/live.md."""
 
 from queue import SimpleQueue
 from typing import Annotated, Any, Literal, NamedTuple
@@ -16,11 +16,11 @@ class Request(msgspec.Struct, kw_only=True, tag_field="action", tag=str.lower, f
 
 
 class Begin(Request):
-    """Answered once a law is flying, and a branch has caught up."""
+    """Answered once a law is flying and, in a branch, the branch point has been reached."""
 
 
 class Pause(Request):
-    """Answered once time stands still."""
+    """Answered once the flight has paused."""
 
 
 class Step(Request):
@@ -36,7 +36,7 @@ class Stop(Request):
 
 
 class Command(Request):
-    """This and the next three are answered with the tick at which they act."""
+    """Like `Tune` and `End`, this is answered with the tick at which it acts."""
 
     values: dict[str, Any]
 
@@ -50,13 +50,13 @@ class End(Request):
 
 
 class Inject(Request):
-    """Answered with the fault's number instead."""
+    """Answered with the new fault's number."""
 
     values: dict[str, Any]
 
 
 class Signals(Request):
-    """Answered with those of the last tick flown."""
+    """Answered with the signals of the last tick flown."""
 
 
 class Look(Request):
@@ -69,11 +69,11 @@ AnyRequest = Control | Begin | Signals | Look
 
 class Controls(NamedTuple):
     requests: SimpleQueue[AnyRequest]
-    paused: bool  # at the start
+    paused: bool  # whether the flight starts paused
 
 
 class Standing(msgspec.Struct):
-    """Of a requirement."""
+    """The current state of one requirement."""
 
     name: str
     state: Literal["not begun", "met so far", "met", "failing"]
@@ -91,5 +91,5 @@ class Status(msgspec.Struct, kw_only=True):
     timing: Timing
     reasons: list[str]  # why it would fail, on what has been flown so far
     requirements: list[Standing]
-    faults: dict[int, dict[str, Any]]  # by number, those that act now or will
-    settings: dict[str, Any] | None  # the law's numbers and switches that can change
+    faults: dict[int, dict[str, Any]]  # current and future faults, keyed by number
+    settings: dict[str, Any] | None  # the law's numeric and boolean live settings

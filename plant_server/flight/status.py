@@ -1,4 +1,4 @@
-"""How a flight stands while it is still flying."""
+"""Reports the status of a flight in progress."""
 
 from msgspec.structs import replace
 

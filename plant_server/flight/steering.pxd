@@ -5,7 +5,7 @@ from plant_server.world.schedule cimport Schedule
 
 
 cpdef enum Offer:
-    SETTLED  # there is none, or it was taken
+    SETTLED  # there is no offer, or it was accepted
     PENDING
     TOO_LATE
 

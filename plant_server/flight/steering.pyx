@@ -19,17 +19,17 @@ cdef class Steering:
         self.hold(NEVER)
 
     def hold(self, int64_t tick):
-        """Fly no tick from this one on."""
+        """Hold the flight just before `tick`."""
         __atomic_store_n(&self.hold_at, tick, __ATOMIC_RELEASE)
         __atomic_store_n(&self.orders, self.orders + 1, __ATOMIC_RELEASE)
 
     @property
     def held(self):
-        """Whether it has come to rest since the last `hold`."""
+        """Whether the flight has come to rest since the last `hold`."""
         return __atomic_load_n(&self.obeyed, __ATOMIC_ACQUIRE) == self.orders
 
     def propose(self, int64_t tick, stimuli, earlier):
-        """`stimuli` differ from the `earlier` ones only from `tick` on. No other offer may be pending."""
+        """Offer `stimuli`, which differ from `earlier` only from `tick` on. No other offer may be pending."""
         self.vehicle = Schedule(stimuli.vehicle, earlier.vehicle)
         self.sensors = Schedule(stimuli.sensors, earlier.sensors)
         self.downlink = Channel(stimuli.downlink, earlier.downlink)

@@ -21,7 +21,7 @@ def build() -> dict[str, str]:
 
 @cache
 def _code() -> str:
-    """A hash of the code that flies. Unlike the release's number, it changes whenever the numerics can."""
+    """Hash the code that flies. Unlike the version number, this changes whenever the numerics could."""
     digest = hashlib.sha256()
     for package in (fcs, plant_server):
         folder = Path(package.__path__[0])

@@ -23,11 +23,11 @@ class Event(Notice, kw_only=True):
 
 class Session(Event, kw_only=True):
     law: str
-    settings: dict[str, Any] | None  # of a built-in law
-    settings_sha256: str | None = None  # of another's
+    settings: dict[str, Any] | None  # set for a built-in law
+    settings_sha256: str | None = None  # set for any other law
     code_sha256: str | None = None
     signals: Signals = ()
-    release: str | None = None  # of the controller, if it said
+    release: str | None = None  # the controller's version, if it reported one
 
 
 class Freeze(Event):
@@ -51,7 +51,7 @@ class Rejected(Event):
 
 
 class NotEngaged(Event):
-    """The law has long been waiting for a first measurement."""
+    """The law has waited a long time for a first measurement."""
 
 
 class Stall(Event):
@@ -63,26 +63,26 @@ class Gap(Event):
 
 
 class LawFailed(Event):
-    """The text says how."""
+    """The law failed. The text gives the cause."""
 
 
 class Change(Event, kw_only=True):
-    """Made in flight. The stored scenario holds it too, and that is what replay reads."""
+    """A change made in flight. Replay reads it from the stored scenario, not from this event."""
 
     action: Literal["command", "inject", "end", "tune"]
     values: dict[str, Any]
 
 
 class Pause(Event):
-    """Time stands still on request."""
+    """The flight was paused on request."""
 
 
 class Resume(Event):
-    """It runs again."""
+    """The flight was resumed after a pause."""
 
 
 class Reply(Notice, kw_only=True):
-    """To a request of plant_server/flight/requests.py."""
+    """The reply to a request from plant_server/flight/requests.py."""
 
     request: int
     result: Any = None
@@ -105,7 +105,7 @@ class Progress(Notice, kw_only=True):
 
 
 class Waiting(Notice):
-    """The user is to start a controller."""
+    """The plant is waiting for the user to start a controller."""
 
     text: str
 

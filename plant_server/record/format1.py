@@ -1,4 +1,4 @@
-"""What a run folder of format 1 meant, where format 2 means something else."""
+"""Support for run folders of format 1, where their meaning differs from format 2."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -11,7 +11,8 @@ MARKS = {name: rows.MARKS[name] for name in ("missed", "slipped", "late", "sessi
 
 
 def schedule(faults: Iterable[Fault], rate_hz: float, seed: int) -> Stimuli:
-    """A fault's start and length were rounded apart, and every fault took a turn at the random streams."""
+    """Schedule faults as format 1 did: start and length are rounded separately, and every fault takes a
+    random stream."""
     stimuli = Stimuli()
     turns: Counter[str] = Counter()
     for fault in faults:

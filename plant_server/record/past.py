@@ -19,7 +19,7 @@ KEPT = Flag.ANSWERED | Flag.CONSUMED | Flag.LATE | Flag.SESSION
 
 
 def read(folder: Path, at_s: float, mode: str) -> Past:
-    """In real time a branch has misses of its own, so it takes the parent's only up to `at_s`."""
+    """Read the parent's record. A real-time branch inherits misses only up to `at_s`, then has its own."""
     record = open_record(folder)
     recorded, rate_hz = record.columns.rows, record.columns.rate_hz
     if record.damage:
@@ -47,7 +47,7 @@ def read(folder: Path, at_s: float, mode: str) -> Past:
 
 
 def divergence(past: Past, batch: Rows) -> str | None:
-    """Why the branch is none, if these rows show it."""
+    """Return a message if these rows show that the branch differs from its parent, and otherwise None."""
     if 0 <= (index := past.witness_tick - int(batch["tick"][0])) < len(batch):
         for name, recorded in zip(STATES, past.witness, strict=True):
             if not abs((flown := float(batch[name][index])) - recorded) <= past.tolerance * max(

@@ -26,13 +26,13 @@ FOREIGN_TOLERANCE = 1e-8
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """All that a flight left, in a folder or in memory."""
+    """The record of a flight, in a folder or in memory."""
 
     summary: Verdict  # a Summary, unless the plant was killed or is still flying
     columns: Columns = field(repr=False)
     events: list[Event] = field(repr=False)
-    origin: Path | Plan = field(repr=False)  # its folder, or what it flew if it left none
-    damage: str | None = None  # what its files have lost since
+    origin: Path | Plan = field(repr=False)  # its folder, or its plan if it has no folder
+    damage: str | None = None  # what is missing from its files, if anything
 
     @property
     def folder(self) -> Path | None:
@@ -40,7 +40,7 @@ class Record:
 
     @property
     def law(self) -> str | None:
-        """That of the last session."""
+        """The law of the last session."""
         return next((event.law for event in reversed(self.events) if isinstance(event, Session)), None)
 
     @property
@@ -54,7 +54,7 @@ class Record:
         return self.summary
 
     def plan_texts(self) -> dict[str, str]:
-        """The scenario and the vehicle, by file name."""
+        """Return the TOML texts of the scenario and the vehicle, keyed by file name."""
         if isinstance(self.origin, Plan):
             return run_folder.plan_texts(self.origin.scenario, self.origin.vehicle)
         return {
@@ -63,7 +63,7 @@ class Record:
         }
 
     def plan(self) -> Plan:
-        """What was flown, from the very trim that it started at."""
+        """Return the plan that was flown, with the exact trim that was recorded."""
         if isinstance(self.origin, Plan):
             return self.origin
         path, header = self.origin / run_folder.SCENARIO, read_header(self.origin)
@@ -75,7 +75,7 @@ class Record:
 
 
 def open_record(folder: Path) -> Record:
-    """Complete or not. The ticks are mapped, not loaded."""
+    """Open a run folder, even an incomplete one. The ticks are memory-mapped, not loaded."""
     header, summary = read_header(folder), _read_summary(folder / run_folder.SUMMARY)
     marks = format1.MARKS if header.version == 1 else MARKS
     columns = Columns(read_rows(folder, header), header.rate_hz, marks)
@@ -88,7 +88,7 @@ def open_record(folder: Path) -> Record:
 
 
 def _damage(summary: Summary, rows: Rows, events: list[Event]) -> str | None:
-    """Where the files hold other than the summary counted. Format 1 counted only the ticks."""
+    """Describe any mismatch between the files and the summary's counts. Format 1 counted only ticks."""
     kept = summary.record
     if kept.write_failed:
         return None
@@ -110,7 +110,7 @@ def read_header(folder: Path) -> Header:
 
 
 def tolerance_for(folder: Path) -> float:
-    """How closely this machine can fly a record again. 0 is bit for bit."""
+    """Return the tolerance to which this machine can replay a record. 0 means bit for bit."""
     return 0.0 if read_header(folder).written_by == build() else FOREIGN_TOLERANCE
 
 
@@ -121,7 +121,7 @@ def _read_summary(path: Path) -> Verdict:
 
 
 def read_rows(folder: Path, header: Header) -> Rows:
-    """A last row that a crash cut short is left out."""
+    """Memory-map the rows, leaving out a last row that a crash cut short."""
     names = [name for name, _ in header.columns]
     for name in ROW.names or ():
         if names.count(name) != 1 and (name in names or not name.startswith("measured_")):

@@ -43,7 +43,7 @@ cdef class Ring:
     cdef size_t stride  # a Row, then the law's own signals
     cdef int64_t mask
     cdef int64_t taken, lent
-    cdef char apart[64]  # each thread writes its own cache line
+    cdef char apart[64]  # padding, so that each thread writes its own cache line
     cdef int64_t published
 
     cdef Row* row(self, int64_t tick) noexcept nogil

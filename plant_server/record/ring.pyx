@@ -43,7 +43,7 @@ cdef class Ring:
         self.widen(0)
 
     cdef widen(self, int signal_count):
-        """Before any row is written."""
+        """Reallocate the ring with room for the law's signals. Call this before any row is written."""
         cdef size_t stride = sizeof(Row) + signal_count * sizeof(double)
         cdef char* rows = <char*>PyMem_Malloc((self.mask + 1) * stride)
         if not rows:
@@ -65,11 +65,11 @@ cdef class Ring:
         return tick - __atomic_load_n(&self.taken, __ATOMIC_ACQUIRE) <= self.mask
 
     cdef void publish(self, int64_t end) noexcept nogil:
-        """The rows before `end` are final."""
+        """Make the rows before `end` available to the reader."""
         __atomic_store_n(&self.published, end, __ATOMIC_RELEASE)
 
     def next_batch(self):
-        """The next finished rows, in place, or none. They are valid until the next call."""
+        """Return a view of the next finished rows, which may be empty. It is valid until the next call."""
         cdef int64_t first = self.taken + self.lent
         __atomic_store_n(&self.taken, first, __ATOMIC_RELEASE)
         cdef int64_t ready = __atomic_load_n(&self.published, __ATOMIC_ACQUIRE) - first

@@ -29,7 +29,7 @@ REGULAR = Flag.ANSWERED | Flag.CONSUMED
 
 
 def _columns() -> Iterator[tuple[str, str]]:
-    """Raises at import if the compiled Row and the table of signals ever disagree."""
+    """Yield each column's name and type. This raises at import if Row and the signal table disagree."""
     end = 0
     for field, (kind, offset, size) in ring.row_fields().items():
         if (offset, size) != (end, len(signals.FIELDS[field]) * np.dtype(kind).itemsize):
@@ -43,23 +43,23 @@ ROW: RowType = np.dtype(list(_columns()))
 
 @cache
 def row_type(law_signals: tuple[str, ...], *, measured: bool = True) -> RowType:
-    """Without sensor faults the measurements are the states, and a stored row leaves them off."""
+    """Return a row's dtype. Without sensor faults `measured` columns equal the states and are omitted."""
     fixed = ROW.descr if measured else ROW.descr[: -len(signals.MEASURED)]
     return np.dtype([*fixed, *((signals.LAW_PREFIX + name, "f8") for name in law_signals)])
 
 
 def next_batch(source: Ring, law_signals: tuple[str, ...] | None) -> Rows:
-    """Valid until the next call. There is none before a session has named the `law_signals`."""
+    """Return the next rows, valid until the next call. There are none until `law_signals` is known."""
     return np.frombuffer(b"" if law_signals is None else source.next_batch(), row_type(law_signals or ()))
 
 
 def state_bytes(rows: Rows) -> bytes:
-    """The true states, which the trajectory's hash is taken of."""
+    """Return the bytes of the true states, from which the trajectory's hash is computed."""
     return _part(rows, *ring.row_fields()["state"][1:]).tobytes()
 
 
 def packed(rows: Rows, kind: RowType, kept: NDArray[np.bool_] | slice) -> bytes:
-    """The rows `kept`, as a `row_type` that may leave off the measurements."""
+    """Return the `kept` rows as bytes of the type `kind`, which may omit the measurements."""
     own = rows.itemsize - ROW.itemsize
     if not own or kind.itemsize == rows.itemsize:
         return _part(rows, 0, kind.itemsize)[kept].tobytes()
@@ -68,12 +68,12 @@ def packed(rows: Rows, kind: RowType, kept: NDArray[np.bool_] | slice) -> bytes:
 
 
 def irregular(rows: Rows) -> NDArray[np.bool_]:
-    """Thinning keeps these ticks, so that it hides nothing and the record still replays."""
+    """Return a mask of the ticks with unusual flags. Thinning keeps them, so the record still replays."""
     return np.asarray(rows["flags"] != REGULAR)
 
 
 def release(rows: Rows) -> None:
-    """Mapped pages that were read count as this process's memory until they are handed back."""
+    """Release the mapped pages of `rows`, which count as this process's memory once they have been read."""
     owner: object = rows
     while isinstance(owner, np.ndarray):
         owner = owner.base
@@ -96,13 +96,13 @@ class Columns:
 
     @property
     def names(self) -> list[str]:
-        """Those that an export holds: all but the derived ones."""
+        """The names of the columns in an export, which omits the derived signals."""
         stored = (name for name in self.rows.dtype.names or () if name != "flags")
         return [signals.TIME.name, *stored, *self.marks]
 
     @property
     def all_names(self) -> list[str]:
-        """With the derived ones."""
+        """The names of all signals, including the derived ones."""
         stored = self.names
         return stored + [name for name, signal in SIGNALS.items() if signal.of in stored]
 

@@ -29,7 +29,7 @@ from plant_server.vehicle.spec import Vehicle
 VERSION = 2
 SCENARIO, VEHICLE, HEADER = "scenario.toml", "vehicle.toml", "record.json"
 TICKS, EVENTS, SUMMARY = "ticks.bin", "events.jsonl", "summary.json"
-SUMMARY_RESERVE = 64 * 1024  # and more for a scenario with many requirements or commands
+SUMMARY_RESERVE = 64 * 1024  # bytes; more is added for a scenario with many requirements or commands
 
 
 class Start(msgspec.Struct):
@@ -62,7 +62,7 @@ def check_fits(plan: Plan, room: int, where: str) -> None:
 
 
 def nearest_existing(wanted: Path | None) -> Path:
-    """Of the folder and its parents."""
+    """Return the `wanted` folder if it exists, or else its nearest parent that does."""
     place = (wanted or Path("runs")).absolute()
     return next(folder for folder in (place, *place.parents) if folder.exists())
 
@@ -76,14 +76,14 @@ def check_unused(wanted: Path | None) -> None:
 
 
 def check_folder(plan: Plan, wanted: Path | None) -> None:
-    """Also refuse a disk that cannot hold the record."""
+    """Refuse a folder that is in use, or whose disk cannot hold the record."""
     check_unused(wanted)
     existing = nearest_existing(wanted)
     check_fits(plan, shutil.disk_usage(existing).free, f"the disk of {existing} has")
 
 
 def claim_folder(wanted: Path | None, kind: str = "") -> Path:
-    """`wanted`, or a new folder under ./runs."""
+    """Create and return the `wanted` folder, or else a new one under ./runs."""
     if wanted:
         wanted.mkdir(parents=True, exist_ok=True)
         return wanted
@@ -110,13 +110,13 @@ def discard(folder: Path, existing: Path) -> None:
 
 
 def plan_texts(scenario: Scenario, vehicle: Vehicle) -> dict[str, str]:
-    """By file name: the scenario with every default filled in, and its vehicle."""
+    """Return the TOML texts of the scenario, with all defaults, and its vehicle, keyed by file name."""
     tables = {VEHICLE: vehicle, SCENARIO: replace(scenario, vehicle=VEHICLE)}
     return {name: _text(table) for name, table in tables.items()}
 
 
 def write_plan(scenario: Scenario, vehicle: Vehicle, folder: Path) -> Path:
-    """Neither file may exist yet."""
+    """Write the scenario and vehicle files, which must not exist yet. Return the scenario's path."""
     for name, text in plan_texts(scenario, vehicle).items():
         with (folder / name).open("x", encoding="utf-8") as file:
             file.write(text)
@@ -124,7 +124,7 @@ def write_plan(scenario: Scenario, vehicle: Vehicle, folder: Path) -> Path:
 
 
 def begin(plan: Plan, folder: Path, summary: Verdict) -> None:
-    """Write all but the ticks, with a `summary` that stands if the process dies."""
+    """Write everything but the ticks, with a provisional `summary` that remains if the process dies."""
     write_plan(plan.scenario, plan.vehicle, folder)
     (folder / HEADER).write_text(_header(plan, ()))
     (folder / TICKS).touch()
@@ -135,7 +135,7 @@ def begin(plan: Plan, folder: Path, summary: Verdict) -> None:
 
 
 def confirm(plan: Plan, session: Session, folder: Path) -> dict[str, Any]:
-    """Before any row is written: store the first session's columns. Returns the `[controller]` that flies."""
+    """Store the first session's columns before any row is written. Return its `[controller]` table."""
     if session.signals:
         _replace(folder / HEADER, _header(plan, session.signals))
     return _controller(plan, session)

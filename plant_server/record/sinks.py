@@ -19,20 +19,20 @@ from plant_server.scenario.spec import Scenario
 
 class Sink(ABC):
     error: str | None = None
-    lost_bytes = 0  # of rows that it took, and then could not write
+    lost_bytes = 0  # bytes of rows that were accepted but could not be written
 
     @abstractmethod
     def rows(self, batch: bytes) -> bool:
-        """False if the batch had to be dropped."""
+        """Store a batch of rows. Return False if it had to be dropped."""
 
     @abstractmethod
     def event(self, event: Event) -> None: ...
 
     def amend(self, scenario: Scenario) -> None:  # noqa: B027
-        """It was changed in flight."""
+        """Store a scenario that was changed in flight."""
 
     def close(self) -> None:  # noqa: B027
-        """Returns once all that it took is written."""
+        """Return once everything that was accepted has been written."""
 
 
 class MemorySink(Sink):
@@ -57,7 +57,7 @@ class MemorySink(Sink):
 
 
 class DiskSink(Sink):
-    """When the disk falls behind, real time drops rows, and the other modes wait."""
+    """Writes a run folder. If the disk falls behind, real time drops rows, and the other modes wait."""
 
     def __init__(self, folder: Path, plan: Plan, *, may_drop: bool, backlog: int | None = None) -> None:
         self._plan = plan
@@ -102,9 +102,8 @@ class DiskSink(Sink):
                         batch = self._batches.get(timeout=0.25)
                     except queue.Empty:
                         batch = b""
-                    self._write_news(
-                        events, folder
-                    )  # first, so that no row on disk lacks its session or change
+                    # Events go first, so that no row on disk lacks its session or change.
+                    self._write_events_and_scenario(events, folder)
                     try:
                         _put(ticks, batch or b"")
                     finally:
@@ -114,7 +113,7 @@ class DiskSink(Sink):
             while batch is not None:
                 batch = self._batches.get()
 
-    def _write_news(self, events: BinaryIO, folder: Path) -> None:
+    def _write_events_and_scenario(self, events: BinaryIO, folder: Path) -> None:
         while self._events:
             event = self._events.popleft()
             if self._controller is None and isinstance(event, Session):
@@ -127,6 +126,6 @@ class DiskSink(Sink):
 
 
 def _put(file: BinaryIO, data: bytes) -> None:
-    """Unbuffered: once the kernel has it, it survives the death of this process."""
+    """Write all of `data`, unbuffered, so that it survives the death of this process."""
     while data:
         data = data[file.write(data) :]

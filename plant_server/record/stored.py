@@ -12,7 +12,7 @@ from fcs.tables import convert
 
 
 def text(value: object) -> str:
-    """Strict JSON, for other programs: a number that is not finite becomes a string."""
+    """Return strict JSON for other programs. A number that is not finite becomes a string."""
     spelt = json.loads(line(value), parse_constant=lambda word: str(float(word)))
     return json.dumps(spelt, indent=2) + "\n"
 
@@ -22,12 +22,12 @@ def line(value: object) -> bytes:
 
 
 def parse(written: bytes, kind: Any) -> Any:
-    """Undoes `line`, between our own processes."""
+    """Decode a `line` that one of our own processes wrote."""
     return msgspec.convert(json.loads(written), kind, str_keys=True)
 
 
 def read_document(path: Path, newest: int) -> dict[str, Any]:
-    """A file that states its format's version, which may be up to `newest`."""
+    """Read a JSON file, and check that its format version is at most `newest`."""
     try:
         document = json.loads(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):

@@ -35,9 +35,9 @@ class Timing(msgspec.Struct, kw_only=True, omit_defaults=True):
     slips: int
     freezes: int
     frozen_s: float
-    lost_s: float | None = None  # by slips
+    lost_s: float | None = None  # time lost in slips
     stalls: int | None = None
-    pauses: int | None = None  # in real time; each step ends in one
+    pauses: int | None = None  # counted in real time only; each step ends in a pause
     round_trip_us: Percentiles
     release_lateness_us: Percentiles
     execution_us: Percentiles
@@ -68,7 +68,7 @@ class Oscillation(msgspec.Struct):
 
 
 class Checked(msgspec.Struct):
-    """How a requirement came out."""
+    """The result of checking one requirement."""
 
     name: str
     signal: str
@@ -85,11 +85,11 @@ class Checked(msgspec.Struct):
 class Branch(msgspec.Struct):
     parent: str
     tick: int
-    missed_deadlines: int  # the parent's, before that tick
+    missed_deadlines: int  # the parent's misses before that tick
 
 
 class Verdict(msgspec.Struct, kw_only=True, omit_defaults=True):
-    """All that the summary holds until the flight has ended, and if its plant is killed."""
+    """The summary's only content while the flight is in progress, or if its plant was killed."""
 
     version: int
     verdict: Literal["pass", "fail"]
@@ -105,7 +105,7 @@ class Verdict(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 class Summary(Verdict, kw_only=True, omit_defaults=True):
     law: str | None
-    law_sha256: str | None = None  # of a user's law
+    law_sha256: str | None = None  # set for a user's law
     ticks: int
     trajectory_sha256: str
     tracking: Tracking
@@ -117,9 +117,9 @@ class Summary(Verdict, kw_only=True, omit_defaults=True):
     oscillations: list[Oscillation] | None = None
     requirements: list[Checked] | None = None
     commands_cut_off: list[dict[str, float]] | None = None
-    changes: int | None = None  # made in flight, where that was possible
+    changes: int | None = None  # the number of live changes; None if the flight was not live
     branch: Branch | None = None
-    # Of the link, by side:
+    # Set only for a flight over a link; the last two are keyed by side:
     frames: str | None = None
     sessions: int | None = None
     dropped: dict[str, dict[str, Any] | None] | None = None

@@ -10,7 +10,8 @@ from fcs.link import endpoints, sockets
 from plant_server.record.rows import Columns, Rows, RowType, irregular, packed
 from plant_server.scenario.spec import Scenario
 
-QUEUE = 1000  # messages for each subscriber; beyond that, a slow one loses its own
+# If a subscriber falls this many messages behind, further messages to it are dropped. Others are unaffected.
+QUEUE = 1000
 
 
 class Publisher:
@@ -18,7 +19,7 @@ class Publisher:
         self._shown_hz = scenario.telemetry.rate_hz
         self._rate_hz = scenario.rate_hz
         self._pack = msgpack.Packer().pack
-        # Its own context, and so its own I/O thread: the link's is on the tick path.
+        # A separate context gives telemetry its own I/O thread, since the link's is on the tick path.
         self._socket = stack.enter_context(stack.enter_context(zmq.Context()).socket(zmq.PUB))
         self._socket.sndhwm = QUEUE
         self._socket.linger = sockets.LINGER_MS

@@ -1,4 +1,4 @@
-"""A change in flight is the same as an entry of the scenario. These make that entry, at a tick."""
+"""Turns a change made in flight into the equivalent scenario entry at a given tick."""
 
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ SomeFault = TypeVar("SomeFault", bound=Fault)
 
 
 def with_command(scenario: Scenario, tick: int, command: Command) -> Scenario:
-    """It replaces the targets of any other command on its tick."""
+    """Add `command` at `tick`. It overrides the same targets of any other command on that tick."""
     replaced: dict[str, Any] = {key: None for key in TARGETS if getattr(command, key) is not None}
     others = []
     for other in scenario.commands:
@@ -35,9 +35,9 @@ def with_fault(scenario: Scenario, tick: int, fault: AnyFault) -> Scenario:
 
 
 def ended(fault: SomeFault, tick: int, rate_hz: float) -> tuple[SomeFault, ...]:
-    """What is left of it if it acts no more from `tick` on: nothing, if it has not yet acted.
+    """Return `fault` cut short at `tick`, or an empty tuple if it has not yet acted.
 
-    Raises ValueError for a gust that is blowing.
+    Raises ValueError for a gust in progress.
     """
     window = fault.window(rate_hz)
     if tick not in window:
@@ -50,7 +50,7 @@ def ended(fault: SomeFault, tick: int, rate_hz: float) -> tuple[SomeFault, ...]:
 
 
 def _inserted(entries: tuple[AtATime, ...], entry: AtATime, tick: int, rate_hz: float) -> tuple[AtATime, ...]:
-    """After the others of its tick."""
+    """Insert `entry` at `tick`, after any other entries on that tick."""
     place = sum(tick_at(other.at_s, rate_hz) <= tick for other in entries)
     at_s = max(tick / rate_hz, entries[place - 1].at_s if place else 0)
     return (*entries[:place], replace(entry, at_s=at_s), *entries[place:])

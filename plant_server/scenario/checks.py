@@ -1,4 +1,4 @@
-"""Refuses what a scenario asks for and its flight could never do."""
+"""Refuses scenario entries that could never take effect in the flight."""
 
 import math
 
@@ -33,7 +33,7 @@ def check(scenario: Scenario, vehicle: Vehicle, source: str) -> None:
 
 
 def check_mode(scenario: Scenario, mode: Mode, source: str) -> None:
-    """A requirement on a timing needs a mode that measures it."""
+    """Refuse a requirement on a timing that `mode` does not measure."""
     for index, requirement in enumerate(scenario.requirements):
         if requirement.signal in UNMEASURED[mode]:
             raise InputError(
@@ -67,7 +67,7 @@ def _ticks_flown(timed: Timed, scenario: Scenario) -> range:
 
 
 def _fault(fault: Fault, scenario: Scenario, vehicle: Vehicle) -> str | None:
-    """The key at fault and why, unless all is well. A strength of zero is a choice, and is let through."""
+    """Return "key: cause" if the fault cannot act, or else None. A strength of zero is allowed."""
     ticks, rate_hz = _ticks_flown(fault, scenario), scenario.rate_hz
     if not ticks:
         return _too_late("start_s", fault.start_s, scenario.duration_s)

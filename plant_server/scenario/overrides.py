@@ -12,7 +12,7 @@ from fcs.errors import InputError
 
 
 def parse(assignments: Iterable[str]) -> dict[str, Any]:
-    """`--set KEY=VALUE`."""
+    """Parse `--set KEY=VALUE` arguments into a dict."""
     pairs = (split("--set", assignment, "VALUE") for assignment in assignments)
     return {key: value_of(f"--set {key}", text) for key, text in pairs}
 
@@ -25,7 +25,7 @@ def split(option: str, assignment: str, expected: str) -> tuple[str, str]:
 
 
 def value_of(where: str, text: str) -> Any:
-    """The value is TOML, and a bare word is a string."""
+    """Parse `text` as a TOML value. A bare word is taken as a string."""
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError as error:
@@ -35,7 +35,7 @@ def value_of(where: str, text: str) -> Any:
 
 
 def steps(key: str) -> list[str]:
-    """The names and indices in `commands[0].at_s`."""
+    """Split a key such as `commands[0].at_s` into its names and indices."""
     found = re.findall(r"[^.\[\]]+", key)
     if not found:
         raise InputError(f"override {key!r}: expected a key")
@@ -63,7 +63,7 @@ def assign(document: dict[str, Any], key: str, value: Any) -> None:
 
 
 def plain(value: Any) -> Any:
-    """From the API, with NumPy's types and paths as a file would hold them."""
+    """Convert a value from the API, such as a NumPy array or a path, to the types that a file holds."""
 
     def simpler(other: object) -> object:
         if isinstance(other, np.ndarray | np.generic):

@@ -38,11 +38,11 @@ class Past:
 
     parent: Path
     tick: int  # where it branches
-    irregular: bytes  # the parent's irregular ticks, as int64 pairs of the tick and its flags
-    witness_tick: int  # the last recorded one up to there, at which the state must be the parent's
+    irregular: bytes  # the parent's ticks with unusual flags, as int64 pairs of tick and flags
+    witness_tick: int  # the last recorded tick up to the branch, where the state must equal the parent's
     witness: tuple[float, ...]
     tolerance: float
-    freezes: int  # among those ticks
+    freezes: int  # the parent's freezes among the inherited ticks
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Plan:
     trim: Trim
     stimuli: Stimuli
     source: str  # for messages
-    law_signals: tuple[str, ...] = ()  # where the law is known before it says hello
+    law_signals: tuple[str, ...] = ()  # set if the law is known before its hello
     live: bool = False  # whether it can be changed in flight
     past: Past | None = None
 
@@ -82,7 +82,8 @@ def load_plan(path: Path | None, overrides: Mapping[str, Any]) -> Plan:
 def load_scenario(
     path: Path | None, overrides: Mapping[str, Any], amend: Callable[[dict[str, Any]], None] | None = None
 ) -> Loaded:
-    """Read, `amend`, then override. Paths in the file are relative to it; others to the working directory."""
+    """Read, `amend`, then override. Paths in the file are relative to it, and others to the working
+    directory."""
     source = " with overrides" if overrides else ""
     source = f"{path}{source}" if path else f"scenario{source}"
     document = read_toml(path) if path else {}
@@ -134,7 +135,7 @@ def make_plan(
         _check_offset(scenario, vehicle, start)
         key = "link.endpoint"
         if scenario.link.endpoint:
-            endpoints.checked(scenario.link.endpoint, secured=True)  # whoever listens knows the keys
+            endpoints.checked(scenario.link.endpoint, secured=True)  # keys are checked on binding
         key = "telemetry.endpoint"
         if scenario.telemetry.endpoint:
             endpoints.checked(scenario.telemetry.endpoint, secured=False, remedy=TELEMETRY_REMEDY)

@@ -15,7 +15,7 @@ class Requirement(Timed, frozen=True, kw_only=True):
     min: Finite | None = None
     max: Finite | None = None
     rms_max: NonNegative | None = None
-    settle_s: NonNegative | None = None  # the time allowed to come between min and max for good
+    settle_s: NonNegative | None = None  # the time allowed to enter the band from min to max and stay there
 
     def __post_init__(self) -> None:
         if self.signal not in SIGNALS and not is_laws(self.signal):
@@ -38,7 +38,7 @@ class Requirement(Timed, frozen=True, kw_only=True):
 
     @property
     def unit(self) -> str:
-        """Of its worst value and its margin."""
+        """The unit of the worst value and of the margin."""
         return "s" if self.measure == "settling" else lookup(self.signal).unit
 
     def limit_text(self) -> str:

@@ -17,7 +17,7 @@ MAX_EXCITATIONS = 20
 MAX_REQUIREMENTS = 200
 MAX_DURATION_S = 1e6
 
-Limit = Annotated[float, Meta(ge=0)]  # inf lifts it
+Limit = Annotated[float, Meta(ge=0)]  # inf removes the limit
 Amplitude = Annotated[float, Meta(ge=1e-9)]
 FileName = Annotated[str, Meta(pattern=r"^[^\x00]+\Z")]
 
@@ -25,7 +25,7 @@ FileName = Annotated[str, Meta(pattern=r"^[^\x00]+\Z")]
 class Start(TomlTable, frozen=True):
     velocity_ft_s: Positive = 7820.0
     altitude_ft: Finite = 85000.0
-    offset: dict[str, Finite] = field(default_factory=dict)  # from the trim, by the state's name
+    offset: dict[str, Finite] = field(default_factory=dict)  # offsets from the trim, by state name
 
     def __post_init__(self) -> None:
         for name in self.offset:
@@ -33,7 +33,7 @@ class Start(TomlTable, frozen=True):
 
 
 class Command(TomlTable, frozen=True):
-    """A value left out stays as it was."""
+    """New speed and altitude targets. A target that is left out stays as it was."""
 
     at_s: NonNegative = 0.0
     velocity_ft_s: Positive | None = None
@@ -72,7 +72,7 @@ class LinkSettings(TomlTable, frozen=True):
 
 
 class OscillationLimits(TomlTable, frozen=True):
-    """By signal: the amplitude up to which a steady oscillation is let pass. inf leaves the signal out."""
+    """The largest steady oscillation that passes, for each signal. inf turns the signal's check off."""
 
     elevator_deg: Amplitude = 0.1
     phi: Amplitude = 0.005
@@ -115,7 +115,8 @@ class Scenario(TomlTable, frozen=True):
     fuel: Fraction = 0.5
     rate_hz: RateHz = 1000.0
     duration_s: Annotated[float, Meta(gt=0, le=MAX_DURATION_S)] = 300.0
-    full_duration_s: Positive | None = None  # what the commands were written for, if the flight is shorter
+    # The duration that the commands were written for, if this flight is shorter.
+    full_duration_s: Positive | None = None
     delay_ticks: DelayTicks = 1
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
     start: Start = Start()

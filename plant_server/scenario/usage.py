@@ -1,7 +1,7 @@
-"""Refuses a change that a command would ignore.
+"""Refuses an override that a command would ignore.
 
-One scenario file serves several commands, so it may hold keys that only some of them use. A key that
-is given to the command itself, with `--set` or as an override, has no other use.
+One scenario file serves several commands, so it may hold keys that only some of them use. A key passed
+directly to a command, with `--set` or as an override, is a mistake if that command ignores it.
 """
 
 from collections.abc import Iterator, Mapping
@@ -11,7 +11,7 @@ from fcs.errors import InputError
 from plant_server.scenario.overrides import steps
 from plant_server.scenario.spec import Scenario
 
-Unused = Mapping[str, str]  # by key or table, why
+Unused = Mapping[str, str]  # maps a key or table to the reason why it is unused
 
 _ONE_FLIGHT = {"dispersion": "only hil campaign disperses vehicles"}
 _NO_LINK = dict.fromkeys(
@@ -40,7 +40,7 @@ def all_but(used: tuple[str, ...], why: str) -> Unused:
 
 
 def keys(overrides: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    """Dotted, and down to single values where a whole table is given."""
+    """Yield the dotted key of each overridden value, descending into tables."""
     for key, value in overrides.items():
         dotted = prefix + ".".join(steps(key))
         if isinstance(value, dict):

@@ -22,7 +22,7 @@ def explain(
     sessions: Sequence[int],
     signals: int,
 ) -> str | None:
-    """None for a sound answer that only came after its session had closed."""
+    """Return why a message was dropped, or None for a valid answer that came after its session closed."""
     if size > MAX_MESSAGE_BYTES:
         return f"it has {size:,} bytes, and the limit is {MAX_MESSAGE_BYTES:,}"
     if unread:
@@ -46,7 +46,7 @@ def explain(
 
 
 def _wrong_slot(slots: list[Any], signals: int) -> str:
-    """The first slot that the real decoder refuses, tried in a frame that is otherwise sound."""
+    """Describe the first slot that the real decoder refuses when it is placed in an otherwise valid frame."""
     expected = {
         "kind": (2, "2"),
         "session": (0, "a whole number"),

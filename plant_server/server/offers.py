@@ -1,4 +1,4 @@
-"""Gives each session its datagram keys, and tells when its datagrams do not get through."""
+"""Gives each session its datagram keys, and detects when its datagrams do not get through."""
 
 import secrets
 import time
@@ -24,7 +24,7 @@ class Offers:
         return offer
 
     def blocked(self) -> str | None:
-        """Ask it during a session. A controller that knocks and then takes its time is only slow."""
+        """During a session, return why datagrams seem blocked, or None. A slow controller does not count."""
         if self._wire.frames or time.monotonic() - self._made_at < BLOCKED_S:
             return None
         remedy = (

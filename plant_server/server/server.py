@@ -35,8 +35,8 @@ from plant_server.server.ticks import PlantLoop, TickResult
 BYE_WAIT_S = 0.25
 NO_DATAGRAMS = 'link.frames is "datagram", and the controller that said hello does not offer datagrams'
 NO_RETUNES = "the scenario has retunes, and the controller that said hello cannot change its settings"
-UNCLEAR = "the controller did not say that it has changed its settings"
-MOST_COMPLAINTS = 10  # so that a peer cannot fill the terminal and the record
+NOT_CONFIRMED = "the controller did not confirm that it changed its settings"
+MAX_WARNINGS = 10  # so that a peer cannot fill the terminal and the record
 
 
 class Server(Driver):
@@ -49,8 +49,8 @@ class Server(Driver):
         self._loop = PlantLoop(self.flight, link.wire, clock, plan.scenario, mode == "realtime")
         self._first_tick = 0
         self._sessions: list[int] = []
-        self._hello: Hello | None = None  # of the open session, once it has been briefed
-        self._complaints: list[str] = []
+        self._hello: Hello | None = None  # the open session's hello, once its retunes are sent
+        self._warnings: list[str] = []
         self._stalls_told = self._declared = 0
         self._freezes = 0
         self._frozen_s = 0.0
@@ -65,19 +65,19 @@ class Server(Driver):
         loop.give_up_after(scenario.link.connect_timeout_s)
         while (outcome := loop.run()) not in (TickResult.ENDED, TickResult.TIMED_OUT):
             if outcome == TickResult.MESSAGE:
-                self._greet()
+                self._handle_hello()
             elif outcome == TickResult.RESTART and self._hello:
                 self._admit(self._hello)
             elif not self._law_has_failed():
                 self._lose_controller()
-        self._thaw()
+        self._unfreeze()
         if outcome == TickResult.TIMED_OUT:
-            self.failure = self._absence()
+            self.failure = self._timeout_reason()
         elif self.flight.attended:
             loop.settle()
-            self._part()
+            self._end_session()
 
-    def _greet(self) -> None:
+    def _handle_hello(self) -> None:
         match handshake.decode(self._wire.last_message()):
             case Hello(datagrams=False) if self._datagrams:
                 self._refuse(Refused("datagrams"), NO_DATAGRAMS)
@@ -91,10 +91,10 @@ class Server(Driver):
             case other:
                 self._wire.count_malformed()
                 if isinstance(other, Malformed):
-                    self._complain(f"expected a hello: {other.cause[:200]!a}")
+                    self._warn(f"expected a hello: {other.cause[:200]!a}")
 
     def _admit(self, hello: Hello) -> None:
-        self._thaw()
+        self._unfreeze()
         self._hello = None
         if not self._sessions:
             self._scheduler.start_accounting()
@@ -107,18 +107,18 @@ class Server(Driver):
         self._wire.post(replace(welcome, datagrams=offer))
         self._loop.admit(session, hello.signals)
         self.announce_session(hello, f"{hello.law} is flying from {self.when()}" + self._unrecorded(hello))
-        if self._brief(session):
+        if self._send_retunes(session):
             self._hello, self.engaged = hello, True
 
-    def _brief(self, session: int) -> bool:
-        """Give a new session every retune, past or to come, before its first frame."""
+    def _send_retunes(self, session: int) -> bool:
+        """Send all retunes, past and future, before a session's first frame. Return False on failure."""
         for tick, settings in self.plan.scenario.agenda:
             self._loop.ask(Tune(session, settings, tick))
             if not self._loop.wait_for_reply():
-                return False  # the loop now finds it silent, or stopped
+                return False  # the loop will find that the controller is silent or the flight has stopped
             if (reply := self._reply(session)) is None or reply.refusal:
                 self.failure = (
-                    f"the controller cannot follow the scenario: {reply.refusal if reply else UNCLEAR}"
+                    f"the controller cannot follow the scenario: {reply.refusal if reply else NOT_CONFIRMED}"
                 )
                 self.flight.stop()
                 return False
@@ -131,7 +131,7 @@ class Server(Driver):
         while self._hello is hello and not self.over and not self._loop.has_reply():
             wait()
         if (reply := self._reply(session)) is None or reply.refusal:
-            raise InputError(reply.refusal if reply else f"tune: {UNCLEAR}")
+            raise InputError(reply.refusal if reply else f"tune: {NOT_CONFIRMED}")
         return reply.tick
 
     def _reply(self, session: int) -> Tuned | None:
@@ -159,16 +159,16 @@ class Server(Driver):
         extra = [name for name in hello.signals if name not in (self.flight.signals or ())]
         return f"; the record has no columns for its signals {', '.join(extra)}" if extra else ""
 
-    def look_around(self) -> None:
-        super().look_around()
+    def report_problems(self) -> None:
+        super().report_problems()
         loop = self._loop
         if (message := loop.take_bad_message()) and (
             cause := diagnosis.explain(*message, self._sessions, self._declared)
         ):
-            self._complain(cause)
+            self._warn(cause)
         self._law_has_failed()
         if self._datagrams and self.flight.attended and (cause := self._datagrams.blocked()):
-            self._complain(cause, "the datagrams do not get through")
+            self._warn(cause, "the datagrams do not get through")
             if not self.flight.tick:
                 self.failure = cause
                 self.flight.stop()
@@ -178,15 +178,15 @@ class Server(Driver):
             self.events.append(events.Stall(tick=loop.stall_tick, text=text))
 
     def _law_has_failed(self) -> bool:
-        message = self._loop.take_farewell()
+        message = self._loop.take_failure()
         if message and isinstance(failed := handshake.decode(message[0]), Failed):
             self.announce_failure(failed.cause, f"the law failed: {failed.cause}")
             self.flight.stop()  # a service would restart the same law, and it would only fail again
         return self.law_failure is not None
 
-    def _complain(self, cause: str, what: str = "a message was dropped") -> None:
-        if cause not in self._complaints and len(self._complaints) < MOST_COMPLAINTS:
-            self._complaints.append(cause)
+    def _warn(self, cause: str, what: str = "a message was dropped") -> None:
+        if cause not in self._warnings and len(self._warnings) < MAX_WARNINGS:
+            self._warnings.append(cause)
             self.announce(events.BadMessage, f"{what}: {cause}")
 
     def _lose_controller(self) -> None:
@@ -196,7 +196,7 @@ class Server(Driver):
         self._loop.dismiss(link.on_silence == "freeze")
         if not self._loop.running and self.flight.tick:
             self._frozen_since_ns = read_ns(self._clock)
-        if not flew:  # a controller that only says hello does not win more time
+        if not flew:  # a controller that only says hello does not extend the timeout
             return
         self._loop.give_up_after(link.reconnect_timeout_s)
         silence = f"the controller went silent; waiting up to {link.reconnect_timeout_s:g} s for another"
@@ -206,12 +206,12 @@ class Server(Driver):
             self._freezes += 1
             self.announce(events.Freeze, f"time is frozen at {self.when()}: {silence}")
 
-    def _thaw(self) -> None:
+    def _unfreeze(self) -> None:
         if self._frozen_since_ns is not None:
             self._frozen_s += (read_ns(self._clock) - self._frozen_since_ns) / 1e9
             self._frozen_since_ns = None
 
-    def _absence(self) -> str:
+    def _timeout_reason(self) -> str:
         link = self.plan.scenario.link
         if self.flight.tick:
             absence = f"no controller returned within {link.reconnect_timeout_s:g} s, at {self.when()}"
@@ -219,7 +219,7 @@ class Server(Driver):
             absence = f"no controller answered within {link.connect_timeout_s:g} s"
         return f"{absence} ({self._mismatch})" if self._mismatch else absence
 
-    def _part(self) -> None:
+    def _end_session(self) -> None:
         flight = self.flight
         outcome: Literal["completed", "failed", "interrupted"] = "interrupted"
         if flight.outside or flight.tick == flight.ticks:
@@ -227,7 +227,7 @@ class Server(Driver):
         self._scheduler.stop_accounting()
         self._wire.post(End(self._sessions[-1], outcome))
         self._loop.give_up_after(BYE_WAIT_S)
-        while self._loop.wait_for_owner():
+        while self._loop.wait_for_bye():
             if isinstance(bye := handshake.decode(self._wire.last_message()), Bye):
                 self._report = bye.report
                 return

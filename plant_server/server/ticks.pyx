@@ -22,7 +22,7 @@ cdef extern from "<string.h>" nogil:
 cpdef enum TickResult:
     GO_ON
     ENDED
-    MESSAGE  # a map for the state machine
+    MESSAGE  # a handshake message for the state machine
     RESTART  # a branch needs a new session here, as its parent had
     SILENT
     TIMED_OUT
@@ -30,14 +30,15 @@ cpdef enum TickResult:
 cdef enum:
     UNTIMED = -1  # a session's first frame waits for the controller to set up
     PING_EVERY_NS = 250_000_000
-    PAUSED_PING_NS = 40_000_000  # soon enough that the controller does not start to seek a plant
-    NAP_NS = 1_000_000  # between looks at the steering, while time stands still
+    PAUSED_PING_NS = 40_000_000  # often enough that the controller does not start to look for another plant
+    PAUSED_POLL_NS = 1_000_000  # the interval between checks of the steering while paused
     SOONEST_REPEAT_NS = 25_000
     LOCKSTEP_REPEAT_NS = 1_000_000
     LATEST_REPEAT_NS = 100_000_000
-    OVERTIME_MESSAGES = 64  # read after a release is due, so that a flood cannot stall the plant
+    # At most this many are read once a release is due, so that a flood cannot stall the plant.
+    OVERTIME_MESSAGES = 64
 
-cdef struct KeptMessage:  # for the main thread, which decodes it and puts it into words
+cdef struct KeptMessage:  # handed to the main thread, which decodes and reports it
     int64_t pending
     bint unread  # it had several parts, or was too large
     int64_t last_sent
@@ -77,19 +78,19 @@ cdef class PlantLoop:
     cdef Wire wire
     cdef Clock clock
     cdef readonly Histogram round_trip, lateness, execution
-    cdef readonly int64_t slips, lost_ns, stalls, stall_ns, stall_tick  # the last two are of the latest stall
+    cdef readonly int64_t slips, lost_ns, stalls, stall_ns, stall_tick  # the last two: latest stall
     cdef readonly int64_t pauses
     cdef int64_t paused_at
-    cdef readonly bint running  # the real-time schedule; otherwise each frame waits for its answer
-    cdef bint realtime, parting
+    cdef readonly bint running  # true on the real-time schedule; otherwise each frame waits for its answer
+    cdef bint realtime, closing
     cdef double answer_timeout_s
     cdef int64_t period_ns, hold_ticks, release, sent_at, done_at, last_sent, first_tick, give_up
     cdef int64_t* released  # when each recent frame was due to leave
-    cdef int64_t repeat_at, repeat_gap  # of a frame that may have been lost
+    cdef int64_t repeat_at, repeat_gap  # when to resend a frame that may have been lost
     cdef Notice busy, ping, question
-    cdef int64_t question_for  # the session that is yet to be asked, or -1
+    cdef int64_t question_for  # the session that `question` has yet to be sent to, or -1
     cdef int64_t reply_due
-    cdef KeptMessage bad, farewell, reply
+    cdef KeptMessage bad, failure, reply
 
     def __init__(self, Flight flight not None, Wire wire not None, Clock clock not None, scenario, realtime):
         self.flight = flight
@@ -124,7 +125,7 @@ cdef class PlantLoop:
         self.reply_due = INT64_MAX
 
     def ask(self, tune):
-        """From any thread, one at a time: send the controller this message. `take_reply` gets the answer."""
+        """Queue `tune` for the controller, from any thread, one at a time. `take_reply` gets the answer."""
         take(&self.reply)
         self.question = notice(tune)
         __atomic_store_n(&self.question_for, tune.session, __ATOMIC_RELEASE)
@@ -136,7 +137,8 @@ cdef class PlantLoop:
         return take(&self.reply)
 
     def wait_for_reply(self):
-        """On the tick thread, before a session's first frame. False if none came."""
+        """Wait for the reply on the tick thread, before a session's first frame. Return False if none came.
+        """
         with nogil:
             while not (self.reply.pending or self.flight.stopped or self.is_overdue()):
                 if self.receive() == NOTHING:
@@ -144,7 +146,7 @@ cdef class PlantLoop:
         return self.reply.pending
 
     def give_up_after(self, double wait_s):
-        """From now, how long to go without a session."""
+        """Time out if there is no session `wait_s` from now."""
         self.give_up = later(self.clock.now(), wait_s)
 
     def run(self):
@@ -159,7 +161,7 @@ cdef class PlantLoop:
                 elif self.is_overdue():
                     outcome = TickResult.SILENT
                 elif not self.flight.ready():
-                    outcome = self.stand_still()
+                    outcome = self.wait_while_paused()
                 elif self.flight.restarts():
                     outcome = TickResult.RESTART
                 elif not self.flight.recalled & Flag.CONSUMED:
@@ -171,28 +173,28 @@ cdef class PlantLoop:
         return outcome
 
     def settle(self):
-        """After the last tick, give its answer the time that any other has."""
+        """Wait for the last tick's answer for as long as any other answer is allowed."""
         cdef int64_t until = self.release + (self.flight.delay + self.hold_ticks) * self.period_ns
         with nogil:
             while self.running and self.expecting() and not self.flight.stopped and self.clock.now() < until:
                 if self.receive() == NOTHING:
                     self.wait_for_answer(self.clock.now(), until)
 
-    def wait_for_owner(self):
-        """Once the flight has ended: True if the controller sent a map before patience ran out."""
+    def wait_for_bye(self):
+        """After the flight, wait for a handshake message from the controller. Return False on timeout."""
         cdef TickResult outcome
-        self.parting = True
+        self.closing = True
         with nogil:
             outcome = self.listen()
         return outcome == TickResult.MESSAGE
 
     def take_bad_message(self):
-        """From any thread: the first since the last call, as `diagnosis.explain` takes it, or None."""
+        """Return the first bad message since the last call, for `diagnosis.explain`, or None. Thread-safe."""
         return take(&self.bad)
 
-    def take_farewell(self):
-        """Likewise, a `failed` message."""
-        return take(&self.farewell)
+    def take_failure(self):
+        """Return the first `failed` message since the last call, or None. Thread-safe."""
+        return take(&self.failure)
 
     cdef void keep(self, KeptMessage* kept, bint unread) noexcept nogil:
         if not __atomic_load_n(&kept.pending, __ATOMIC_ACQUIRE):
@@ -203,7 +205,7 @@ cdef class PlantLoop:
 
     cdef TickResult listen(self) noexcept nogil:
         cdef Received received
-        while self.parting or not self.flight.stopped:
+        while self.closing or not self.flight.stopped:
             if self.clock.now() >= self.give_up:
                 return TickResult.TIMED_OUT
             self.flight.attend()
@@ -214,15 +216,15 @@ cdef class PlantLoop:
                 self.clock.sleep(&self.wire.watch, self.give_up)
         return TickResult.ENDED
 
-    cdef TickResult stand_still(self) noexcept nogil:
-        """While the flight is held. The next frame then waits for its answer, as the first one does."""
+    cdef TickResult wait_while_paused(self) noexcept nogil:
+        """Wait while the flight is held. The next frame then waits for its answer, as the first one does."""
         cdef int64_t now, ping_at = self.clock.now() + PAUSED_PING_NS
         cdef Received received
         self.pauses += self.flight.tick != self.paused_at
         self.paused_at = self.flight.tick
         while self.flight.attend() and not self.flight.stopped:
             now = self.clock.now()
-            self.release, self.first_tick = now + self.period_ns + NAP_NS, self.flight.tick
+            self.release, self.first_tick = now + self.period_ns + PAUSED_POLL_NS, self.flight.tick
             self.running = self.running and not self.flight.attended
             received = self.receive()
             if received == MAP:
@@ -239,9 +241,9 @@ cdef class PlantLoop:
             if self.is_overdue() or (self.expecting() and now >= later(self.sent_at, self.answer_timeout_s)):
                 return TickResult.SILENT
             if self.expecting():
-                self.wait_for_answer(now, now + NAP_NS)
+                self.wait_for_answer(now, now + PAUSED_POLL_NS)
             else:
-                self.clock.sleep(&self.wire.watch, now + NAP_NS)
+                self.clock.sleep(&self.wire.watch, now + PAUSED_POLL_NS)
         return TickResult.GO_ON
 
     cdef inline bint is_overdue(self) noexcept nogil:
@@ -311,7 +313,7 @@ cdef class PlantLoop:
                 self.stalls += 1
             self.release = now  # never a burst of catch-up ticks
         self.release += self.period_ns
-        self.done_at = now + self.clock.poll_ns  # or when the answer comes
+        self.done_at = now + self.clock.poll_ns  # an estimate, replaced when the answer comes
         self.flight.advance()
         return TickResult.GO_ON
 
@@ -355,7 +357,7 @@ cdef class PlantLoop:
         cdef unsigned char encoded[MAX_FRAME]
         cdef bint repeats
         self.wire.send_frame(encoded, encode_sensor(&self.flight.frame, encoded))
-        self.clock.give_way(now)
+        self.clock.yield_core(now)
         self.last_sent = self.flight.tick
         self.sent_at = now
         self.repeat_gap = max(self.period_ns // 4, SOONEST_REPEAT_NS) if self.running else LOCKSTEP_REPEAT_NS
@@ -367,7 +369,7 @@ cdef class PlantLoop:
         """Deal with one message. MAP is returned only when the state machine has a use for it."""
         cdef Received received = self.wire.receive()
         if __atomic_load_n(&self.question_for, __ATOMIC_ACQUIRE) >= 0:
-            if received == FRAME or not self.expecting():  # the controller has the rest of a period for it
+            if received == FRAME or not self.expecting():  # the controller now has idle time to handle it
                 self.put_question()
                 if received == NOTHING:
                     return IGNORED  # a send can swallow the wire's signal of an arrival
@@ -382,10 +384,10 @@ cdef class PlantLoop:
         elif from_owner and memmem(self.wire.data, self.wire.size, b"\xa4type\xa5tuned", 11):
             self.keep(&self.reply, False)
             self.reply_due = INT64_MAX
-        elif not self.flight.attended or (from_owner and self.parting):
+        elif not self.flight.attended or (from_owner and self.closing):
             return MAP
         elif from_owner and memmem(self.wire.data, self.wire.size, b"\xa4type\xa6failed", 12):
-            self.keep(&self.farewell, False)
+            self.keep(&self.failure, False)
         elif not memmem(self.wire.data, self.wire.size, b"protocol", 8):
             self.wire.drops.malformed += 1  # decoding needs the GIL, but every hello holds that key
             wrong = True
@@ -407,7 +409,7 @@ cdef class PlantLoop:
             self.wire.drops.malformed += 1
         elif answer.tick <= self.flight.last_answered:
             self.wire.drops.duplicate += 1
-            return self.wire.can_lose  # then we may have asked for it
+            return self.wire.can_lose  # our own repeated frame may have caused the duplicate
         else:
             self.done_at = now
             # Frames that the controller skipped waited at least this long, and count too.

@@ -18,7 +18,7 @@ from pyarrow import csv as arrow_csv
 from fcs.errors import InputError
 
 MAX_FILE_BYTES = 4 * 2**30
-TOP_ROWS = 200  # in which the header is sought, and from which the form of the numbers is told
+TOP_ROWS = 200  # the rows that are searched for the header and the number format
 SEPARATORS = ",;\t|"
 BATCH_BYTES, BATCH_ROWS = 2**22, 2**16
 NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
@@ -35,13 +35,13 @@ class Source:
     rows: int  # an estimate, for text
     batches: Callable[[list[str]], Iterator[dict[str, Array]]]
     units: dict[str, str] = field(default_factory=dict)  # as far as the file states them
-    texts: dict[str, str] = field(default_factory=dict)  # that `hil export` stored
-    notes: list[str] = field(default_factory=list)  # of what was left out
+    texts: dict[str, str] = field(default_factory=dict)  # text metadata that `hil export` stored
+    notes: list[str] = field(default_factory=list)  # notes on what was left out
 
     def read(self, wanted: Collection[str], most_rows: int, every: int = 1) -> dict[str, Array]:
-        """Those of `wanted` that it has. An empty cell is NaN, and empty rows are passed over.
+        """Read the `wanted` columns that the file has, keeping one row in `every`.
 
-        One row in `every` is kept.
+        An empty cell is NaN, and empty rows are skipped.
         """
         parts: dict[str, list[Array]] = {name: [np.empty(0)] for name in self.names if name in wanted}
         count = 0
@@ -64,7 +64,7 @@ class Source:
 
 
 def open_source(path: Path, expected: Collection[str]) -> Source:
-    """The header is the first row with the most of the `expected` names."""
+    """Open a data file. In text, the header is the first row with the most of the `expected` names."""
     kinds = {".parquet": _parquet, ".mat": _mat} | dict.fromkeys((".csv", ".tsv", ".txt", ".dat"), _text)
     if path.suffix.lower() not in kinds:
         raise InputError(f"{path}: expected a file that ends in {', '.join(kinds)}")
@@ -104,7 +104,7 @@ def _parquet(path: Path, expected: Collection[str]) -> Source:
 
 
 def _mat(path: Path, expected: Collection[str]) -> Source:
-    """Each column is a variable."""
+    """Open a MAT file, in which each column is a variable."""
     from scipy.io import loadmat, whosmat
     from scipy.io.matlab import MatReadError
 
@@ -163,8 +163,8 @@ def _text(path: Path, expected: Collection[str]) -> Source:
         and cells
         and sum(not NUMBER.fullmatch(cell) for cell in cells if cell not in ("", "nan")) > len(cells) / 2
     ):
-        first, units = first + 1, dict(zip(names, cells, strict=False))  # of units, some of which are 1
-    # Numbers have fractions somewhere, so with no point among them their commas are decimal.
+        first, units = first + 1, dict(zip(names, cells, strict=False))  # a units row, with some units of 1
+    # If no data row has a decimal point, take commas to be decimal separators.
     commas = separator != "," and not any("." in line for line in top[first:])
     # Some loggers end each row with a separator, and some only the header.
     while names and not names[-1]:
@@ -188,7 +188,7 @@ def _text(path: Path, expected: Collection[str]) -> Source:
 
 
 def _parsed(block: bytes, separator: str, names: list[str], wanted: list[str]) -> Any:
-    """As strings, or None if there is no row."""
+    """Parse `block` into an Arrow table of strings, or return None if it has no rows."""
     if b"#" in block:
         block = re.sub(rb"(?m)^[ \t]*#.*\n?", b"", block)
     if separator == " ":
@@ -214,7 +214,7 @@ def _parsed(block: bytes, separator: str, names: list[str], wanted: list[str]) -
 
 
 def _without_spare_cells(line: bytes, separator: bytes, count: int) -> bytes:
-    """Only empty ones, beyond the `count` that the header names."""
+    """Remove empty trailing cells beyond the `count` that the header names."""
     spare = line.count(separator) + 1 - count
     return line[:-spare] if spare > 0 and line.endswith(spare * separator) else line
 

@@ -63,7 +63,7 @@ cdef class Dynamics:
                 self.learned = True
 
     cdef void load_fuel(self, double level) noexcept nogil:
-        """Interpolate Table 1."""
+        """Set the mass, inertia and modal frequencies for a fuel level, by interpolating Table 1."""
         cdef const double* levels = self.fuel_table[0]
         cdef double values[6]
         cdef double share = 0.0
@@ -80,7 +80,7 @@ cdef class Dynamics:
             self.friction[i] = 2.0 * self.modal_damping * values[3 + i]
 
     cdef void gang(self, const double* terms) noexcept nogil:
-        """Adopt `terms`, with the canard at canard_gain times the elevator."""
+        """Load `terms`, folding in the canard, which moves by canard_gain times the elevator."""
         cdef int c, t
         for c in range(N_COEFFICIENTS):
             for t in range(N_GANGED_TERMS):
@@ -90,7 +90,7 @@ cdef class Dynamics:
             terms += N_TERMS
 
     cdef void coefficients(self, double alpha, double elevator, const double* x, double* c) noexcept nogil:
-        """(3)."""
+        """Write the polynomial coefficients of equation (3) into `c`."""
         cdef double alpha2 = alpha * alpha
         cdef double eta1 = x[ETA1], eta2 = x[ETA1 + 2], eta3 = x[ETA1 + 4]
         cdef int i
@@ -133,7 +133,7 @@ cdef class Dynamics:
         self.tables.add(self.gain, c)
 
     cdef void rates(self, const double* x, double phi, double elevator, double* out) noexcept nogil:
-        """(1) and (2)."""
+        """Write the state derivative, from equations (1) and (2), into `out`."""
         cdef double c[N_COEFFICIENTS]
         cdef double sin_alpha, cos_alpha, sin_gamma, cos_gamma
         cdef double per_speed = 1.0 / x[VELOCITY]
@@ -182,7 +182,8 @@ cdef class Dynamics:
         return out
 
     def derivatives(self, points):
-        """`derivative` for each row of states, phi, elevator_rad and fuel level, which replaces ours."""
+        """Return `derivative` for each row of (states, phi, elevator_rad, fuel). This changes the fuel level.
+        """
         cdef const double[:, ::1] x = as_points(points)
         rates = np.empty((len(points), N_STATES))
         cdef double[:, ::1] out = rates
@@ -194,7 +195,7 @@ cdef class Dynamics:
         return rates
 
     def coefficients_at(self, points):
-        """The eight coefficients for each such row."""
+        """Return the eight coefficients for each row of (states, phi, elevator_rad, fuel)."""
         cdef const double[:, ::1] x = as_points(points)
         values = np.empty((len(points), N_COEFFICIENTS))
         cdef double[:, ::1] c = values

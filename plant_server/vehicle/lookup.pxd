@@ -11,12 +11,12 @@ cdef enum:  # the order of tables.INPUTS
 cdef enum:
     MAX_TABLES = 8
 
-cdef struct Cell:  # of one axis
+cdef struct Cell:  # the current grid cell along one axis
     int input
     int size
     int stride
     const double* axis
-    double start, end  # the inputs that belong to it; the outermost cells have no outer end
+    double start, end  # the cell's input range; the outermost cells extend to infinity
     double low, per_width
 
 cdef struct Lookup:
@@ -24,7 +24,7 @@ cdef struct Lookup:
     int dimensions
     const double* values
     Cell cells[N_TABLE_INPUTS]
-    double corners[128]  # of the cell that was last used
+    double corners[128]  # the values at the corners of the last cell used
 
 cdef class Tables:
     cdef list arrays  # owns the axes and values

@@ -29,7 +29,7 @@ cpdef double mach(double speed_ft_s, double altitude_ft) noexcept nogil:
 
 
 cdef void move_to_cell(Lookup* table, const double* at) noexcept nogil:
-    """Inputs move slowly, so this is seldom needed."""
+    """Find the cell that contains `at`, and cache its corners. Inputs move slowly, so this is rare."""
     cdef int d, corner, low, high, middle, place, origin = 0
     cdef Cell* cell
     for d in range(table.dimensions):
@@ -50,7 +50,7 @@ cdef void move_to_cell(Lookup* table, const double* at) noexcept nogil:
 
 
 cdef inline double interpolate(Lookup* table, const double* at, int dimensions) noexcept nogil:
-    """Beyond the grid it goes on linearly, so that a trim can be sought."""
+    """Interpolate at `at`. Beyond the grid it extrapolates linearly, so that the trim search can proceed."""
     cdef double work[64]
     cdef const double* values = table.corners
     cdef double share
@@ -70,7 +70,7 @@ cdef inline double interpolate(Lookup* table, const double* at, int dimensions) 
 @cython.final
 cdef class Tables:
     def __init__(self, grids, bounds):
-        """`grids` by the index of their coefficient, and by input the `bounds` that all of them cover."""
+        """`grids` is keyed by coefficient index. `bounds` gives each input's range that all grids cover."""
         cdef Lookup* table
         self.arrays, self.has_mach = [], "mach" in bounds
         for i, name in enumerate(INPUTS):
@@ -89,7 +89,7 @@ cdef class Tables:
         return <const double*><size_t>array.ctypes.data
 
     cdef void add(self, const double* gains, double* coefficients) noexcept nogil:
-        """At the inputs in `at`, of which the caller has set all but the Mach number."""
+        """Add the tables' values at `self.at` to `coefficients`. The caller sets every input but Mach."""
         cdef Lookup* table
         cdef double value
         cdef int i

@@ -30,7 +30,7 @@ class Network(TomlTable, frozen=True):
 
 
 class Networks(TomlTable, frozen=True):
-    """Each is added to the polynomial of its coefficient."""
+    """The networks of a vehicle. Each is added to the polynomial of its coefficient."""
 
     thrust: Network | None = None
     lift: Network | None = None

@@ -1,4 +1,4 @@
-"""The slopes of the rigid rates, as a law sees them: with the bending modes settled."""
+"""Derivatives of the rigid-body rates as a law sees them, with the bending modes in static equilibrium."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ MODES, MODE_RATES = [5, 7, 9], [6, 8, 10]
 
 
 def settled(dynamics: Dynamics, effectiveness: list[float], point: Array) -> dict[str, float]:
-    """At `point`, the states and then the actuators. The names are such as `pitch_by_alpha`."""
+    """Return the slopes at `point` (states, then actuators), under names such as `pitch_by_alpha`."""
     felt = np.array([1.0] * len(STATES) + effectiveness)
     free = felt * jacobian(dynamics, felt * point, range(len(point)))
     slopes = free - free[:, MODES] @ np.linalg.solve(free[np.ix_(MODE_RATES, MODES)], free[MODE_RATES])

@@ -28,7 +28,7 @@ TERMS = {"alpha": 4, "elevator": 2, "canard": 2, "eta": 3}
 
 
 class Ranged(TomlTable, frozen=True):
-    """A table whose pairs are ranges."""
+    """A table in which every pair of numbers is a [low, high] range."""
 
     def __post_init__(self) -> None:
         for name, value in msgspec.structs.asdict(self).items():
@@ -120,11 +120,11 @@ class Envelope(Ranged, frozen=True):
     velocity_ft_s: tuple[Positive, Positive]
     altitude_ft: Range
     alpha_deg: Range
-    phi: Range | None = None  # of the actuators' positions, where a fit does not cover all their travel
+    phi: Range | None = None  # limits on the actuators, for a fit that does not cover their full travel
     elevator_deg: Range | None = None
 
     def bounds(self) -> dict[str, tuple[float, float]]:
-        """By the name of the state or input, in its units."""
+        """Return the bounds keyed by state or input name, with angles in radians."""
         return {
             key.replace("_deg", "_rad"): (math.radians(pair[0]), math.radians(pair[1]))
             if "_deg" in key
@@ -156,7 +156,7 @@ class Vehicle(TomlTable, frozen=True, kw_only=True):
         return {name: grid for name, grid in (self.tables or {}).items() if isinstance(grid, Grid)}
 
     def table_bounds(self) -> dict[str, tuple[float, float]]:
-        """By input, what all the tables cover."""
+        """Return, for each input, the range that all the tables cover."""
         bounds: dict[str, tuple[float, float]] = {}
         for grid in self.grids().values():
             for name, axis in zip(grid.inputs, grid.axes, strict=True):
@@ -165,7 +165,7 @@ class Vehicle(TomlTable, frozen=True, kw_only=True):
         return bounds
 
     def bounds(self) -> dict[str, tuple[float, float]]:
-        """The envelope, as far as the tables cover it."""
+        """Return the envelope, narrowed to the range that the tables cover."""
         bounds = self.envelope.bounds()
         for name, (low, high) in self.table_bounds().items():
             least, most = bounds.get(name, (low, high))
@@ -174,7 +174,7 @@ class Vehicle(TomlTable, frozen=True, kw_only=True):
 
 
 def load_vehicle(path: Path = DEFAULT_VEHICLE) -> Vehicle:
-    """`path` may be the name of a packaged vehicle."""
+    """Load a vehicle and its tables. `path` may also be the name of a packaged vehicle."""
     vehicle = convert(read_toml(PACKAGED.get(str(path), path)), Vehicle, path)
     grids: dict[str, Grid | str] = {}
     for name, table in (vehicle.tables or {}).items():

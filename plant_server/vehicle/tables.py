@@ -20,7 +20,7 @@ Input = Literal[
 INPUTS = get_args(Input)  # in the order of lookup.pxd
 MAX_POINTS = 250_000  # in all the tables of a vehicle, so that its stored copy stays within a file's limit
 MAX_AXIS = 1000
-LARGEST_ANGLE_RAD = 1.6  # beyond it, a column is in degrees
+LARGEST_ANGLE_RAD = 1.6  # a column with larger values must be in degrees
 
 Array = NDArray[np.float64]
 Axis = Annotated[tuple[Finite, ...], Meta(min_length=2, max_length=MAX_AXIS)]
@@ -46,9 +46,10 @@ class Grid(TomlTable, frozen=True):
 def read_points(
     path: Path, coefficient: str, inputs: Collection[str], others: Collection[str]
 ) -> dict[str, Array]:
-    """The column `coefficient`, and those of `inputs` that the file has, in radians.
+    """Read the column `coefficient` and those `inputs` that the file has, with angles in radians.
 
-    It may also hold the coefficients `others`. Any further column may be an input, so it is refused.
+    The file may also hold the coefficients `others`. Any other column is refused, since it could be an input
+    that would be ignored.
     """
     from plant_server.vehicle.columns import open_source  # Arrow is slow to import
 
@@ -76,14 +77,16 @@ def read_points(
                 f"{path}: column {spelt}: its units row says {stated}; expected {unit or 'none'}"
             )
         if name.endswith("_rad") and (np.abs(columns[name]) > LARGEST_ANGLE_RAD).any():
-            raise InputError(f"{path}: column {spelt}: it is not in radians; name degrees {in_degrees(name)}")
+            raise InputError(
+                f"{path}: column {spelt}: it is not in radians; for degrees, name it {in_degrees(name)}"
+            )
     if source.notes:
         raise InputError(f"{path}: its last line is cut short")
     return columns
 
 
 def read_grid(path: Path, coefficient: str, others: Collection[str]) -> Grid:
-    """An input that has only one value is left out."""
+    """Read a coefficient's full grid from a file, leaving out any input that has only one value."""
     columns = read_points(path, coefficient, INPUTS, others)
     placed = {name: np.unique(columns[name], return_inverse=True) for name in INPUTS if name in columns}
     placed = {name: (axis, index) for name, (axis, index) in placed.items() if len(axis) > 1}
@@ -93,7 +96,7 @@ def read_grid(path: Path, coefficient: str, others: Collection[str]) -> Grid:
     if max(shape) > MAX_AXIS or math.prod(shape) > 100 * MAX_POINTS:
         counts = ", ".join(f"{count} of {name}" for name, count in zip(placed, shape, strict=True))
         raise InputError(
-            f"{path}: its rows are no full grid of up to {MAX_AXIS} values an input: it has {counts}"
+            f"{path}: expected a full grid of up to {MAX_AXIS} values per input, but it has {counts}"
         )
 
     def point(flat: int) -> str:
@@ -109,7 +112,7 @@ def read_grid(path: Path, coefficient: str, others: Collection[str]) -> Grid:
         )
     if lacking := math.prod(shape) - len(flat):
         missing = int(np.append(flat[order] != np.arange(len(flat)), True).argmax())
-        raise InputError(f"{path}: the grid point {point(missing)} is missing, of {lacking:,} in all")
+        raise InputError(f"{path}: the grid point {point(missing)} is missing ({lacking:,} missing in all)")
     axes = tuple(tuple(axis.tolist()) for axis, _ in placed.values())
     return Grid(tuple(placed), axes, columns[coefficient][order].astype("<f8").tobytes())
 

@@ -34,7 +34,7 @@ class Linear(NamedTuple):
 
 
 def jacobian(dynamics: Dynamics, point: Array, columns: Sequence[int]) -> Array:
-    """Five-point differences of the state's rates, by the state and inputs in `point`."""
+    """Differentiate the state's rates by the given `columns` of `point`, using five-point differences."""
     slopes = []
     for column in columns:
         step = np.zeros(len(point))
@@ -80,7 +80,7 @@ def _rates(dynamics: Dynamics, point: Array) -> Array:
 
 
 def _solve(dynamics: Dynamics, point: Array) -> bool:
-    """Newton's method, in place. Importing SciPy's would add half a second to every start."""
+    """Solve for trim in place by Newton's method. Importing SciPy would add half a second to every start."""
     for _ in range(50):
         try:
             step = np.linalg.solve(

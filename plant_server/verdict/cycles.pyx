@@ -14,7 +14,7 @@ from libc.stdint cimport int64_t
 cdef enum:
     LEVELS = 14
     WINDOWS = 6
-    SHORTEST = 12  # swings, two to a cycle; each further window is twice as long
+    SHORTEST = 12  # half-cycles in the shortest window; each further window is twice as long
     HISTORY = 512  # a power of two above the longest window
     SATURATING_WINDOW = 1
     CATCH_UP_TICKS = 64
@@ -22,11 +22,11 @@ cdef enum:
 # By window, how far the logarithms of the amplitudes may scatter about their straight line (RMS).
 cdef double[WINDOWS] SCATTER = [0.002, 0.012, 0.035, 0.08, 0.16, 0.3]
 cdef double SCATTER_PER_GROWTH = 0.005
-cdef double LEAST_GROWTH = -0.02  # of the logarithm, over a window; a train that falls faster is dying away
+cdef double LEAST_GROWTH = -0.02  # change in log amplitude over a window; a train below this is dying away
 cdef double PERIOD_JITTER = 0.3  # a cycle that differs from the recent mean by more ends the train
-cdef double PERIOD_DRIFT = 0.03  # between the halves of a window that is under the limit
-cdef double SMALLEST = 0.001  # of the limit: below this, not even growth counts
-cdef double WIDEST_SWING = 64.0  # gates; a wider one is left to the levels above
+cdef double PERIOD_DRIFT = 0.03  # the drift allowed between a window's halves, under the amplitude limit
+cdef double SMALLEST = 0.001  # a fraction of the limit; smaller amplitudes are ignored even if growing
+cdef double WIDEST_SWING = 64.0  # in gate widths; a wider swing is left to the higher levels
 
 cdef struct Level:  # the turning points that stand out by more than `gate`
     double gate
@@ -42,10 +42,10 @@ cdef struct Level:  # the turning points that stand out by more than `gate`
 
 @cython.final
 cdef class CycleFinder:
-    """Calls `found(first tick, last tick, cycles, amplitude at the end, growth of its logarithm)`.
+    """Calls `found(first tick, last tick, cycles, final amplitude, change in log amplitude)` for each train.
 
-    Each level passes its turning points to one with a wider gate, so some level sees an oscillation
-    of any size, clear of the noise on it.
+    Each level passes its turning points to one with a wider gate, so an oscillation of any size is seen by
+    some level without the noise on it.
     """
 
     cdef double limit, saturating_speed
@@ -54,7 +54,7 @@ cdef class CycleFinder:
     cdef Level levels[LEVELS]
 
     def __init__(self, double limit, double saturating_speed, found):
-        """A train that moves by `saturating_speed` a tick on average counts, however it scatters."""
+        """A train whose mean speed per tick reaches `saturating_speed` is reported, whatever its scatter."""
         cdef int i
         self.limit, self.saturating_speed, self.found = limit, saturating_speed, found
         for i in range(LEVELS):
@@ -62,7 +62,7 @@ cdef class CycleFinder:
             self.levels[i].direction = 1.0
 
     def see(self, values, int64_t first_tick):
-        """`values` are contiguous doubles, one for each tick."""
+        """Process `values`, which are contiguous doubles, one for each tick."""
         cdef Py_buffer view
         cdef Py_ssize_t i
         PyObject_GetBuffer(values, &view, PyBUF_SIMPLE)
@@ -80,7 +80,7 @@ cdef class CycleFinder:
             PyBuffer_Release(&view)
 
     cdef int catch_up(self) except -1:
-        """Pass each level's latest extreme on, or each would lag a swing behind the one below it."""
+        """Pass each level's latest extreme up. Otherwise each would lag a swing behind the level below."""
         cdef int index
         for index in range(1, LEVELS):
             self.follow(index, self.levels[index - 1].extreme_tick, self.levels[index - 1].extreme)
@@ -97,12 +97,13 @@ cdef class CycleFinder:
         return 0
 
     cdef int turn(self, int index) except -1:
-        """The extreme has proved to be a turning point."""
+        """Record this level's current extreme as a turning point."""
         cdef Level* level = &self.levels[index]
         cdef int64_t n = level.count
         cdef double swing = fabs(level.extreme - level.turned_at)
         level.ticks[n & (HISTORY - 1)] = level.extreme_tick
-        level.amplitudes[n & (HISTORY - 1)] = (swing + level.swing) / 4  # one up and one down cancel a trend
+        # Averaging an upward and a downward swing cancels a trend.
+        level.amplitudes[n & (HISTORY - 1)] = (swing + level.swing) / 4
         level.swing, level.turned_at, level.direction = swing, level.extreme, -level.direction
         level.count += 1
         level.train = level.train + 1 if n >= 4 and keeps_time(level, n) else 0
@@ -151,7 +152,8 @@ cdef class CycleFinder:
         return 0
 
     cdef bint matters(self, const Level* level, int size, double amplitude, double growth) noexcept:
-        """Above the limit it must not be dying away. Below, it must have doubled at a steady frequency."""
+        """Return whether a train counts. Above the limit it must not be decaying; below, it must have doubled
+        at a steady frequency."""
         cdef int64_t last = level.count - 1
         cdef double early = ticks_between(level, last - size, last - size // 2)
         cdef double late = ticks_between(level, last - size // 2, last)

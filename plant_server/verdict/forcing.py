@@ -11,11 +11,11 @@ from plant_server.scenario.spec import Scenario
 from plant_server.world.excitation import Broadband, Multisine
 from plant_server.world.faults import SensorQuantise, SensorRate, tick_at
 
-IN_STEP = 0.25  # cycles by which a forced train may drift from what forces it
-RIPPLE = 10  # times the limit: the beats of a stable loop that is fed a staircase stay under this
-RIPPLE_CYCLES, RIPPLE_GROWTH = 96, math.log(4)  # and they never grow this steadily for this long
-STAIRS_IN_STEP = 0.05  # as a share of the cycles, since the stairs come at a changing pace
-KICKS_APART = 2  # cycles that a train which events keep going may pass without one
+IN_STEP = 0.25  # cycles by which a forced train may drift from its forcing signal
+RIPPLE = 10  # times the limit; a stable loop's ripple from stepped sensor readings stays under this
+RIPPLE_CYCLES, RIPPLE_GROWTH = 96, math.log(4)  # such ripple never grows this much over this many cycles
+STAIRS_IN_STEP = 0.05  # further drift, as a fraction of the cycles, since the quantiser's step rate varies
+MAX_CYCLES_APART = 2  # the most cycles between events in a train that those events sustain
 SAMPLES_PER_S, REMEMBERED_S = 50, 1200
 
 
@@ -33,7 +33,7 @@ class Staircase:
         self._count = -(-(first_tick + len(rows)) // self._every)
 
     def paces(self, first: int, last: int, cycles: int) -> bool:
-        """Whether a train has one, two or three cycles to each stair."""
+        """Return whether a train has one, two or three cycles for each step of the quantiser."""
         start, end = (tick // self._every - self._count for tick in (first, last))
         if -start > len(self._values):
             return False
@@ -47,10 +47,10 @@ class Forcing:
         self.follow(scenario)
 
     def follow(self, scenario: Scenario) -> None:
-        """Again whenever it is amended in flight."""
+        """Collect the scenario's sources of forcing. Call this again whenever it is amended in flight."""
         rate_hz = scenario.rate_hz
         starts = set(_new_targets(scenario))
-        self._periodic: list[tuple[range, float, int]] = []  # with cycles a tick, and the highest harmonic
+        self._periodic: list[tuple[range, float, int]] = []  # window, cycles per tick, highest harmonic
         self._stepped: list[range] = []
         self._staircases: list[tuple[range, Staircase]] = []
         for fault in scenario.faults + scenario.excitation:
@@ -72,7 +72,8 @@ class Forcing:
             staircase.see(rows, first_tick)
 
     def explains(self, first: int, last: int, cycles: int, size: float, growth: float) -> bool:
-        """`size` is the amplitude over its limit, and `growth` that of its logarithm."""
+        """Return whether the scenario forces this train. `size` is amplitude / limit; `growth` is the change
+        in log amplitude."""
 
         def overlaps(window: range) -> bool:
             return first < window.stop and window.start < last
@@ -87,13 +88,13 @@ class Forcing:
             harmonic = min(max(round(cycles / periods), 1), highest)
             if overlaps(window) and abs(cycles - harmonic * periods) <= IN_STEP:
                 return True
-        kicks = self._starts[bisect_left(self._starts, first) : bisect_right(self._starts, last)]
-        longest_gap = max(later - earlier for earlier, later in pairwise([first, *kicks, last]))
-        return len(kicks) >= cycles - 1 and longest_gap <= KICKS_APART * (last - first) / cycles
+        events = self._starts[bisect_left(self._starts, first) : bisect_right(self._starts, last)]
+        longest_gap = max(later - earlier for earlier, later in pairwise([first, *events, last]))
+        return len(events) >= cycles - 1 and longest_gap <= MAX_CYCLES_APART * (last - first) / cycles
 
 
 def _new_targets(scenario: Scenario) -> Iterator[int]:
-    """The ticks of the commands that change one."""
+    """Yield the tick of each command that changes the speed or altitude target."""
     speed, altitude = before = scenario.start.velocity_ft_s, scenario.start.altitude_ft
     for command in scenario.commands:
         speed = command.velocity_ft_s or speed

@@ -1,4 +1,4 @@
-"""Shows every tick of a flight, off the tick thread, to the checks that need more than its totals."""
+"""Feeds every tick of a flight to the oscillation and requirement checks, off the tick thread."""
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Judge:
         self._forcing.follow(scenario)
 
     def see(self, rows: Rows) -> None:
-        """The next ticks, with none left out."""
+        """Process the next rows. No tick may be left out."""
         before = None if self._last_rows is None else self._last_rows[-1:]
         columns = Columns(rows, self._rate_hz, before=before)
         values: dict[str, Values] = {}
@@ -55,9 +55,8 @@ class Judge:
         for monitor in self._monitors:
             if monitor.window.start < self._ticks and first < monitor.window.stop:
                 monitor.see(rows, signal(monitor.requirement.signal), first)
-        copied = (b"" if before is None else before.tobytes()) + rows[
-            -2:
-        ].tobytes()  # the ring reuses its rows
+        # Copy the last rows, since the ring reuses its memory.
+        copied = (b"" if before is None else before.tobytes()) + rows[-2:].tobytes()
         self._last_rows = np.frombuffer(copied, rows.dtype)[-2:]
 
     def oscillations(self) -> list[Oscillation]:

@@ -21,7 +21,7 @@ class Check(NamedTuple):
 
 
 def departure(plan: Plan, tick: int, name: str, value: float) -> str:
-    """How the vehicle left its envelope."""
+    """Describe how the vehicle left its envelope."""
     when = f"{LEFT} at {tick / plan.scenario.rate_hz:.10g} s"
     if not math.isfinite(value):
         return f"{when}: {name} is {value}"
@@ -31,7 +31,7 @@ def departure(plan: Plan, tick: int, name: str, value: float) -> str:
 
 
 def envelope(plan: Plan, summary: Summary) -> Check:
-    """The flight itself checks it, and ends at a departure."""
+    """Report the envelope check. The flight itself makes that check, and ends if it fails."""
     bounds = [(_bounded(name), ends) for name, ends in plan.vehicle.bounds().items()]
     limit = ", ".join(
         f"{signal.label} {signal.scale * low:,g} to {signal.scale * high:,g} {signal.unit}".strip()
@@ -42,7 +42,7 @@ def envelope(plan: Plan, summary: Summary) -> Check:
 
 
 def _bounded(name: str) -> Signal:
-    """A table's input, such as the Mach number, need not be a signal."""
+    """Return the signal for a bounded quantity, or a stand-in for a table input such as Mach number."""
     return SIGNALS.get(in_degrees(name), Signal(name, "", name))
 
 
@@ -53,7 +53,7 @@ def broken(scenario: Scenario, summary: Summary) -> Iterator[str]:
 
 
 def checks(scenario: Scenario, summary: Summary) -> Iterator[Check]:
-    """Each limit that the flight was held to. A run of format 1 was held to fewer."""
+    """Yield a check for each limit that applied to the flight. Fewer apply to a run of format 1."""
     yield from _law(scenario, summary)
     if summary.oscillations is not None and (amplitudes := oscillation.limits(scenario)):
         allowed = ", ".join(_amount(SIGNALS[name], limit) for name, limit in amplitudes.items())
@@ -87,7 +87,7 @@ def _law(scenario: Scenario, summary: Summary) -> Iterator[Check]:
 
 
 def _oscillation(scenario: Scenario, found: list[Oscillation]) -> str:
-    """In the signal that it moves furthest beyond its limit."""
+    """Describe the oscillation that is largest relative to its limit."""
     limits = oscillation.limits(scenario)
     worst = max(found, key=lambda one: one.amplitude / limits[one.signal])
     signal, kind = SIGNALS[worst.signal], "a growing oscillation" if worst.growing else "a limit cycle"
@@ -120,9 +120,9 @@ def _deadlines(scenario: Scenario, summary: Summary) -> Check:
     allowed, timing, reasons = scenario.limits.miss_and_slip_fraction, summary.timing, []
     lost_ticks = round((timing.lost_s or 0) * scenario.rate_hz)
     missed, ticks = timing.missed_deadlines, summary.ticks
-    if summary.branch and summary.mode == "realtime":  # it kept to the clock only from there on
+    if summary.branch and summary.mode == "realtime":  # a branch is paced only from its branch point
         missed, ticks = missed - summary.branch.missed_deadlines, ticks - summary.branch.tick
-    if timing.pauses:  # the frames on either side of one have no deadline
+    if timing.pauses:  # the frames on either side of a pause have no deadline
         ticks = max(0, ticks - 2 * timing.pauses)
         if not ticks and summary.ticks == scenario.ticks and allowed < 1:
             reasons.append("every tick was next to a pause, so none was held to its deadline")

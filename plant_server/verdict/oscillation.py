@@ -12,11 +12,11 @@ from plant_server.scenario.spec import OscillationLimits, Scenario
 from plant_server.verdict.cycles import CycleFinder
 from plant_server.verdict.forcing import Forcing
 
-GROWING = 0.1  # of the amplitude's logarithm, over the latest window
+GROWING = 0.1  # the change in log amplitude, over the latest window, above which a train is growing
 
 
 def limits(scenario: Scenario) -> dict[str, float]:
-    """By signal, for those that are watched."""
+    """Return the amplitude limit of each signal that is checked."""
     chosen = scenario.limits.oscillation
     by_signal = asdict(OscillationLimits() if chosen is True else chosen) if chosen else {}
     return {signal: limit for signal, limit in by_signal.items() if limit < math.inf}
@@ -28,7 +28,7 @@ class Watch:
     def __init__(self, signal: str, limit: float, plan: Plan, forcing: Forcing) -> None:
         self.signal = signal
         self._found: Oscillation | None = None
-        self._current_until = 0  # the tick by which a train that goes on is reported again
+        self._current_until = 0  # a continuing train will be reported again by this tick
         self._limit, self._rate_hz, self._forcing = limit, plan.scenario.rate_hz, forcing
         phi_per_s, elevator_rad_s = plan.vehicle.actuators.rate_limits()
         rate_limit = {"phi": phi_per_s, "elevator_deg": math.degrees(elevator_rad_s)}.get(signal, math.inf)
@@ -39,7 +39,7 @@ class Watch:
         self._finder.see(values, first_tick)
 
     def result(self, ticks_flown: int) -> Oscillation | None:
-        """One that stayed under its limit counts only if it was still growing at the end."""
+        """Return the oscillation found. One under its limit counts only if still growing at the end."""
         found = self._found
         return (
             found if found and (found.amplitude > self._limit or ticks_flown <= self._current_until) else None

@@ -1,4 +1,4 @@
-"""Holds a flight to one requirement, batch by batch. The result does not depend on where batches end."""
+"""Checks a flight against one requirement, batch by batch. The result does not depend on the batch sizes."""
 
 import math
 
@@ -31,7 +31,7 @@ class Monitor:
         self._undefined_at: int | None = None
 
     def see(self, rows: Rows, values: Values, first_tick: int) -> None:
-        """`values` are the signal's for `rows`, which overlap the window."""
+        """Process `rows`, which must overlap the window. `values` holds the signal for each row."""
         inside = slice(max(self.window.start - first_tick, 0), self.window.stop - first_tick)
         values = values[inside]
         ticks: range | NDArray[np.int64] = range(first_tick, first_tick + len(rows))[inside]
@@ -57,7 +57,7 @@ class Monitor:
             self._last_outside = int(ticks[np.flatnonzero((values < self._min) | (values > self._max))[-1]])
 
     def _without_gaps(self, rows: Rows, values: Values) -> tuple[Values, NDArray[np.int64]]:
-        """NaN is a gap where no value was due. Anywhere else it breaks the requirement."""
+        """Return the values and ticks without NaNs. A NaN where a value was due fails the requirement."""
         signal, missing = lookup(self.requirement.signal), np.isnan(values)
         undefined = missing & (not signal.rate and signal.name not in TIMINGS)
         if signal.source in ANSWERS + TELEMETRY or is_laws(signal.name):

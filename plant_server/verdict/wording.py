@@ -11,7 +11,7 @@ MOST_LISTED = 8
 
 
 def news(notice: Notice) -> str | None:
-    """What a user who watches the flight is told."""
+    """Return the text to show the user for `notice`, if any."""
     if isinstance(notice, Open):
         places = {"listening at": notice.endpoint, "telemetry at": notice.telemetry}
         return "; ".join(f"{title} {place}" for title, place in places.items() if place)
@@ -81,7 +81,7 @@ def aligned(lines: dict[str, str]) -> str:
 
 
 def requirements(summary: Verdict) -> list[str]:
-    """A line for each."""
+    """Return one line of text for each requirement."""
     checks = summary.requirements or [] if isinstance(summary, Summary) else []
     return [
         aligned(
@@ -92,7 +92,7 @@ def requirements(summary: Verdict) -> list[str]:
 
 
 def outcome(checked: Checked) -> str:
-    """Its worst value, time and margin, and what was asked."""
+    """Describe a requirement's worst value, time, margin and limit."""
     unit = f" {checked.unit}".rstrip()
     at = "" if checked.at_s is None else f" at {checked.at_s:.10g} s"
     if checked.worst is None or checked.margin is None:

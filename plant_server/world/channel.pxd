@@ -5,10 +5,10 @@ from plant_server.world.schedule cimport Schedule
 
 
 cdef struct Packet:
-    int64_t sent  # its tick; -1 for none
+    int64_t sent  # the tick on which it was sent; -1 for none
     int64_t due
-    bint stray  # a copy, or held back
-    Sample load  # a command travels in the first two states
+    bint stray  # a duplicate or reordered packet
+    Sample load  # the payload; a command is carried in the first two states
 
 cdef struct Tally:
     int64_t lost

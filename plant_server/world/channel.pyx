@@ -13,9 +13,9 @@ cdef enum:
 
 
 def longest_delay(stimuli):
-    """In ticks, counting only the delays that are in force together."""
+    """Return the longest total delay in ticks, adding only delays that are active at the same time."""
     delays = [stimulus for stimulus in stimuli if stimulus.effect in (Effect.DELAY, Effect.JITTER)]
-    edges = sorted([(stimulus.start, stimulus.a) for stimulus in delays] + [(stimulus.end, -stimulus.a) for stimulus in delays])
+    edges = sorted([(one.start, one.a) for one in delays] + [(one.end, -one.a) for one in delays])
     longest = total = 0
     for _, change in edges:
         total += change
@@ -69,7 +69,10 @@ cdef class Channel:
             self.place(tick, due + 1, True, load)
 
     cdef void place(self, int64_t sent, int64_t due, bint stray, const Sample* load) noexcept nogil:
-        """Of two packets due together the newer crosses, but a stray keeps its place or none would arrive."""
+        """Queue a packet. If two are due on the same tick, only the newer one is delivered.
+
+        A duplicate or reordered packet keeps its slot, since otherwise none would ever arrive.
+        """
         cdef Packet* slot = &self.slots[due % self.size]
         if slot.due == due:
             self.tally.overtaken += 1
@@ -82,7 +85,8 @@ cdef class Channel:
         return slot if slot.due == tick else NULL
 
     cdef void exchange(self, Channel amended, int64_t tick) noexcept nogil:
-        """As `Schedule.exchange`. The packets that are on their way at `tick` still arrive."""
+        """Switch to the `amended` faults, like `Schedule.exchange`. Packets in transit at `tick` still
+        arrive."""
         cdef int64_t i
         self.faults.exchange(amended.faults)
         self.perfect = amended.perfect

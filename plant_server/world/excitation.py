@@ -73,9 +73,9 @@ class RandomSteps(Excitation, frozen=True):
 
 
 class Broadband(ActuatorFault, frozen=True):
-    """A multisine on one actuator, of nearly every harmonic of its period. `hil margins` flies two."""
+    """A multisine on one actuator, with nearly every harmonic of its period. `hil margins` uses two."""
 
-    peak: NonNegative  # of phi, or in radians
+    peak: NonNegative  # in units of phi, or in radians of elevator
     period_s: Seconds = 40.0
     high_hz: Annotated[float, Meta(gt=0, le=1000)] = 25.0
 
@@ -86,12 +86,12 @@ class Broadband(ActuatorFault, frozen=True):
         return range(1, max(1, int(self.high_hz * self.period_s)) + 1)
 
     def excited(self) -> NDArray[np.int64]:
-        """A few harmonics are left out: whatever comes back at those is distortion."""
+        """Return the excited harmonics. A few are left out, so any response at those measures distortion."""
         every = np.array(self.harmonics())
         return np.asarray(every[every % GAP_EVERY != FIRST_GAP])
 
     def one_period(self, rate_hz: float) -> NDArray[np.float64]:
-        """Equal power in each octave, with phases that are random but always the same."""
+        """Return one period, with equal power in each octave and fixed pseudo-random phases."""
         ticks, excited, draw = self.period_ticks(rate_hz), self.excited(), random.Random(0).random
         spectrum = np.zeros(ticks // 2 + 1, complex)
         spectrum[excited] = [cmath.rect(max(k, 10) ** -0.5, math.tau * draw()) for k in excited.tolist()]

@@ -24,10 +24,10 @@ Parts = Iterator[tuple[str, Stimulus]]
 
 class Timed(TomlTable, frozen=True, kw_only=True):
     start_s: NonNegative = 0.0
-    duration_s: Positive | None = None  # to the end of the flight
+    duration_s: Positive | None = None  # None means until the end of the flight
 
     def window(self, rate_hz: float) -> range:
-        """Its ticks, of which there is at least one. Each end rounds by itself, so neighbours meet."""
+        """Return its ticks, at least one. Each end is rounded separately, so adjacent windows meet."""
         start = tick_at(self.start_s, rate_hz)
         if self.duration_s is None:
             return range(start, FOREVER)
@@ -282,7 +282,7 @@ class CoefficientStep(Fault, frozen=True):
 
 
 class FuelBurn(Fault, frozen=True):
-    per_s: Positive  # of a full tank
+    per_s: Positive  # as a fraction of a full tank
 
     def parts(self, rate_hz: float) -> Parts:
         yield "vehicle", Stimulus(Effect.BURN, 0, self.per_s / rate_hz)
@@ -299,12 +299,12 @@ SLOW_STARTERS = (Gust, SensorDrift, SensorLag, SensorRate, SensorStuck)  # they 
 
 
 def whole_ticks(seconds: float, rate_hz: float) -> int:
-    """The nearest count, but never none: a fault that was asked for always happens."""
+    """Round to whole ticks. A positive time gives at least one, so a requested fault always happens."""
     return max(round(seconds * rate_hz), int(seconds > 0))
 
 
 def tick_at(time_s: float, rate_hz: float) -> int:
-    """To the nanosecond first, so that 0.1 + 0.2 and 0.3 fall on the same tick."""
+    """Return the nearest tick. Times are first rounded to 1 ns, so that 0.1 + 0.2 and 0.3 agree."""
     return round(round(time_s, 9) * rate_hz)
 
 
@@ -316,7 +316,7 @@ def schedule(faults: Iterable[Fault], rate_hz: float, seed: int) -> Stimuli:
             placed.append((fault, part, stimulus._replace(start=window.start, end=window.stop)))
     streams: dict[int, int] = {}
     turns: Counter[str] = Counter()
-    # The standard noise goes first, so that noise added to one sensor leaves it as it was.
+    # The standard noise gets its streams first, so that adding noise to one sensor does not change them.
     for index in sorted(
         range(len(placed)), key=lambda index: not isinstance(placed[index][0], StandardNoise)
     ):
@@ -330,14 +330,17 @@ def schedule(faults: Iterable[Fault], rate_hz: float, seed: int) -> Stimuli:
 
 
 def random_stream(seed: int, part: str, stimulus: Stimulus, turns: Counter[str]) -> int:
-    """Named by what it acts on, a stream stays the same when other faults are added. Twins take turns."""
+    """Derive a stream's seed from what the stimulus acts on, so that adding other faults does not change it.
+
+    `turns` counts identical stimuli, so that each gets a different stream.
+    """
     name = f"{seed} {part} {stimulus.effect.name} {stimulus.channel} {stimulus.start}"
     turns[name] += 1
     return int.from_bytes(hashlib.sha256(f"{name} {turns[name]}".encode()).digest()[:8])
 
 
 def _draws(stimulus: Stimulus) -> bool:
-    """Whether chance has any part in what it does."""
+    """Return whether the stimulus uses random numbers."""
     if stimulus.effect in (Effect.LOSE, Effect.DUPLICATE, Effect.REORDER, Effect.DROPOUT):
         return 0 < stimulus.a < 1
     return (

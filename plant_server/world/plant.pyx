@@ -72,18 +72,23 @@ cdef class Plant:
                 self.fuel -= stimulus.a
                 self.dynamics.load_fuel(self.fuel)
             elif stimulus.effect == Effect.SINE:  # amplitude a, b radians a tick, from the phase in memory
-                self.excitation[stimulus.channel] += stimulus.a * sin(stimulus.b * (tick - stimulus.start) + stimulus.memory)
+                self.excitation[stimulus.channel] += stimulus.a * sin(
+                    stimulus.b * (tick - stimulus.start) + stimulus.memory
+                )
             elif stimulus.effect == Effect.STEPS:  # within +-a, jumping with probability b
                 if uniform(stimulus.stream, 2 * tick) < stimulus.b:
                     stimulus.memory = stimulus.a * (2.0 * uniform(stimulus.stream, 2 * tick + 1) - 1.0)
                 self.excitation[stimulus.channel] += stimulus.memory
-            elif stimulus.effect == Effect.TABLE:  # one period of a ticks
+            elif stimulus.effect == Effect.TABLE:  # a: the period, in ticks
                 place = (tick - stimulus.start) % <int64_t>stimulus.a
                 self.excitation[stimulus.channel] += (<const double*>stimulus.table)[place]
         self.dynamics.wind = Wind(wind[0], wind[1])
 
     def skim_to(self, int64_t tick):
-        """Without flying: the vehicle as the faults leave it at `tick`, in still air. Ticks must rise."""
+        """Apply the faults up to `tick` without flying. Ticks must rise between calls.
+
+        Returns the dynamics in still air, and the actuators' effectiveness.
+        """
         while self.skimmed <= tick:
             self.enter(self.skimmed)
             self.skimmed += 1
@@ -122,7 +127,7 @@ cdef class Plant:
         self.dynamics.gang(&terms[0][0])
 
     cdef void references(self, double* out) noexcept nogil:
-        """Speed, then altitude, each with its two derivatives."""
+        """Write the speed and altitude references into `out`, each followed by its two derivatives."""
         cdef int i
         for i in range(N_INPUTS, N_FOLLOWERS):
             out[0] = self.z[POSITION + i]
@@ -168,14 +173,15 @@ cdef class Plant:
                 self.z[i] += reach * ((k[0][i] + 2.0 * (k[1][i] + k[2][i])) + k[3][i])
             for i in range(N_INPUTS):
                 position = clip(self.z[POSITION + i], self.minimum[i], self.maximum[i])
-                if position != self.z[POSITION + i]:  # on its stop
+                if position != self.z[POSITION + i]:  # the actuator is at its end stop
                     self.z[POSITION + i] = position
                     self.z[RATE + i] = 0.0
                 elif not -self.rate_limit[i] <= self.z[RATE + i] <= self.rate_limit[i]:
                     self.z[RATE + i] = clip(self.z[RATE + i], -self.rate_limit[i], self.rate_limit[i])
 
     cdef int outside(self) noexcept nogil:
-        """The first of BOUNDED, then of the tables' inputs, that is out of bounds or not finite; or -1."""
+        """Return the index of the first value that is out of bounds or not finite, or -1. BOUNDED comes
+        first, then the tables' inputs."""
         cdef int i
         for i in range(N_BOUNDED):
             if not self.lowest[i] <= self.z[i] <= self.highest[i]:

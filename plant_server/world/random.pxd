@@ -13,6 +13,6 @@ cdef inline double uniform(uint64_t stream, int64_t counter) noexcept nogil:
 
 
 cdef inline double normal(uint64_t stream, int64_t counter) noexcept nogil:
-    """Box and Muller's transform."""
+    """Return a standard normal number, by the Box-Muller transform."""
     cdef double radius = sqrt(-2.0 * log(1.0 - uniform(stream, 2 * counter)))
     return radius * cos(2.0 * M_PI * uniform(stream, 2 * counter + 1))

@@ -46,7 +46,7 @@ cdef struct Stimulus:
 cdef class Schedule:
     cdef list described  # owns the tables
     cdef Stimulus* stimuli
-    cdef int* origins  # of each stimulus: its index in the schedule that this one amends, or -1
+    cdef int* origins  # each stimulus's index in the schedule that this one amends, or -1
     cdef int count
     cdef Stimulus** active
     cdef int active_count

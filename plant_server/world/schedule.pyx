@@ -32,7 +32,8 @@ cdef class Schedule:
         PyMem_Free(self.origins)
 
     cdef void exchange(self, Schedule amended) noexcept nogil:
-        """Go on with the `amended` stimuli, whose tables the caller must keep alive. It gets ours to free."""
+        """Switch to the `amended` stimuli, whose tables the caller must keep alive. `amended` frees the old
+        ones."""
         cdef const Stimulus* origin
         cdef int i
         for i in range(amended.count):

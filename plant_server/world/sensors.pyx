@@ -11,7 +11,7 @@ from plant_server.world.schedule cimport Effect, Stimulus, Schedule
 
 
 cdef inline double lagged(Stimulus* fault, double value, int64_t age) noexcept nogil:
-    """Exact for a value that moves steadily between ticks. a is the time constant, in ticks."""
+    """Apply a first-order lag with time constant `fault.a` ticks. It is exact for a ramp between ticks."""
     cdef double decay = exponential(-1.0 / fault.a), behind = 0.0
     if age and isfinite(fault.memory):
         behind = decay * fault.memory + fault.a * (1.0 - decay) * (value - fault.b)
@@ -43,7 +43,7 @@ cdef void measure(Schedule faults, int64_t tick, const double* state, Sample* sa
             if age == 0 or floor(age / fault.a) != floor((age - 1) / fault.a):
                 fault.memory = value[0]
             value[0] = fault.memory
-        elif fault.effect == Effect.COUPLE:  # b: the source
+        elif fault.effect == Effect.COUPLE:  # b: the index of the source state
             value[0] += fault.a * state[<int>fault.b]
         elif fault.effect == Effect.LAG:
             value[0] = lagged(fault, value[0], age)

@@ -9,7 +9,7 @@ FOREVER = 2**62
 
 
 class Stimulus(NamedTuple):
-    """An effect on one channel. Where the effect is applied, `a` and `b` are explained."""
+    """An effect on one channel. The meaning of `a` and `b` is given where each effect is applied."""
 
     effect: Effect
     channel: int = 0
@@ -29,7 +29,7 @@ class Stimulus(NamedTuple):
 
 @dataclass(frozen=True)
 class Stimuli:
-    """Sorted by the part of the world that applies them."""
+    """A scenario's stimuli, grouped by the part of the simulation that applies them."""
 
     downlink: list[Stimulus] = field(default_factory=list)
     uplink: list[Stimulus] = field(default_factory=list)

@@ -32,7 +32,9 @@ class BacksteppingSettings(TomlTable, frozen=True):
 
     def __post_init__(self) -> None:
         if self.speed_by_phi * self.pitch_by_elevator == self.speed_by_elevator * self.pitch_by_phi:
-            raise ValueError("in this model phi and the elevator cannot steer speed and pitch apart")
+            raise ValueError(
+                "in this model phi and the elevator cannot control speed and pitch independently"
+            )
 
     def build(self, session: Welcome) -> Backstepping:
         return Backstepping(session, asdict(self), asdict(self))

@@ -26,14 +26,14 @@ NEEDS = ("velocity_ft_s", "gamma_rad", "altitude_ft", "pitch_rate_rad_s")
 
 
 class DnnSettings(NetworkSettings, frozen=True):
-    """The law that flies."""
+    """Settings of `dnn`, the default law."""
 
-    # All that it knows of the vehicle:
+    # The law's only prior knowledge of the vehicle:
     thrust_gain: Finite = 46.0  # ft/s^2 per unit of phi
-    pitch_gain: Finite = -22.0  # rad/s^2 per rad of elevator; overstated, which buys delay margin
+    pitch_gain: Finite = -22.0  # rad/s^2 per rad of elevator; overstated to gain delay margin
     lift_slope: Divisor = 0.2  # rad/s of gamma per rad of alpha
     drag_slope: Finite = -56.0  # ft/s^2 per rad of elevator
-    lag_s: NonNegative = 0.059  # of the engine
+    lag_s: NonNegative = 0.059  # the engine's lag
 
     k_velocity: NonNegative = 5.6
     k_altitude: NonNegative = 0.65
@@ -43,9 +43,9 @@ class DnnSettings(NetworkSettings, frozen=True):
 
     bandwidth_rad_s: Rates = (3.8, 16.0, 20.0, 20.0, 12.0, 60.0, 60.0, 60.0, 60.0, 60.0, 60.0)
     damping: Rates = (0.56, 2.5, 1.0, 1.0, 0.59, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0)  # L = 2 damping bandwidth
-    weight_learning: Rates = 1.0  # eta, relative to what the bandwidth asks for
-    beta_learning: Rates = 0.01  # lambda, likewise
-    leakage_per_s: NonNegative = 0.005  # of the weights, back to their starting values
+    weight_learning: Rates = 1.0  # eta, relative to the rate that the bandwidth implies
+    beta_learning: Rates = 0.01  # lambda, relative in the same way
+    leakage_per_s: NonNegative = 0.005  # pulls the weights back to their starting values
     projection: Annotated[float, Meta(ge=1, le=1e6)] = 4.0
     scale: Divisors = (1e4, 0.5, 5e4, 1.0, 2.0, 10.0, 200.0, 2.0, 100.0, 1.0, 100.0)
 
@@ -56,7 +56,7 @@ class DnnSettings(NetworkSettings, frozen=True):
 
     def build(self, session: Welcome) -> Dnn:
         b = rows(self.b)
-        phi_squared, psi = N * (self.m1 / 2) ** 2, self.m2 / 2 + self.k  # at the centre
+        phi_squared, psi = N * (self.m1 / 2) ** 2, self.m2 / 2 + self.k  # at the centre of the sigmoids
         p_b = tuple(w**2 / (b_i * phi_squared) for w, b_i in zip(rows(self.bandwidth_rad_s), b, strict=True))
         beta = rows(0.0)
         beta[VELOCITY] = self.thrust_gain / (b[VELOCITY] * psi)

@@ -29,7 +29,7 @@ SIGNALS = tuple(name + ending for name in LEARNT for ending in ("", "_sd"))
 
 
 class DnnKalmanSettings(TomlTable, frozen=True):
-    # Starting values of what it learns:
+    # Starting values of the learnt parameters:
     pitch_by_alpha: Slope = 0.0
     pitch_by_elevator: Slope = -10.0
     pitch_by_phi: Slope = 0.0
@@ -42,8 +42,8 @@ class DnnKalmanSettings(TomlTable, frozen=True):
     gyro_by_modes: tuple[Slope, Slope, Slope] = (0.0, 0.0, 0.0)
     gyro_lag_s: Annotated[float, Meta(ge=0, le=LONGEST_LAG_S)] = 0.0
     modes_rad_s: tuple[Size, Size, Size] = (20.0, 50.0, 100.0)
-    slopes_at_ft_s: Gain = 0.0  # the speed at which the slopes hold; 0 for that at engagement
-    slopes_at_ft: Slope = 0.0  # likewise
+    slopes_at_ft_s: Gain = 0.0  # the speed at which the slopes are valid; 0 means the speed at engagement
+    slopes_at_ft: Slope = 0.0  # the altitude at which they are valid; 0 means the altitude at engagement
     uncertainty: Annotated[float, Meta(ge=0, le=10)] = 1.0
     learning: bool = True
     probe: Gain = 0.0023  # rad/s^2

@@ -39,7 +39,7 @@ cdef class Identifier:
     cdef double first_columns[N_STATES][LANES]
     cdef double first_beta[LANES]
     cdef unsigned int steps
-    # Of the current tick:
+    # Values for the current tick:
     cdef double y[LANES]
     cdef double e[LANES]
     cdef double phi[LANES]

@@ -8,7 +8,7 @@ from fcs.types cimport ALL_VALID, ELEVATOR, N_STATES, PHI, VELOCITY, VELOCITY_RE
 
 
 cdef enum:
-    LEAK_EVERY = 64  # ticks; leakage is too slow to be worth paying for on each
+    LEAK_EVERY = 64  # ticks; leakage is slow, so it need not be computed on every tick
 
 # With the error bounded, no choice of gains can take a weight to infinity.
 cdef double LARGEST_ERROR = 1e9
@@ -41,7 +41,8 @@ cdef class Identifier:
                 self.estimate[i] = sample.state[i] - self.net.initial_error[i]
                 self.x0[i] = sample.state[i] if self.net.centred else 0.0
         if self.net.centred and (sample.valid & ~self.seen) >> VELOCITY & 1:
-            # In mid-manoeuvre the throttle as found already gives the reference's acceleration.
+            # If the law engages in mid-manoeuvre, the current throttle already gives the reference
+            # acceleration.
             for i in range(N_STATES):
                 self.columns[i][VELOCITY] += (
                     sample.reference[VELOCITY_REF_RATE] / (self.net.b[VELOCITY] * N_STATES * at_centre)
@@ -49,7 +50,7 @@ cdef class Identifier:
         self.seen |= sample.valid
 
     cdef void observe(self, const double* measured, unsigned int valid) noexcept nogil:
-        """The error e, the sigmoids (7), and f = A x + B W Phi. A missing state runs on its estimate."""
+        """Compute the error e, the sigmoids (7) and f = A x + B W Phi. A missing state uses its estimate."""
         cdef double offset[LANES]
         cdef double total[LANES]
         cdef double level[LANES]

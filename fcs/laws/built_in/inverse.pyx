@@ -34,8 +34,8 @@ cdef class Dnn(Law):
         self.gains = gains
         self.elevator_row = PITCH_RATE if self.gains.cascade else ALTITUDE
 
-    def adopt(self, Dnn twin not None):
-        self.gains, self.model.net = twin.gains, twin.model.net
+    def adopt(self, Dnn retuned not None):
+        self.gains, self.model.net = retuned.gains, retuned.model.net
 
     cdef void step(self, int64_t tick, const Sample* sample, double* command) noexcept nogil:
         self.model.take_in(sample)
@@ -53,7 +53,8 @@ cdef class Dnn(Law):
         self.model.advance(command)
 
     cdef inline double inverse(self, int row, double wanted_rate) noexcept nogil:
-        """One row of (21); C B beta Psi is diagonal. Divided apart, g need not wait for f."""
+        """Solve one row of (21); C B beta Psi is diagonal. 1 / g is separate so that it need not wait for f.
+        """
         cdef double g = self.model.net.b[row] * self.model.beta[row] * self.model.psi[row]
         return (wanted_rate - self.model.f[row]) * (1.0 / g)
 
@@ -76,7 +77,8 @@ cdef class Dnn(Law):
         command[PHI] = self.model.u0[PHI] + self.inverse(VELOCITY, wanted)
 
     cdef inline double pitch_acceleration(self, const double* ref, double climb_rate) noexcept nogil:
-        """Altitude is three integrations from pitch rate: close h, gamma and alpha around it."""
+        """Return the pitch acceleration demanded by the nested altitude, gamma, alpha and pitch-rate loops.
+        """
         cdef const Gains* k = &self.gains
         cdef double speed = self.model.y[VELOCITY]
         cdef double gamma = climb_rate / speed

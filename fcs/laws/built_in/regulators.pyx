@@ -14,7 +14,8 @@ cdef enum:
 
 
 cdef class Regulator(Law):
-    """Keeps the rigid errors. It has no predictor, so a missing measurement leaves its error as it was."""
+    """Tracks the rigid states' errors. With no predictor, a missing measurement leaves its error unchanged.
+    """
 
     cdef unsigned int seen
     cdef double speed, alpha0
@@ -41,8 +42,8 @@ cdef class Regulator(Law):
                 self.error[i] = sample.state[i] - target[i]
         return True
 
-    cdef inline bint follows(self, int which) noexcept nogil:
-        """Integrators stop while their actuator's command is beyond its range."""
+    cdef inline bint in_range(self, int which) noexcept nogil:
+        """Return whether this actuator's command is in range. If it is not, the integrators stop."""
         return self.minimum[which] <= self.wanted[which] <= self.maximum[which]
 
 
@@ -57,13 +58,13 @@ cdef class Lqr(Regulator):
         self.gain = gain
         self.thrust_gain = thrust_gain
 
-    def adopt(self, Lqr twin not None):
-        """What the integrators already give stays as it is."""
+    def adopt(self, Lqr retuned not None):
+        """Take the gains of `retuned`, keeping the integrators' contribution to the command unchanged."""
         cdef int i, j
         for i in range(N_INPUTS):
             for j in range(RIGID, FED_BACK):
-                self.engaged[i] += (twin.gain[i][j] - self.gain[i][j]) * self.integral[j - RIGID]
-        self.gain, self.thrust_gain = twin.gain, twin.thrust_gain
+                self.engaged[i] += (retuned.gain[i][j] - self.gain[i][j]) * self.integral[j - RIGID]
+        self.gain, self.thrust_gain = retuned.gain, retuned.thrust_gain
 
     cdef void step(self, int64_t tick, const Sample* sample, double* command) noexcept nogil:
         cdef int i, j
@@ -76,7 +77,7 @@ cdef class Lqr(Regulator):
         self.wanted[PHI] += sample.reference[VELOCITY_REF_RATE] / self.thrust_gain
         for i in range(N_INPUTS):
             command[i] = self.wanted[i]
-            if self.follows(i):
+            if self.in_range(i):
                 self.integral[i] += self.dt * self.error[VELOCITY if i == PHI else ALTITUDE]
 
 
@@ -105,7 +106,8 @@ cdef struct Steps:
 
 @cython.final
 cdef class Backstepping(Regulator):
-    """V by the throttle; h, gamma, alpha and Q by the elevator. Three estimates absorb the model's error."""
+    """The throttle controls V; the elevator controls h, gamma, alpha and Q. Three adaptive biases absorb
+    model error."""
 
     cdef Model model
     cdef Steps k
@@ -117,8 +119,8 @@ cdef class Backstepping(Regulator):
         self.model = model
         self.k = steps
 
-    def adopt(self, Backstepping twin not None):
-        self.k = twin.k
+    def adopt(self, Backstepping retuned not None):
+        self.k = retuned.k
 
     cdef void step(self, int64_t tick, const Sample* sample, double* command) noexcept nogil:
         if not self.observe(sample):
@@ -130,7 +132,8 @@ cdef class Backstepping(Regulator):
         cdef double gamma = e[GAMMA] + ref[ALTITUDE_REF_RATE] / self.speed
         cdef double gamma_rate = m.gamma_by_alpha * e[ALPHA] + self.gamma_bias
 
-        # Each step picks the next state's command; first-order filters supply the derivatives of two.
+        # Each step picks the next state's command. First-order filters differentiate the alpha and Q
+        # commands.
         cdef double z_gamma = e[GAMMA] + k.k_altitude * e[ALTITUDE] / self.speed
         cdef double turn = (
             (ref[ALTITUDE_REF_ACCEL] - ref[VELOCITY_REF_RATE] * (gamma - z_gamma)) / self.speed
@@ -152,7 +155,9 @@ cdef class Backstepping(Regulator):
             pitch_rate - k.k_pitch_rate * z_pitch - z_alpha - m.pitch_by_alpha * e[ALPHA] - self.pitch_bias
         )
         cdef double determinant = m.speed_by_phi * m.pitch_by_elevator - m.speed_by_elevator * m.pitch_by_phi
-        self.wanted[PHI] = (speed_demand * m.pitch_by_elevator - pitch_demand * m.speed_by_elevator) / determinant
+        self.wanted[PHI] = (
+            speed_demand * m.pitch_by_elevator - pitch_demand * m.speed_by_elevator
+        ) / determinant
         self.wanted[ELEVATOR] = (pitch_demand * m.speed_by_phi - speed_demand * m.pitch_by_phi) / determinant
         cdef int i
         for i in range(N_INPUTS):
@@ -161,8 +166,8 @@ cdef class Backstepping(Regulator):
 
         self.alpha_command += self.dt * alpha_rate
         self.pitch_command += self.dt * pitch_rate
-        if self.follows(PHI):
+        if self.in_range(PHI):
             self.speed_bias += self.dt * k.adapt_velocity * e[VELOCITY]
-        if self.follows(ELEVATOR):
+        if self.in_range(ELEVATOR):
             self.gamma_bias += self.dt * k.adapt_gamma * z_gamma
             self.pitch_bias += self.dt * k.adapt_pitch_rate * z_pitch

@@ -1,4 +1,4 @@
-"""A user's shared library behind fahv_law.h. See docs/own-controller.md."""
+"""Loads a user's shared library that implements fahv_law.h. See docs/own-controller.md."""
 
 from contextlib import closing
 from pathlib import Path

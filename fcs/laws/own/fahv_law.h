@@ -1,5 +1,5 @@
 /* A control law in C for fahv-hil. Define `fahv_law`, build a shared library, and fly it with
- * `--law liblaw.so`. Each session loads a copy of the library of its own, so keep the law's state in
+ * `--law liblaw.so`. Each session loads its own copy of the library, so keep the law's state in
  * globals: they start afresh, and no other flight shares them. */
 #ifndef FAHV_LAW_H
 #define FAHV_LAW_H
@@ -29,7 +29,7 @@ typedef struct {
 } fahv_session;
 
 typedef struct {
-    int64_t tick; /* it jumps where real time has made the controller skip frames */
+    int64_t tick; /* jumps if the controller skipped frames to keep up with real time */
     double time_s;
     uint32_t valid;            /* which states are new in this frame */
     double state[FAHV_STATES]; /* the last valid value of each; NaN before its first */

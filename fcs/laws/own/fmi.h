@@ -12,7 +12,7 @@ typedef struct {
     int version;
     void *function[FMI_FUNCTIONS], *instance;
     void *callbacks[5]; /* fmi2CallbackFunctions, which must outlast the instance */
-    char message[256];  /* the last that the FMU logged as a failure */
+    char message[256];  /* the last failure message that the FMU logged */
 } Fmi;
 
 #define FMI_CALL(fmi, which, result, ...) ((result (*)(__VA_ARGS__))(fmi)->function[which])
@@ -41,7 +41,7 @@ static bool fmi_instantiate(Fmi *fmi, const char *token, const char *resources) 
     return fmi->instance;
 }
 
-/* Any of the typed setters and getters; `values` are of its type. */
+/* Calls `function`, which is any typed setter or getter; `values` must have its type. */
 static bool fmi_transfer(Fmi *fmi, void *function, const unsigned *references, size_t count, void *values) {
     if (!count) return true;
     if (fmi->version == 2)
@@ -51,7 +51,7 @@ static bool fmi_transfer(Fmi *fmi, void *function, const unsigned *references, s
                fmi->instance, references, count, values, count) <= FMI_WARNING;
 }
 
-/* FMI_EXIT or FMI_TERMINATE. */
+/* Calls a function that takes only the instance: FMI_EXIT or FMI_TERMINATE. */
 static bool fmi_plain(Fmi *fmi, int which) { return FMI_CALL(fmi, which, int, void *)(fmi->instance) <= FMI_WARNING; }
 
 static bool fmi_enter(Fmi *fmi) {

@@ -25,7 +25,7 @@ class Archive:
         with self._reading():
             self._zip = zipfile.ZipFile(io.BytesIO(self.data))
         members = self._zip.infolist()
-        # zipfile never gives more of a member than the size that it states.
+        # zipfile never reads more of a member than its stated size.
         if len(members) > MAX_FILES or sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
             raise InputError(
                 f"{path}: it unpacks to over {MAX_FILES:,} files or {MAX_UNPACKED_BYTES // 2**20} MiB"
@@ -52,7 +52,7 @@ class Archive:
             self._zip.extractall(folder, [name for name in self.names if name.startswith(prefixes)])
 
     def compiled(self, architecture: str) -> Path:
-        """Where `hil` keeps the binary that it has compiled from this FMU's sources."""
+        """Return the path at which `hil` caches the binary compiled from this FMU's sources."""
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         return cache / "fahv-hil" / f"{hashlib.sha256(self.data).hexdigest()}-{architecture}.so"
 

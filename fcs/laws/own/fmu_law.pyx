@@ -45,7 +45,7 @@ cdef class FmuLaw(NativeLaw):
     cdef double inputs[N_OFFERED]
     cdef unsigned int output_references[N_INPUTS + MAX_SIGNALS]
     cdef double outputs[N_INPUTS + MAX_SIGNALS]
-    cdef int single_count  # of the outputs, at their end
+    cdef int single_count  # how many of the last outputs are single precision
     cdef void* single_getter
     # The parameter that is being set:
     cdef void* setter
@@ -53,7 +53,7 @@ cdef class FmuLaw(NativeLaw):
     cdef void* value
 
     def __init__(self, session, library, int version, functions, token, resources, inputs, outputs):
-        """`inputs` are pairs of a value reference and an index among those offered."""
+        """Each of `inputs` pairs a value reference with an index into fmu_model.INPUTS."""
         NativeLaw.__init__(self, session, library, len(outputs) - N_INPUTS)
         self.fmi.version = version
         for i, address in enumerate(functions):
@@ -67,11 +67,11 @@ cdef class FmuLaw(NativeLaw):
         self.call(instantiate)
 
     def read_singles(self, size_t getter, int count):
-        """The last `count` outputs are in single precision."""
+        """Read the last `count` outputs in single precision, using `getter`."""
         self.single_getter, self.single_count = <void*>getter, count
 
     def set_parameter(self, setter, unsigned int reference, size_t address):
-        """`address` is that of a value of the setter's type."""
+        """Set a parameter to the value at `address`, which must have the setter's type."""
         self.setter = <void*><size_t>self.library.function(setter)
         self.parameter, self.value = reference, <void*>address
         if not self.failed:
@@ -92,12 +92,12 @@ cdef class FmuLaw(NativeLaw):
             memcpy(self.signals, self.outputs + N_INPUTS, self.signal_count * sizeof(double))
 
     cdef void coast(self, const double* command) noexcept nogil:
-        """Its own clock must not fall behind, so it steps on the inputs that it has."""
+        """Step the FMU on its previous inputs, so that its clock does not fall behind."""
         if self.initialised and not self.failed:
             self.call(step)
 
     cdef const char* advance_fmu(self) noexcept nogil:
-        """NULL, or what failed."""
+        """Step the FMU by one tick. Return NULL, or a message that says what failed."""
         cdef Fmi* fmi = &self.fmi
         if not self.initialised and not fmi_enter(fmi):
             return "entering initialisation failed"
@@ -135,18 +135,18 @@ cdef class FmuLaw(NativeLaw):
 
 cdef void instantiate(void* law) noexcept nogil:
     if not fmi_instantiate(&(<FmuLaw>law).fmi, (<FmuLaw>law).token, (<FmuLaw>law).resources):
-        (<FmuLaw>law).complaint = "it could not be instantiated"
+        (<FmuLaw>law).failure_text = "it could not be instantiated"
 
 
 cdef void set_parameter(void* law) noexcept nogil:
     if not fmi_transfer(
         &(<FmuLaw>law).fmi, (<FmuLaw>law).setter, &(<FmuLaw>law).parameter, 1, (<FmuLaw>law).value
     ):
-        (<FmuLaw>law).complaint = "it refused a parameter"
+        (<FmuLaw>law).failure_text = "it refused a parameter"
 
 
 cdef void step(void* law) noexcept nogil:
-    (<FmuLaw>law).complaint = (<FmuLaw>law).advance_fmu()
+    (<FmuLaw>law).failure_text = (<FmuLaw>law).advance_fmu()
 
 
 cdef void release(void* law) noexcept nogil:

@@ -31,7 +31,7 @@ SPELLINGS = {
 }
 SINGLE = "Float32"
 DOUBLE = {2: "Real", 3: "Float64"}
-# By the type's name, which is also that of its setter.
+# Keyed by FMI type name, which also names the type's setter.
 C_TYPES: dict[str, Any] = {
     "Real": ctypes.c_double,
     "Float64": ctypes.c_double,
@@ -65,7 +65,7 @@ class Variable(NamedTuple):
 
 
 class Binding(NamedTuple):
-    inputs: dict[str, Variable]  # by our name
+    inputs: dict[str, Variable]  # keyed by the bench's name
     commands: list[Variable]
     signals: dict[str, Variable]
 
@@ -94,12 +94,12 @@ class Model:
         self.parameters = {one.name: one for one in self.variables if one.causality == "parameter"}
 
     def binary(self, architecture: str) -> str:
-        """Its name in the archive. FMI 2.0 has none for ARM, where exporters use that of 3.0."""
+        """Return the binary's path in the archive. FMI 2.0 defines none for ARM, so exporters use 3.0's."""
         folder = "linux64" if (self.version, architecture) == (2, "x86_64") else f"{architecture}-linux"
         return f"binaries/{folder}/{self.identifier}.so"
 
     def bind(self, settings: Settings, source: object) -> Binding:
-        """Every input of the FMU must be fed, since one left at its start value would fly unnoticed."""
+        """Match the FMU's variables to signals. An unconnected input is refused, as it would go unnoticed."""
         names = convert(settings.get(NAMES, {}), dict[str, str], source, f"controller.{NAMES}")
         known = {one.name: one for one in self.variables if one.causality in ("input", "output")}
         for ours, theirs in names.items():
@@ -111,13 +111,13 @@ class Model:
                 )
                 raise InputError(
                     f"{source}: controller.{NAMES}.{ours}: expected one of the bench's names, "
-                    f"with an input or output of the FMU that no other has{hint}"
+                    f"mapped to an FMU input or output that is not already mapped{hint}"
                 )
         found = {
             name: known[name] for name in INPUTS | OUTPUTS if name in known and name not in names.values()
         }
         found |= {ours: known[theirs] for ours, theirs in names.items()}
-        remedy = f"name it so, or map it in [controller.{NAMES}]"
+        remedy = f"give an output that name, or map one in [controller.{NAMES}]"
         for name in OUTPUTS.keys() - found.keys():
             raise InputError(f"{self._law}: it has no output {name}; {remedy}")
         for name, variable in found.items():
@@ -142,7 +142,7 @@ class Model:
         return Binding(inputs, [found[name] for name in OUTPUTS], dict(zip(columns, own, strict=True)))
 
     def parameter_values(self, settings: Settings, source: object) -> dict[Variable, Any]:
-        """Each as its C type. A table stands for the dotted names inside it."""
+        """Return each parameter that `settings` gives as a C value. Nested tables become dotted names."""
         flat = flattened({key: value for key, value in settings.items() if key != NAMES})
         refuse_unknown(flat, self.parameters, source)
         values = {}
@@ -165,7 +165,7 @@ class Model:
         return values
 
     def tunable_values(self, settings: Settings) -> Settings:
-        """Of the parameters that the FMU lets change between steps."""
+        """Return the values of the parameters that the FMU allows to change between steps."""
         given, values = flattened(settings), {}
         for name, one in self.parameters.items():
             if one.tunable and not one.is_array and one.type in C_TYPES:

@@ -11,7 +11,7 @@ static const int guard_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SI
 static struct sigaction guard_previous[NSIG];
 static __thread sigjmp_buf *volatile guard_way_back;
 static __thread int guard_has_stack;
-static __thread char guard_stack[65536]; /* the law may have overflowed the thread's own */
+static __thread char guard_stack[65536]; /* the law may have overflowed the thread's stack */
 
 static void guard_on_signal(int number) {
     if (guard_way_back) siglongjmp(*guard_way_back, number);
@@ -23,7 +23,7 @@ static void guard_on_exit(void) {
     if (guard_way_back) siglongjmp(*guard_way_back, GUARD_EXITED);
 }
 
-/* Before each session, since another library may have replaced the handlers. */
+/* Call this before each session, since another library may have replaced the handlers. */
 static void guard_install(void) {
     static int watching_exit;
     /* With SA_NODEFER there is no mask to restore, so a guarded call makes no system call. */
@@ -35,7 +35,7 @@ static void guard_install(void) {
     if (!watching_exit) watching_exit = !atexit(guard_on_exit);
 }
 
-/* 0, the number of the signal that ended the call, or GUARD_EXITED. */
+/* Returns 0 on success, the number of the signal that ended the call, or GUARD_EXITED. */
 static int guard_call(void (*function)(void *), void *argument) {
     sigjmp_buf way_back;
     if (!guard_has_stack) {
@@ -47,7 +47,7 @@ static int guard_call(void (*function)(void *), void *argument) {
         guard_way_back = &way_back;
         function(argument);
     } else if (ending == GUARD_EXITED) {
-        atexit(guard_on_exit); /* exit() has used it up */
+        atexit(guard_on_exit); /* exit() has removed the handler */
     }
     guard_way_back = NULL;
     return ending;

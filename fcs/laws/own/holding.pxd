@@ -11,7 +11,7 @@ cdef struct Held:
 
 
 cdef inline bint hold(Held* held, const Sample* sample, unsigned int needed) noexcept nogil:
-    """True once the law can engage: something has been measured, and all that it needs."""
+    """Store the valid states. Return True once at least one, and all those `needed`, have been measured."""
     cdef int i
     for i in range(N_STATES):
         if sample.valid >> i & 1:

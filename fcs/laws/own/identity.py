@@ -1,4 +1,4 @@
-"""The hash by which a user's law is known."""
+"""Computes the hash that identifies a user's law."""
 
 import hashlib
 import pickle
@@ -20,10 +20,10 @@ def of_files(files: Mapping[str, Path]) -> str:
 
 
 class ClassDigest:
-    """Of a class that has no file, as in a notebook: its code, and all of its module's that this uses."""
+    """Digests a class that has no file, as in a notebook: its code, and whatever it uses from its module."""
 
     def __init__(self, law: type) -> None:
-        self.modules: set[str] = set()  # the others that it uses
+        self.modules: set[str] = set()  # the other modules that it uses
         self._home = law.__module__
         self._seen: dict[int, object] = {}
         self.contents = b"\0".join(self._parts(law))

@@ -1,4 +1,4 @@
-"""A private copy of a shared library, whose globals no other session has."""
+"""Loads a private copy of a shared library, so that sessions do not share its globals."""
 
 import ctypes
 import platform
@@ -30,14 +30,13 @@ def architecture(image: bytes, name: object) -> str:
 
 class Library:
     def __init__(self, image: bytes, name: object, folder: Path) -> None:
-        """The copy lies briefly in `folder`, where its `$ORIGIN` then is."""
+        """Load `image` from a temporary file in `folder`, which becomes the library's `$ORIGIN`."""
         if (built_for := architecture(image, name)) != platform.machine():
             raise NotHereError(
                 f"{name}: it is built for {built_for}, and this machine is {platform.machine()}"
             )
-        copy = (
-            folder / f"{secrets.token_hex(8)}.so"
-        )  # the loader would take a name that it knows for the same
+        # The name is unique, because the loader would reuse a library that it has loaded by that name.
+        copy = folder / f"{secrets.token_hex(8)}.so"
         copy.write_bytes(image)
         try:
             self._loaded: ctypes.CDLL | None = ctypes.CDLL(str(copy))
@@ -47,7 +46,7 @@ class Library:
             copy.unlink()
 
     def address(self, symbol: str) -> int:
-        """0 if it has none."""
+        """Return the address of `symbol`, or 0 if the library does not define it."""
         return ctypes.cast(getattr(self._loaded, symbol, 0), ctypes.c_void_p).value or 0
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""A Python law's own modules: found without running them, and imported afresh once edited."""
+"""Finds a Python law's own modules without running them, and imports them again after an edit."""
 
 import ast
 import importlib
@@ -16,13 +16,13 @@ BENCH = ("fcs", "plant_server", "hil", "__main__")
 INSTALLED = ("site-packages", "dist-packages")
 
 _added = ["?"]  # our entry of sys.path
-_imported: dict[
-    str, tuple[str, ModuleType]
-] = {}  # by a law's module: the hash and files that it was imported from
+# Maps a law's module name to the hash and files that it was imported from, and to the module.
+_imported: dict[str, tuple[str, ModuleType]] = {}
 
 
 def own(roots: Iterable[str], package: str = "") -> dict[str, Path]:
-    """`roots` and all that they import, but for the bench, and what is installed other than `package`."""
+    """Return the files of `roots` and all they import, except the bench and installed packages other than
+    `package`."""
     _search_working_directory()
     found: dict[str, Path] = {}
     waiting, tried = list(roots), set()
@@ -42,7 +42,7 @@ def own(roots: Iterable[str], package: str = "") -> dict[str, Path]:
 
 
 def import_fresh(name: str, files: Mapping[str, Path], sha256: str, *, again: bool) -> ModuleType:
-    """From the sources as they are now, whatever was imported or cached before."""
+    """Import `name` from its current sources, ignoring stale modules and cached bytecode."""
     before, version = _imported.get(name), f"{sha256} {sorted(files.items())}"
     if not again and before and before[0] == version and sys.modules.get(name) is before[1]:
         return before[1]
@@ -62,7 +62,7 @@ def import_fresh(name: str, files: Mapping[str, Path], sha256: str, *, again: bo
 
 
 def _search_working_directory() -> None:
-    """Last of all, and no longer an earlier one, whose law of the same name would win."""
+    """Put the working directory last on sys.path, and remove the previous one, which could shadow a law."""
     sys.path[:] = [place for place in sys.path if place is not _added[0]]
     _added[0] = str(Path.cwd())
     sys.path.append(_added[0])
@@ -70,7 +70,7 @@ def _search_working_directory() -> None:
 
 
 class _Uncached(SourceFileLoader):
-    """Cached bytecode is known by a time in whole seconds, so it can hide a quick edit."""
+    """Ignores cached bytecode, whose timestamp is in whole seconds and so can hide a quick edit."""
 
     def get_code(self, fullname: str) -> CodeType:
         return self.source_to_code(self.get_data(self.path), self.path)
@@ -88,14 +88,14 @@ class _FromSource:
 
 
 def _find(name: str) -> ModuleSpec | None:
-    """Unlike `importlib.util.find_spec`, it imports no parent package."""
+    """Find a module's spec without importing its parent, as `importlib.util.find_spec` would."""
     parent = name.rpartition(".")[0]
     if not parent:
         specs = (finder.find_spec(name, None) for finder in sys.meta_path)
         return next(filter(None, specs), None)
     above = _find(parent)
     places = list(above.submodule_search_locations or ()) if above else []
-    # By its last name alone, since a namespace package would look for its parent among those imported.
+    # Search by the last name alone, since a namespace package would look for its parent in sys.modules.
     found = PathFinder.find_spec(name.rpartition(".")[2], places) if places else None
     if found and found.has_location:
         return spec_from_file_location(name, found.origin)
@@ -111,7 +111,8 @@ def _is_installed(origin: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _imports(source: bytes, package: str) -> list[str]:
-    """Every name that may be a module, in functions too. Importing will name a syntax error."""
+    """List every imported name that may be a module, in functions too. Syntax errors are left for the import
+    to report."""
     try:
         return list(imported_by(ast.walk(ast.parse(source)), package))
     except (SyntaxError, ValueError):
@@ -123,6 +124,6 @@ def imported_by(nodes: Iterable[ast.AST], package: str) -> Iterator[str]:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            with suppress(ImportError):  # a relative import that leads nowhere
+            with suppress(ImportError):  # a relative import that cannot be resolved
                 module = resolve_name("." * node.level + (node.module or ""), package)
                 yield from (module, *(f"{module}.{alias.name}" for alias in node.names))

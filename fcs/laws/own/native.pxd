@@ -8,7 +8,7 @@ cdef class NativeLaw(Law):
     cdef object library
     cdef Held held
     cdef bint crashed
-    cdef const char* complaint  # set by a guarded function, to fail the flight
+    cdef const char* failure_text  # set by a guarded function, to fail the flight
 
     cdef bint call(self, Guarded function) noexcept nogil
     cdef describe_failure(self)

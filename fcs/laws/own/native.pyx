@@ -74,11 +74,11 @@ cdef class NativeLaw(Law):
         guard_install()
 
     cdef bint call(self, Guarded function) noexcept nogil:
-        """`function` is given this law. False if it has failed."""
+        """Call `function` on this law under the crash guard. Return False if the law has failed."""
         cdef int ending = guard_call(function, <void*>self)
         if ending > 0:
             guard_check_heap(ending)
-        if ending or self.complaint:
+        if ending or self.failure_text:
             with gil:
                 self.crashed = ending != 0
                 if ending == GUARD_EXITED:
@@ -87,21 +87,21 @@ cdef class NativeLaw(Law):
                     self.fail(LawError(f"it crashed with {signal.Signals(ending).name}"))
                 else:
                     self.fail(LawError(self.describe_failure()))
-                self.complaint = NULL
+                self.failure_text = NULL
         return not self.failed
 
     cdef describe_failure(self):
-        return self.complaint.decode("utf-8", "replace")
+        return self.failure_text.decode("utf-8", "replace")
 
     def close(self):
-        """After a crash its state cannot be trusted, so none of its code runs again."""
+        """Unload the library, unless it crashed: its state is then unsafe, so none of its code runs again."""
         if self.library and not self.crashed:
             self.library.close()
         self.library = None
 
 
 def describe(size_t address):
-    """What a library's `fahv_law` needs, its settings with their defaults, and its signals."""
+    """Return the needed states, the settings with their defaults, and the signals of a `fahv_law`."""
     cdef const fahv_law_v1* law = <const fahv_law_v1*>address
     cdef int i = 0
     if law.version != FAHV_LAW_VERSION:
@@ -141,7 +141,7 @@ cdef class CLaw(NativeLaw):
             self.call(start_c)
 
     def retune(self, symbol, settings):
-        """`symbol` names the library's function that takes them."""
+        """Pass new `settings` to the library function named `symbol`."""
         before, self.refusal = self.settings, NULL
         self.retune_function = <Retune><size_t>self.library.address(symbol)
         for i, value in enumerate(settings):
@@ -168,11 +168,11 @@ cdef class CLaw(NativeLaw):
 
 
 cdef void start_c(void* law) noexcept nogil:
-    (<CLaw>law).complaint = (<CLaw>law).law.start(&(<CLaw>law).session, (<CLaw>law).settings)
+    (<CLaw>law).failure_text = (<CLaw>law).law.start(&(<CLaw>law).session, (<CLaw>law).settings)
 
 
 cdef void step_c(void* law) noexcept nogil:
-    (<CLaw>law).complaint = (<CLaw>law).law.step(&(<CLaw>law).measured, &(<CLaw>law).out)
+    (<CLaw>law).failure_text = (<CLaw>law).law.step(&(<CLaw>law).measured, &(<CLaw>law).out)
 
 
 cdef void retune_c(void* law) noexcept nogil:

@@ -1,4 +1,4 @@
-"""A user's Python class, named as `package.module:Class` or given itself. See docs/own-controller.md."""
+"""Loads a user's Python class, given directly or as `package.module:Class`. See docs/own-controller.md."""
 
 import copy
 import inspect
@@ -37,7 +37,7 @@ def is_as_filed(factory: type, law: str) -> bool:
 
 
 def _imported(law: str, *, again: bool = False) -> tuple[Any, str | None]:
-    """The class, and the hash of its files if it has any."""
+    """Import the class. Return it with the hash of its files, or None if it has no files."""
     module, _, name = law.partition(":")
     sources = files(law)
     if module not in sources and module not in sys.stdlib_module_names and module not in sys.modules:
@@ -51,7 +51,7 @@ def _imported(law: str, *, again: bool = False) -> tuple[Any, str | None]:
 
 
 def of_class(factory: Any, law: str | None = None) -> LawSpec:
-    """As it stands in this process, with or without a file."""
+    """Return the spec of a class as it is defined in this process, with or without a file."""
     digest = identity.ClassDigest(factory)
     used = {name: path.read_bytes() for name, path in modules.own(digest.modules).items()}
     sha256 = identity.of_contents(used | {"": digest.contents})
@@ -61,7 +61,7 @@ def of_class(factory: Any, law: str | None = None) -> LawSpec:
 def _spec(law: str, factory: Any, sha256: str) -> LawSpec:
     if not hasattr(factory, "step"):
         raise InputError(f"{law} has no step(measurement, reference) method")
-    declared: dict[str, tuple[str, ...]] = {}  # by settings
+    declared: dict[str, tuple[str, ...]] = {}  # signal names, cached by the repr of the settings
 
     def settle(settings: Settings, source: object) -> Settings:
         try:
@@ -93,7 +93,7 @@ def _spec(law: str, factory: Any, sha256: str) -> LawSpec:
 
 
 def _live_values(factory: Any, settings: Settings) -> Settings:
-    """The constructor's settings that `retune` takes too."""
+    """Return the constructor's settings that `retune` also accepts."""
     taken = inspect.signature(factory.retune).parameters
     takes_any = any(one.kind == one.VAR_KEYWORD for one in taken.values())
     parameters = list(inspect.signature(factory).parameters.values())[1:]
@@ -102,7 +102,7 @@ def _live_values(factory: Any, settings: Settings) -> Settings:
 
 
 def _retune(flying: PythonLaw, session: Welcome, settings: Settings, changes: Settings) -> None:
-    """A parameter that `retune` names always gets its value, whether or not that has changed."""
+    """Call the law's `retune`. A parameter that it names is always passed, even if unchanged."""
     named = inspect.signature(flying.law.retune).parameters
     values = _live_values(type(flying.law), settings)
     try:
@@ -114,7 +114,7 @@ def _retune(flying: PythonLaw, session: Welcome, settings: Settings, changes: Se
 
 
 def _arguments(settings: Settings) -> Settings:
-    """A fresh copy for each session, with lists where the API gave tuples, as after a file."""
+    """Copy the settings for one session. Tuples become lists, as they would if read from a file."""
     return {key: _replaced(value, NONE, None) for key, value in settings.items()}
 
 
@@ -127,7 +127,8 @@ def _replaced(value: Any, old: Any, new: Any) -> Any:
 
 
 def _signals(factory: Any, arguments: Settings) -> list[object]:
-    """Columns are fixed before the flight, so a law that does not list them is rehearsed for one step."""
+    """Return the law's signal names. They are needed before the flight, so a law that lists none is run for
+    one trial step."""
     if isinstance(listed := getattr(factory, "signals", None), list | tuple):
         return list(listed)
     methods = (method for kind in getattr(factory, "__mro__", ()) for method in vars(kind).values())
@@ -137,7 +138,7 @@ def _signals(factory: Any, arguments: Settings) -> list[object]:
     if "telemetry" not in names and not hasattr(factory, "telemetry"):
         return []
     law = None
-    with suppress(Exception, SystemExit), redirect_stdout(io.StringIO()):  # the flight will show any fault
+    with suppress(Exception, SystemExit), redirect_stdout(io.StringIO()):  # the flight will report errors
         law = factory(REHEARSAL, **arguments)
         level = Reference(CRUISE[0], 0.0, 0.0, CRUISE[2], 0.0, 0.0)
         law.step(Measurement(0, 0.0, CRUISE, (True,) * len(CRUISE)), level)

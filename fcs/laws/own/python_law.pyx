@@ -18,7 +18,7 @@ cdef tuple ALL_NEW = (True,) * <int>N_STATES
 
 
 cdef tuple arguments(int64_t tick, double dt, Held* held, const Sample* sample):
-    """The measurement and the reference."""
+    """Build the `Measurement` and `Reference` that a Python law's `step` takes."""
     cdef int i
     valid = ALL_NEW
     if sample.valid != ALL_VALID:

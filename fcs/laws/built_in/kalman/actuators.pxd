@@ -4,7 +4,7 @@ from fcs.types cimport N_INPUTS
 cdef enum:
     HISTORY = 8192  # ticks: the longest delay at the highest rate
 
-cdef struct Motion:  # of one actuator, from where it was at engagement
+cdef struct Motion:  # one actuator's motion, relative to its position at engagement
     double position
     double rate
     double integral
@@ -21,9 +21,9 @@ cdef class Actuators:
     cdef Motion ago(self, int which, double delay_s) noexcept nogil
 
 
-cdef inline double swing(
+cdef inline double oscillator_rate(
     double force, double rate, double stiffness, double friction, double dt
 ) noexcept nogil:
-    """An oscillator's rate a tick later, by the trapezoidal rule, which is stable at any step."""
+    """Return an oscillator's rate one tick later. The trapezoidal rule is stable at any step size."""
     cdef double drag = friction + 0.5 * dt * stiffness
     return rate + dt * (force - drag * rate) / (1.0 + 0.5 * dt * drag)

@@ -1,4 +1,4 @@
-"""The commands already sent, passed through nominal actuators. The vehicle feels them a delay later."""
+"""Passes the commands already sent through nominal actuators. They act on the vehicle after a delay."""
 
 cimport cython
 
@@ -27,12 +27,14 @@ cdef class Actuators:
         self.newest = (self.newest + 1) & self.mask
         for i in range(N_INPUTS):
             now, w = &self.now[i], self.frequency[i]
-            rate = swing(w * w * (commands[i] - now.position), now.rate, w * w, 2.0 * DAMPING * w, self.dt)
+            rate = oscillator_rate(
+                w * w * (commands[i] - now.position), now.rate, w * w, 2.0 * DAMPING * w, self.dt
+            )
             rate = clip(rate, -self.fastest[i], self.fastest[i])
             moved = 0.5 * self.dt * (now.rate + rate)
             now.integral += self.dt * (now.position + 0.5 * moved)
             now.position += moved
-            now.rate = rate + 1e-30 - 1e-30  # a rate that dies away would become denormal, which is slow
+            now.rate = rate + 1e-30 - 1e-30  # flushes a decaying rate to zero, since denormals are slow
             self.past[self.newest][i] = now[0]
 
     cdef Motion ago(self, int which, double delay_s) noexcept nogil:

@@ -16,10 +16,10 @@ cdef class Mode:
     cdef readonly Filter filter
     cdef Network net
     cdef double span, first_stiffness, friction, first_bend
-    cdef double seen_by[2][FEW]  # the slopes of the two readings by the unknowns
+    cdef double jacobian[2][FEW]  # the measurement Jacobian H of the two readings
     cdef bint started
 
-    cdef double watch(self, Sensor* sensors, const double* initial_errors, bint due) noexcept nogil
+    cdef double observe(self, Sensor* sensors, const double* initial_errors, bint due) noexcept nogil
     cdef void start(self, const Sensor* sensors, const double* errors) noexcept nogil
     cdef void estimate(self, double* states) noexcept nogil
     cdef void advance(self) noexcept nogil

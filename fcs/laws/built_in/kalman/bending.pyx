@@ -3,17 +3,17 @@
 cimport cython
 from libc.math cimport fabs, sqrt
 
-from fcs.laws.built_in.kalman.actuators cimport swing
+from fcs.laws.built_in.kalman.actuators cimport oscillator_rate
 from fcs.laws.built_in.kalman.filter cimport Filter, Row
 from fcs.laws.built_in.kalman.network cimport Network
 from fcs.laws.built_in.kalman.sensors cimport Sensor
 
 cdef double DAMPING = 0.02
-cdef double FORCE_SD = 1e4  # 1/s^2 for each radian of alpha or elevator
-cdef double BIAS_WALK = 3.0  # 1/s^2 in a second
-cdef double RATE_WALK = 0.05  # 1/s in a second
-cdef double MODE_CAP = 100.0  # 1/s; for a mode's weights, what CAP in changes.pyx is for the others
-cdef double MODEL_ERROR = 0.003  # of the spring's force
+cdef double FORCE_SD = 1e4  # 1/s^2 per radian of alpha or elevator
+cdef double BIAS_WALK = 3.0  # 1/s^2; the standard deviation gained in one second
+cdef double RATE_WALK = 0.05  # 1/s; the standard deviation gained in one second
+cdef double MODE_CAP = 100.0  # 1/s; limits the learning rate of a mode's weights, like CAP in changes.pyx
+cdef double MODEL_ERROR = 0.003  # as a fraction of the spring force
 
 
 @cython.final
@@ -22,15 +22,15 @@ cdef class Mode:
         self.net, self.span = net, span
         self.first_stiffness, self.friction = frequency * frequency, 2.0 * DAMPING * frequency
         self.filter = Filter(N_BEND, BEND_RATE + 1, STIFFNESS)
-        self.seen_by[BEND][BEND] = self.seen_by[BEND_RATE][BEND_RATE] = 1.0
+        self.jacobian[BEND][BEND] = self.jacobian[BEND_RATE][BEND_RATE] = 1.0
         self.filter.start(STIFFNESS, self.first_stiffness, learning * 0.5 * self.first_stiffness)
         self.filter.start(BEND_BY_ALPHA, 0.0, learning * FORCE_SD)
         self.filter.start(BEND_BY_ELEVATOR, 0.0, learning * FORCE_SD)
 
-    cdef double watch(self, Sensor* sensors, const double* initial_errors, bint due) noexcept nogil:
-        """Take in the readings of the mode and of its rate, and return the rate, as measured if it is.
+    cdef double observe(self, Sensor* sensors, const double* initial_errors, bint due) noexcept nogil:
+        """Process the readings of the mode and its rate. Return the measured rate, or else the estimate.
 
-        A mode turns too far in one span for a mean error to serve, so only the latest is used.
+        A mode's phase advances too far in one span to average the errors, so only the latest is used.
         """
         cdef const double* x = self.filter.x
         cdef double cap = MODE_CAP * self.span
@@ -45,7 +45,7 @@ cdef class Mode:
             self.propagate()
             for i in range(2):
                 if sensors[i].count:
-                    self.filter.correct(self.seen_by[i], sensors[i].error_sum, sensors[i].noise, cap)
+                    self.filter.correct(self.jacobian[i], sensors[i].error_sum, sensors[i].noise, cap)
                     sensors[i].count = 0
             self.filter.confine(STIFFNESS, 0.1 * self.first_stiffness, 10.0 * self.first_stiffness)
         return sensors[BEND_RATE].value if sensors[BEND_RATE].fresh else x[BEND_RATE]
@@ -66,7 +66,7 @@ cdef class Mode:
         cdef double force = x[BEND_BIAS] - x[STIFFNESS] * x[BEND] + self.net.psi * (
             x[BEND_BY_ALPHA] * self.net.alpha + x[BEND_BY_ELEVATOR] * self.net.elevator.position
         )
-        cdef double rate = swing(force, x[BEND_RATE], x[STIFFNESS], self.friction, self.net.dt)
+        cdef double rate = oscillator_rate(force, x[BEND_RATE], x[STIFFNESS], self.friction, self.net.dt)
         x[BEND] += 0.5 * self.net.dt * (x[BEND_RATE] + rate)
         x[BEND_RATE] = rate
 

@@ -1,4 +1,5 @@
-"""Change detection: reopens what a jump may have changed, and follows the strength of the disturbances."""
+"""Change detection: raises the variance of whatever a jump may have changed, and tracks disturbance levels.
+"""
 
 cimport cython
 from libc.math cimport fabs
@@ -15,19 +16,21 @@ from fcs.types cimport ALPHA, ALTITUDE, GAMMA, PITCH_RATE, VELOCITY
 cdef double JUMP = 7.2  # standard deviations of one span's error
 cdef double LEAST_PITCH_JUMP = 2e-4  # rad/s
 cdef double SPEED_DRIFT = 4.2  # standard deviations of the low-passed error
-cdef double ALERT_S = 0.5  # for so long after damage, learning has no cap
-cdef double AGAIN_S = 0.1  # after this, a further jump in pitch counts
-cdef double CAP = 16.0  # 1/s; a weight whose variance fell faster would be sure too soon, of a wrong value
-cdef double PITCH_KNOWN = 0.025  # as a share of the slope; at twice this it is in doubt again
+cdef double ALERT_S = 0.5  # the learning rate is uncapped for this long after damage
+cdef double AGAIN_S = 0.1  # further jumps in pitch are ignored for this long
+cdef double CAP = 16.0  # 1/s; if a weight's variance fell faster, it would converge early on a wrong value
+# Probing stops once a slope's relative standard deviation is below this, and restarts at twice this.
+cdef double PITCH_KNOWN = 0.025
 cdef double SPEED_KNOWN = 0.015
 
-# What a jump may mean, as standard deviations.
-cdef double DAMAGE = 0.32  # of the elevator's moment
-cdef double DAMAGE_DRAG = 1.8  # of its drag
+# The changes that a jump may indicate, as standard deviations.
+cdef double DAMAGE = 0.32  # as a fraction of the elevator's moment
+cdef double DAMAGE_DRAG = 1.8  # as a fraction of the elevator's drag
 cdef double PUSH = 1.8  # ft/s^2
-cdef double PUSH_AGE_S = 0.49  # for how long it may have acted before it showed
+cdef double PUSH_AGE_S = 0.49  # how long a change in force may have acted before it was detected
 
-# Gusts in rad/s^2, and what the lift in rad/s and the alpha sensor's bias in rad wander by in a second.
+# Gust levels are in rad/s^2. The others are random walks per second: of the lift in rad/s, and of the alpha
+# sensor's bias in rad.
 cdef double FIRST_GUST = 0.0019
 cdef double LEAST_GUST = 1e-4
 cdef double MOST_GUST = 0.27
@@ -35,17 +38,18 @@ cdef double LEAST_LIFT = 6e-6
 cdef double MOST_LIFT = 1.2e-4
 cdef double LEAST_VANE = 8e-6
 cdef double MOST_VANE = 3e-4
-cdef double GUST_RATE = 2.1  # 1/s: how fast each variance follows its errors
+cdef double GUST_RATE = 2.1  # 1/s: how fast each variance adapts to its errors
 cdef double WANDER_RATE = 3.5
-cdef double CALM = 2.1  # a wander falls while its errors are under this many times their due
+# A random walk shrinks while its squared errors are under this many times their expected value.
+cdef double CALM = 2.1
 cdef double GUST_TREND_S = 0.02
 cdef double TREND_S = 0.1
 
 
-cdef inline double excess(double* trend, double surprise, double span, double memory_s) noexcept nogil:
-    """The square of the low-passed error, over what white errors of the expected size would give."""
+cdef inline double excess(double* trend, double innovation, double span, double memory_s) noexcept nogil:
+    """Return the squared low-passed error, divided by its expected value for white errors."""
     cdef double share = span / max(memory_s, span)
-    trend[0] += share * (surprise - trend[0])
+    trend[0] += share * (innovation - trend[0])
     return trend[0] * trend[0] * (2.0 - share) / share
 
 
@@ -61,7 +65,7 @@ cdef class Changes:
         net.pitch.start(GUST, 0.0, FIRST_GUST)
 
     cdef void look_for_jump(self, int state, const double* h, double error, double noise) noexcept nogil:
-        """`error` is that of this state's sensor, which reads h x."""
+        """Test this state's sensor for a jump. The sensor reads h x, and `error` is its innovation."""
         cdef double beyond = error * error / (JUMP * JUMP) - noise
         if beyond < 0.0:
             return
@@ -76,8 +80,8 @@ cdef class Changes:
             return
         elif state == VELOCITY:
             self.net.speed.reopen(SPEED, error)
-            self.suspect_push()
-        elif state == ALPHA:  # no force moves these three at once, so the sensor has jumped
+            self.suspect_force_step()
+        elif state == ALPHA:  # no force can step alpha, gamma or altitude, so the sensor itself has jumped
             self.net.pitch.reopen(ALPHA_OFFSET, error)
         elif state == GAMMA:
             self.net.pitch.reopen(GAMMA_OFFSET, error)
@@ -85,7 +89,7 @@ cdef class Changes:
             self.net.pitch.reopen(HEIGHT, error)
 
     cdef void suspect_damage(self, double error, bint certain) noexcept nogil:
-        """An elevator that weakens also loses that share of the moment with which it trims the vehicle."""
+        """Allow for a weakened elevator, which also loses the same fraction of its trim moment."""
         cdef double moment = DAMAGE * self.net.pitch.x[PITCH_BY_ELEVATOR], learning = self.learning
         if self.damaged_s > ALERT_S - AGAIN_S or fabs(error) < LEAST_PITCH_JUMP:
             return
@@ -99,38 +103,38 @@ cdef class Changes:
         self.net.speed.reopen(SPEED_BIAS, PUSH)
         self.net.speed.reopen(SPEED_BY_ELEVATOR, learning * DAMAGE_DRAG * self.net.speed.x[SPEED_BY_ELEVATOR])
 
-    cdef void suspect_push(self) noexcept nogil:
-        """Thrust or drag has changed."""
+    cdef void suspect_force_step(self) noexcept nogil:
+        """Allow for a step in thrust or drag."""
         if self.pushed_s <= 0.0:
             self.pushed_s = ALERT_S
             self.net.speed.reopen_together(SPEED_BIAS, PUSH, SPEED, PUSH * PUSH_AGE_S)
 
-    cdef double lift_trouble(self) noexcept nogil:
-        """0 while gamma behaves as the network expects, and towards 1 when it does not."""
+    cdef double lift_mismatch(self) noexcept nogil:
+        """Return 0 while gamma behaves as the network predicts, rising towards 1 when it does not."""
         return 1.0 - square(LEAST_LIFT) / self.levels.lift
 
     cdef double learning_cap(self) noexcept nogil:
-        return 2.0 if self.certain and self.damaged_s > 0.0 else CAP * self.span  # 2 withholds nothing
+        return 2.0 if self.certain and self.damaged_s > 0.0 else CAP * self.span  # 2 means no cap
 
-    cdef void follow(self, const double* surprises) noexcept nogil:
-        """`surprises` are the errors of the five rigid states, in standard deviations."""
+    cdef void follow(self, const double* innovations) noexcept nogil:
+        """Adapt the disturbance levels to the five rigid states' `innovations`, in standard deviations."""
         cdef double span = self.span
-        cdef double gust = excess(&self.gust_trend, surprises[PITCH_RATE], span, GUST_TREND_S) - 1.0
-        cdef double lift = excess(&self.lift_trend, surprises[GAMMA], span, TREND_S) - CALM
-        cdef double vane = excess(&self.vane_trend, surprises[ALPHA], span, TREND_S) - CALM
+        cdef double gust = excess(&self.gust_trend, innovations[PITCH_RATE], span, GUST_TREND_S) - 1.0
+        cdef double lift = excess(&self.lift_trend, innovations[GAMMA], span, TREND_S) - CALM
+        cdef double vane = excess(&self.vane_trend, innovations[ALPHA], span, TREND_S) - CALM
         self.levels.gust = grown(self.levels.gust, span * GUST_RATE * gust, LEAST_GUST, MOST_GUST)
         self.levels.lift = grown(self.levels.lift, span * WANDER_RATE * lift, LEAST_LIFT, MOST_LIFT)
         self.levels.vane = grown(self.levels.vane, span * WANDER_RATE * vane, LEAST_VANE, MOST_VANE)
-        if excess(&self.speed_trend, surprises[VELOCITY], span, TREND_S) > SPEED_DRIFT * SPEED_DRIFT:
-            self.suspect_push()
+        if excess(&self.speed_trend, innovations[VELOCITY], span, TREND_S) > SPEED_DRIFT * SPEED_DRIFT:
+            self.suspect_force_step()
         self.damaged_s -= span
         self.pushed_s -= span
         self.choose_what_learns()
 
     cdef void choose_what_learns(self) noexcept nogil:
-        """Probe while the pitch slopes are in doubt, and hold slopes that are known.
+        """Probe while the pitch slopes are uncertain, and freeze the slopes that are known.
 
-        Without the probe the actuators move only in answer to gusts and noise, and the slopes would drift.
+        Without the probe the actuators only react to gusts and noise, and the slopes would drift.
         """
         cdef const Row* P = self.net.pitch.P
         cdef const Row* S = self.net.speed.P

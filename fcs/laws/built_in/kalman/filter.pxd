@@ -8,9 +8,9 @@ ctypedef double Row[MOST]
 cdef class Filter:
     cdef readonly int size
     cdef int moving, first_weight
-    cdef int first_held  # from here on the weights do not learn at all
+    cdef int first_held  # the weights from this index on are frozen
     cdef readonly double x[MOST]
-    cdef double moved[MOST]  # by the corrections since the last `propagate`
+    cdef double moved[MOST]  # the change in x from corrections since the last `propagate`
     cdef readonly double P[MOST][MOST]
     cdef double step[MOST_MOVING][MOST]  # the first rows of F - I; the others are zero
 

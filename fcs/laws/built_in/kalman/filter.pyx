@@ -70,7 +70,7 @@ cdef inline double correct_sized(
 
 @cython.final
 cdef class Filter:
-    """The first `moving` unknowns have dynamics. Those from `first_weight` on learn at a capped rate."""
+    """The first `moving` unknowns have dynamics. Those from `first_weight` on have a capped learning rate."""
 
     def __init__(self, int size, int moving, int first_weight):
         self.size, self.moving, self.first_weight = size, moving, first_weight
@@ -84,17 +84,17 @@ cdef class Filter:
         self.P[i][i] = deviation * deviation
 
     cdef void reopen(self, int i, double deviation) noexcept nogil:
-        """The unknown may have changed by so much."""
+        """Increase the variance of unknown i, which may have changed by `deviation`."""
         self.P[i][i] += deviation * deviation
 
     cdef void reopen_together(self, int i, double of_i, int j, double of_j) noexcept nogil:
-        """Two unknowns may have changed, from one cause."""
+        """Increase the covariance of two unknowns that may have changed from a common cause."""
         self.reopen(i, of_i)
         self.reopen(j, of_j)
         self.P[i][j] = self.P[j][i] = self.P[i][j] + of_i * of_j
 
     cdef void confine(self, int i, double one_end, double other_end) noexcept nogil:
-        """Keep an unknown within bounds. Those that were learnt together with it move with it."""
+        """Clip an unknown to its bounds, and move the unknowns that are correlated with it to match."""
         cdef double inside = clip(self.x[i], min(one_end, other_end), max(one_end, other_end))
         if inside != self.x[i] and self.P[i][i]:
             add_scaled(self.x, (inside - self.x[i]) / self.P[i][i], self.P[i], self.first_held)
@@ -115,10 +115,10 @@ cdef class Filter:
         return total
 
     cdef double correct(self, const double* h, double error, double noise, double cap) noexcept nogil:
-        """Take in one measurement of h x. Returns its error in standard deviations.
+        """Update with one measurement of h x, and return its innovation in standard deviations.
 
-        A weight takes only so much of its correction that its variance falls by at most the share `cap`.
-        P is exact for that gain, as in a partial-update Schmidt filter, so it stays positive.
+        Each weight's gain is reduced so that its variance falls by at most the fraction `cap`. P is exact for
+        that gain, as in a partial-update Schmidt filter, so it stays positive.
         """
         if self.size > FEW:
             return correct_sized(self, h, error, noise, cap, MOST)

@@ -1,4 +1,4 @@
-"""What the gyro should read: the pitch rate, a bias and a share of each mode's rate, all through a lag."""
+"""The gyro model: pitch rate, plus a bias and a fraction of each modal rate, all through a lag."""
 
 cimport cython
 
@@ -11,7 +11,7 @@ cdef class Gyro:
         self.net = net
 
     cdef double reading(self, const double* rates, bint counts) noexcept nogil:
-        """Call it once a tick. A lagged signal is the signal less the lag times its lagged rate."""
+        """Return the predicted reading; call once a tick. A lagged signal is x - lag * (lagged rate of x)."""
         cdef const double* z = self.net.pitch.x
         cdef double* accelerations = self.accelerations
         cdef double dt = self.net.dt, lag = z[GYRO_LAG], per_tick = self.net.actuators.rate_hz
@@ -31,7 +31,7 @@ cdef class Gyro:
         return total - lag * rising
 
     cdef void take_slopes(self, double* h, int count) noexcept nogil:
-        """The mean over the `count` readings since the last call."""
+        """Write into `h` the mean derivatives over the `count` readings since the last call."""
         cdef int i
         for i in range(4):
             h[GYRO_BY_MODE + i] = self.sums[i] / max(count, 1)

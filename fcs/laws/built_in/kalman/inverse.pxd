@@ -9,10 +9,10 @@ cdef class Inverse:
     cdef Network net
     cdef Gains gains
     cdef double engine_rad_s
-    cdef double boldness  # a factor on the three outer pitch gains
-    cdef double strength  # of the probe, from 0 to 1
-    cdef double tones[2][2]  # the cosine and sine of each
-    cdef double turns[2][2]  # and of its angle in one tick
+    cdef double gain_scale  # a factor on the three outer pitch gains
+    cdef double strength  # the probe's amplitude, from 0 to 1
+    cdef double tones[2][2]  # the cosine and sine of each probe tone's phase
+    cdef double turns[2][2]  # the cosine and sine of each tone's phase step per tick
 
     cdef double elevator(self, const Forecast* ahead, bint probing) noexcept nogil
     cdef double phi(self, const Forecast* ahead, double elevator) noexcept nogil

@@ -13,19 +13,19 @@ from fcs.types cimport (ALTITUDE_REF, ALTITUDE_REF_ACCEL, ALTITUDE_REF_RATE, ELE
                         VELOCITY_REF_ACCEL, VELOCITY_REF_RATE)
 
 TONES_RAD_S = 3.8, 7.4  # two, so that the slopes by alpha and by the elevator can be told apart
-cdef double FADE_S = 0.5  # of the probe
-cdef double PATH_KNOWN = 2e-5  # rad; while gamma is less sure than this, its loop is gentler
+cdef double FADE_S = 0.5  # the probe's fade time
+cdef double PATH_KNOWN = 2e-5  # rad; the gamma loop's gain is reduced while gamma is more uncertain than this
 cdef double ENGINE_SPEED_UP = 3.5
 cdef double SLEW_S = 0.08  # an elevator that would need longer to reach its command is saturated
-cdef double LEAST_BOLDNESS = 0.6
+cdef double LEAST_GAIN_SCALE = 0.6
 cdef double RECOVERY_S = 5.0
-cdef double REACH_S = 0.003  # the throttle meets the drag of where the elevator can be this soon
+cdef double REACH_S = 0.003  # the throttle compensates for the drag of the elevator's position this far ahead
 
 
 @cython.final
 cdef class Inverse:
     def __init__(self, Network net not None, gains):
-        self.net, self.gains, self.boldness = net, gains, 1.0
+        self.net, self.gains, self.gain_scale = net, gains, 1.0
         own = net.actuators.frequency[PHI]
         self.engine_rad_s = clip(0.5 / net.dt, own, ENGINE_SPEED_UP * own)
         for i, frequency in enumerate(TONES_RAD_S):
@@ -33,7 +33,7 @@ cdef class Inverse:
             sine_cosine(frequency * net.dt, &self.turns[i][1], &self.turns[i][0])
 
     cdef double elevator(self, const Forecast* ahead, bint probing) noexcept nogil:
-        """Altitude is three integrations from pitch rate: close h, gamma and alpha around it."""
+        """Return the elevator command from the nested altitude, gamma, alpha and pitch-rate loops."""
         cdef const Gains* k = &self.gains
         cdef const double* z = self.net.pitch.x
         cdef const double* ref = ahead.reference
@@ -41,20 +41,20 @@ cdef class Inverse:
         cdef double per_moment = 1.0 / (psi * z[PITCH_BY_ELEVATOR])
         cdef double climb = ref[ALTITUDE_REF_RATE] * per_speed
         cdef double below = (ref[ALTITUDE_REF] - ahead.height) * per_speed
-        cdef double path = climb + self.boldness * k.k_altitude * below
+        cdef double path = climb + self.gain_scale * k.k_altitude * below
         cdef double trust = PATH_KNOWN * PATH_KNOWN / (PATH_KNOWN * PATH_KNOWN + self.net.pitch.P[PATH][PATH])
         cdef double path_rate = (ref[ALTITUDE_REF_ACCEL] - ref[VELOCITY_REF_RATE] * path) * per_speed
-        trust *= self.boldness
+        trust *= self.gain_scale
         path_rate += trust * (k.k_altitude * (climb - ahead.path) + k.k_gamma * (path - ahead.path))
 
-        # The lift that lasts is that of alpha together with the elevator that trims it.
+        # The steady-state lift is that of alpha plus that of the elevator which trims it.
         cdef double trimming = -psi * z[PATH_BY_ELEVATOR] * per_moment
         cdef double turning = ahead.path_rate + trimming * ahead.pitch_accel
         cdef double lift = psi * max(z[PATH_BY_ALPHA] + trimming * z[PITCH_BY_ALPHA], 0.5 * z[PATH_BY_ALPHA])
         cdef double gaining = psi * (
             z[PATH_BY_SPEED] * ref[VELOCITY_REF_RATE] + z[PATH_BY_HEIGHT] * ref[ALTITUDE_REF_RATE]
         )
-        cdef double attack_rate = (self.boldness * k.k_alpha * (path_rate - turning) - gaining) / lift
+        cdef double attack_rate = (self.gain_scale * k.k_alpha * (path_rate - turning) - gaining) / lift
         cdef double pitch_rate = turning + attack_rate
         cdef double pitch_accel = k.k_pitch_rate * (pitch_rate - ahead.pitch_rate) + self.probe(probing)
         cdef double elevator = (pitch_accel - ahead.pitch_accel) * per_moment
@@ -62,15 +62,15 @@ cdef class Inverse:
         return elevator
 
     cdef void back_off(self, double elevator) noexcept nogil:
-        """An elevator at its rate limit lags, and fast outer loops would then lose the vehicle."""
+        """Reduce the outer gains while the elevator is rate-limited, since its lag would destabilise them."""
         cdef double reach = SLEW_S * self.net.actuators.fastest[ELEVATOR]
         if fabs(elevator - self.net.actuators.now[ELEVATOR].position) > reach:
-            self.boldness = LEAST_BOLDNESS
-        elif self.boldness < 1.0:
-            self.boldness = min(1.0, self.boldness + self.net.dt / RECOVERY_S)
+            self.gain_scale = LEAST_GAIN_SCALE
+        elif self.gain_scale < 1.0:
+            self.gain_scale = min(1.0, self.gain_scale + self.net.dt / RECOVERY_S)
 
     cdef double phi(self, const Forecast* ahead, double elevator) noexcept nogil:
-        """It overdrives the nominal engine, so that thrust follows as from a faster one."""
+        """Return the throttle command. It overdrives the nominal engine, so that thrust responds faster."""
         cdef const double* s = self.net.speed.x
         cdef const double* ref = ahead.reference
         cdef const Motion* sent = self.net.actuators.now
@@ -85,7 +85,7 @@ cdef class Inverse:
         return sent[PHI].position + push / (own * own)
 
     cdef double probe(self, bint probing) noexcept nogil:
-        """A pitch acceleration to learn from."""
+        """Return the probing pitch acceleration, which excites the vehicle for learning."""
         cdef double fade = self.net.dt * (1.0 / FADE_S)
         cdef double* tone
         cdef double* turn

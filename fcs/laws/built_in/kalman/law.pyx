@@ -38,8 +38,8 @@ cdef class DnnKalman(Law):
         self.trainer = Trainer(self.net, settings, initial_error, self.engaged[ELEVATOR])
         self.inverse = Inverse(self.net, gains)
 
-    def adopt(self, DnnKalman twin not None):
-        self.inverse.gains = twin.inverse.gains
+    def adopt(self, DnnKalman retuned not None):
+        self.inverse.gains = retuned.inverse.gains
 
     cdef void step(self, int64_t tick, const Sample* sample, double* command) noexcept nogil:
         cdef Forecast ahead
@@ -70,7 +70,7 @@ cdef class DnnKalman(Law):
         self.advance(command)
 
     cdef void publish_weights(self) noexcept nogil:
-        """In the order of LEARNT in dnn_kalman.py. The slopes are those at the present speed."""
+        """Publish the weights in the order of LEARNT in dnn_kalman.py, with slopes at the current speed."""
         cdef double* out = self.signals
         cdef double psi = self.net.psi
         cdef int unknown
@@ -83,7 +83,7 @@ cdef class DnnKalman(Law):
         out = publish(out, self.net.speed, SPEED_BY_ELEVATOR, psi)
         out = publish(out, self.net.speed, SPEED_BY_PHI, psi)
         publish(out, self.net.pitch, DELAY, 1.0)
-        out[0] += 0.5 * self.dt  # the network holds each tick's first input, which is this much delay itself
+        out[0] += 0.5 * self.dt  # the network holds its input over each tick, which adds half a tick of delay
         out += 2
         for unknown in range(GAMMA_OFFSET, GYRO_LAG + 1):
             out = publish(out, self.net.pitch, unknown, 1.0)

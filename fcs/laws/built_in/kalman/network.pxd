@@ -8,34 +8,34 @@ cdef enum:  # the unknowns of the pitch filter
     ATTACK  # alpha, less its value at engagement
     PITCHING  # Q
     GUST  # as a pitch acceleration
-    PATH_BIAS  # of its row
+    PATH_BIAS  # the bias of the gamma equation
     PITCH_BIAS
-    GAMMA_OFFSET  # of its sensor
+    GAMMA_OFFSET  # the bias of the gamma sensor
     ALPHA_OFFSET
     GYRO_OFFSET
-    GYRO_BY_MODE  # and two more
+    GYRO_BY_MODE  # three entries, one for each mode
     GYRO_LAG = 13
     DELAY
     PATH_BY_SPEED
     PATH_BY_HEIGHT
-    PITCH_BY_PHI  # from here on, the slopes that can be held
+    PITCH_BY_PHI  # the slopes from here on can be frozen
     PATH_BY_ALPHA
     PATH_BY_ELEVATOR
     PITCH_BY_ALPHA
     PITCH_BY_ELEVATOR
     N_PITCH
 
-cdef enum:  # of the speed filter
+cdef enum:  # the unknowns of the speed filter
     SPEED
     SPEED_BIAS
     SPEED_BY_SPEED
     SPEED_BY_HEIGHT
-    SPEED_BY_ALPHA  # likewise
+    SPEED_BY_ALPHA  # the slopes from here on can be frozen
     SPEED_BY_PHI
     SPEED_BY_ELEVATOR
     N_SPEED
 
-cdef struct Inputs:  # of the network, each from its value at engagement
+cdef struct Inputs:  # the network's inputs, each relative to its value at engagement
     double alpha
     double elevator
     double phi
@@ -47,11 +47,11 @@ cdef class Network:
     cdef readonly Filter pitch, speed
     cdef Actuators actuators
     cdef double dt, first_speed, first_height
-    cdef double per_design_speed, design_height, density  # the slopes hold where psi is 1
+    cdef double per_design_speed, design_height, density  # the design point, at which psi is 1
     cdef Inputs sums  # over the ticks since `close_span`
     cdef int ticks
-    # Of the present tick:
-    cdef Motion elevator, phi  # as the vehicle feels them
+    # Values for the current tick:
+    cdef Motion elevator, phi  # after the delay
     cdef double psi, alpha, faster, higher
     cdef double path_rate, pitch_accel, speed_rate
 

@@ -12,14 +12,14 @@ cdef double GRAVITY = 32.2
 cdef double DENSITY_SCALE = 22000.0  # ft, in the stratosphere
 cdef double GUST_POLE = 4.8  # 1/s
 cdef double GUST_LIFT = 0.012  # the gamma' that comes with a gust's pitch acceleration
-# Of the sigmoids:
+# Input scales of the sigmoids:
 cdef double ALPHA_SCALE = 0.2
 cdef double SPEED_SCALE = 4000.0
 cdef double HEIGHT_SCALE = 20000.0
 
 
 cdef inline double sigmoid(double x, double scale) noexcept nogil:
-    """Centred, with unit slope: scale tanh(x / scale), in Pade's form."""
+    """Return a Pade approximation of scale * tanh(x / scale), which is centred and has unit slope."""
     cdef double y = clip(x / scale, -3.0, 3.0)
     return scale * y * (27.0 + y * y) / (27.0 + 9.0 * y * y)
 
@@ -42,13 +42,13 @@ cdef class Network:
         self.density = exponential((self.design_height - height) / DENSITY_SCALE)
 
     cdef void evaluate(self) noexcept nogil:
-        """The rates that the network gives for the present estimate."""
+        """Compute the network's rates at the current estimate."""
         cdef const double* z = self.pitch.x
         cdef const double* s = self.speed.x
         self.elevator = self.actuators.ago(ELEVATOR, z[DELAY])
         self.phi = self.actuators.ago(PHI, z[DELAY])
         cdef double elevator = self.elevator.position, phi = self.phi.position
-        self.psi = self.density * square(s[SPEED] * self.per_design_speed)  # the dynamic pressure
+        self.psi = self.density * square(s[SPEED] * self.per_design_speed)  # relative dynamic pressure
         self.alpha = sigmoid(z[ATTACK], ALPHA_SCALE)
         self.faster = sigmoid(s[SPEED] - self.first_speed, SPEED_SCALE)
         self.higher = sigmoid(z[HEIGHT] - self.first_height, HEIGHT_SCALE)
@@ -67,7 +67,7 @@ cdef class Network:
         )
 
     cdef void advance(self) noexcept nogil:
-        """After `evaluate`: move the estimate on one tick."""
+        """Advance the estimate by one tick. Call `evaluate` first."""
         cdef double* z = self.pitch.x
         cdef double* s = self.speed.x
         cdef double dt = self.dt

@@ -1,4 +1,4 @@
-"""The delay predictor: runs the network on over the commands that were sent and have not yet acted."""
+"""The delay predictor: integrates the network over the commands that were sent but have not yet acted."""
 
 from fcs.laws.built_in.kalman.actuators cimport Motion
 from fcs.laws.built_in.kalman.network cimport (DELAY, GUST, GUST_LIFT, HEIGHT, PATH, PATH_BY_ALPHA,
@@ -34,7 +34,7 @@ cdef void predict(Network net, const double* reference, Forecast* ahead) noexcep
     ahead.speed = s[SPEED] + time * speed_rate + drag * once
     ahead.speed += thrust * (sent[PHI].integral - net.phi.integral)
 
-    # A gust is gone before the vehicle could answer it, so the inverse does not try to cancel one.
+    # A gust is gone before the vehicle could respond, so the inverse does not try to cancel it.
     ahead.speed_rate = speed_rate
     ahead.path_rate = net.path_rate + lift * attack - psi * z[PATH_BY_ELEVATOR] * felt - GUST_LIFT * z[GUST]
     ahead.pitch_accel = pitch_accel + instability * attack - z[GUST]

@@ -2,18 +2,18 @@ from fcs.types cimport N_STATES, Sample
 
 
 cdef struct Sensor:
-    bint fresh  # on this tick
-    double value  # the last fresh one
-    double noise  # its variance
+    bint fresh  # whether there is a new reading on this tick
+    double value  # the last fresh reading
+    double noise  # the variance of a reading
     # Since the last update of the filter:
     int count
     double error_sum
     # What the noise is estimated from:
-    double reading, jump, slope, scatter, recent, doubt, floor
+    double reading, jump, slope, scatter, recent, prior, floor
     double age, last_age  # in ticks
     int samples
     bint suspect
-    double residual, wander  # the last span's mean error once corrected, and the scatter from span to span
+    double residual, wander  # the last span's residual, and the variance from span to span
     int spans
 
 cdef class Sensors:

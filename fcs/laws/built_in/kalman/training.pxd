@@ -18,7 +18,7 @@ cdef class Trainer:
     cdef Gyro gyro
     cdef Uncertainty uncertainty
     cdef Changes changes
-    cdef double seen_by[N_RIGID][MOST]  # the slopes of each rigid state's reading by the unknowns
+    cdef double jacobian[N_RIGID][MOST]  # the measurement Jacobian H, one row for each rigid state
     cdef double initial_error[N_STATES]
     cdef double first_alpha
     cdef int span_ticks
@@ -31,6 +31,6 @@ cdef class Trainer:
     cdef void start_biased(self, int state, int unknown, int offset, double expected) noexcept nogil
     cdef void start_alpha(self) noexcept nogil
     cdef void compare(self) noexcept nogil
-    cdef double watch(self, Mode mode, int index) noexcept nogil
+    cdef double observe(self, Mode mode, int index) noexcept nogil
     cdef void update(self) noexcept nogil
-    cdef double doubt(self, int state) noexcept nogil
+    cdef double extra_variance(self, int state) noexcept nogil

@@ -3,8 +3,8 @@ from fcs.laws.built_in.kalman.network cimport Inputs, Network
 
 cdef struct Disturbances:  # variances
     double gust
-    double lift  # that PATH_BIAS gains in a second
-    double vane  # likewise ALPHA_OFFSET
+    double lift  # the variance that PATH_BIAS gains per second
+    double vane  # the variance that ALPHA_OFFSET gains per second
 
 cdef double GUSTY
 

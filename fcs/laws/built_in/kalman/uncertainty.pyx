@@ -1,4 +1,4 @@
-"""What the filters assume of the rigid rows: where each weight starts, how far it may be off, and wander."""
+"""Priors and process noise of the rigid rows: each weight's starting value, uncertainty and random walk."""
 
 cimport cython
 
@@ -25,12 +25,13 @@ cdef double DELAY_WALK = 5e-4
 cdef double SPEED_WALK = 0.0066
 cdef double SPEED_BIAS_WALK = 0.025
 cdef double GAMMA_OFFSET_WALK = 1e-6
-cdef double GYRO_OFFSET_WALK = 0.5  # 1/s, times the alpha sensor's, since either explains a drift in alpha
-# These are times the gusts' size, which stands for all that the network cannot explain.
+# In 1/s. It is multiplied by the alpha sensor's walk, since either explains a drift in alpha.
+cdef double GYRO_OFFSET_WALK = 0.5
+# These are multiplied by the gust level, which stands for everything that the network cannot explain.
 cdef double GUST_PATH_WALK = 0.0025
 cdef double GUST_BIAS_WALK = 0.12
 cdef double GYRO_SLOPE_WALK = 0.03
-# While the elevator moves, its timing is in doubt by this much, and by this share of the delay's variance.
+# While the elevator moves, its timing is uncertain by this much, plus this fraction of the delay's variance.
 cdef double LAG_ERROR_S = 0.001
 cdef double DELAY_ERROR = 0.16
 
@@ -69,7 +70,7 @@ cdef class Uncertainty:
             owner.start(unknown, value, deviation)
 
     cdef void spread(self, const Disturbances* levels) noexcept nogil:
-        """Carry both covariances over the span that has just been flown."""
+        """Propagate both covariances over the span that has just been flown."""
         cdef Inputs mean = self.net.close_span()
         self.linearise_pitch(&mean)
         self.linearise_speed(&mean)
@@ -81,7 +82,7 @@ cdef class Uncertainty:
         cdef const double* z = self.net.pitch.x
         cdef Row* step = self.net.pitch.step
         cdef double span = self.span, gain = span * self.net.psi, climb = span * self.net.speed.x[SPEED]
-        cdef double flattening = 1.0 - square(mean.alpha / ALPHA_SCALE)  # of the sigmoid
+        cdef double flattening = 1.0 - square(mean.alpha / ALPHA_SCALE)  # the sigmoid's slope
         cdef int k
         step[PATH][ATTACK] = gain * flattening * z[PATH_BY_ALPHA]
         step[PATH][GUST] = span * GUST_LIFT
@@ -115,7 +116,8 @@ cdef class Uncertainty:
         step[SPEED_BY_HEIGHT] = gain * self.net.higher
 
     cdef void add_walks(self, const Inputs* mean, const Disturbances* levels) noexcept nogil:
-        """Slopes that nothing excites would drift, so those of speed never walk, nor the others in gusts."""
+        """Add process noise. To prevent drift, the speed slopes get none, and the others get none in gusts.
+        """
         cdef Row* P = self.net.pitch.P
         cdef Row* S = self.net.speed.P
         cdef double span = self.span, gust = levels.gust, moment = self.net.pitch.x[PITCH_BY_ELEVATOR]
@@ -140,7 +142,7 @@ cdef class Uncertainty:
         S[SPEED_BIAS][SPEED_BIAS] += span * square(SPEED_BIAS_WALK)
 
     cdef void project(self) noexcept nogil:
-        """Keep the weights where the inverse exists, and the delays where the history reaches."""
+        """Keep the weights where the inverse exists, and the delays within the stored history."""
         cdef double lift = self.first_lift, moment = self.first_moment, thrust = self.first_thrust
         self.net.pitch.confine(DELAY, -self.net.dt, LONGEST_DELAY_S)
         self.net.pitch.confine(GYRO_LAG, -0.002, LONGEST_LAG_S)

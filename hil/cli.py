@@ -36,7 +36,8 @@ for command in (
     target.bundle,
     target.deploy,
 ):
-    app.command()(command)
+    # Without short_help, `hil --help` cuts each summary off at the end of the line.
+    app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
 
 
 def _show_version(wanted: bool) -> None:

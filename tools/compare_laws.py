@@ -87,7 +87,7 @@ def fly(controller: Overrides, overrides: Overrides, seed: int) -> Outcome:
 
 
 def fly_dispersed(controller: Overrides, faults: Sequence[Overrides], runs: int, seed: int) -> list[Outcome]:
-    """The cases that `hil campaign` would fly."""
+    """Fly the cases that `hil campaign` would, and return their outcomes."""
     plan = prepare(
         None, {"controller": controller, "faults": list(faults), "seed": seed, "duration_s": DISPERSED_S}
     ).plan
@@ -101,7 +101,7 @@ def percentiles(outcomes: Sequence[Outcome], percent: float) -> list[float]:
 def prediction_errors(
     controller: Overrides, faults: Sequence[Overrides], seed: int
 ) -> dict[str, list[float]]:
-    """By rigid state, the RMS errors of the network and of the last rate after a spell of no readings."""
+    """Return each rigid state's RMS error after a sensor dropout: the network's, then an extrapolation's."""
     blind = [
         {"kind": "sensor_dropout", "signal": state, "start_s": start_s, "duration_s": HORIZON_TICKS / 1000}
         for start_s in BLIND_AT_S
@@ -174,7 +174,7 @@ def delayed(runs: int, seed: int) -> Rows:
 
 
 def gyros(runs: int, seed: int) -> Rows:
-    """Every other vehicle has standard noise."""
+    """Tabulate flights with a gyro that senses the bending modes. Half of them have standard noise."""
     half = max(1, runs // 10)
     yield ["Slopes on the three modes", f"Passed, of {2 * half}", "Worst RMS elevator rate, °/s"]
     singles = [
@@ -189,7 +189,7 @@ def gyros(runs: int, seed: int) -> Rows:
 
 
 def slope_errors(overrides: Overrides, seed: int) -> list[float]:
-    """Of the two main pitch slopes at the end of the flight, as shares of the true ones."""
+    """Return the relative errors of the two main pitch slopes at the end of the flight."""
     run = hil.run(
         mode="inprocess", overrides={"controller": KALMAN, "seed": seed, "record.every": 100} | overrides
     )

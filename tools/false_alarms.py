@@ -22,7 +22,7 @@ ALARM = re.compile(r"a (growing oscillation|limit cycle) at [^;]*")
 
 
 def count(law: str, runs: int, changes: dict[str, Any], folder: Path) -> tuple[int, int, int]:
-    """Flights that kept every other limit, alarms among them, and false ones among those."""
+    """Count the flights that kept every other limit, the alarms among them, and the false alarms."""
     flown = hil.run_campaign(runs=runs, law=law, overrides=ROUGH | changes, out=folder)
     doubtful = [outcome for outcome in flown.outcomes if ALARM.fullmatch(outcome["reasons"])]
     false = 0

@@ -191,7 +191,7 @@ def fuzz(count: int, seed: int) -> Counter[str]:
 
 
 def fuzz_datagrams(count: int, seed: int, aes_gcm: bool = False) -> int:
-    """How many of some mutated UDP datagrams opened. Exits unless they were just the sound ones."""
+    """Send mutated UDP datagrams, and count those accepted. Exits unless they were just the valid ones."""
     chance, opened, key = random.Random(seed), 0, bytes(range(32))
     with (
         zmq.Context() as context,

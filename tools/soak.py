@@ -24,7 +24,7 @@ SETTINGS = ("link.hold_s=10", "link.answer_timeout_s=60", "limits.miss_and_slip_
 
 
 def resident_kb(bench: int) -> dict[str, int]:
-    """Of the bench and its children, by the module that each runs."""
+    """Return the resident memory of the bench and its children, keyed by the module that each runs."""
     sizes = {}
     children = (
         pid for listed in Path(f"/proc/{bench}/task").glob("*/children") for pid in listed.read_text().split()
@@ -71,9 +71,23 @@ def is_flat(name: str, sizes: list[int], allowed_kb: float) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--realtime", type=float, default=600, metavar="S", help="600; 0 skips it")
-    parser.add_argument("--lockstep", type=float, default=3000, metavar="S", help="3000; 0 skips it")
-    parser.add_argument("--allowed-kb", type=float, default=1024, metavar="KB", help="growth; 1024")
+    parser.add_argument(
+        "--realtime",
+        type=float,
+        default=600,
+        metavar="S",
+        help="duration of the real-time flight (default 600); 0 skips it",
+    )
+    parser.add_argument(
+        "--lockstep",
+        type=float,
+        default=3000,
+        metavar="S",
+        help="duration of the lockstep flight (default 3000); 0 skips it",
+    )
+    parser.add_argument(
+        "--allowed-kb", type=float, default=1024, metavar="KB", help="memory growth allowed (default 1024)"
+    )
     arguments = parser.parse_args()
     checks = []
     for mode in ("realtime", "lockstep"):

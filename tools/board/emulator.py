@@ -78,7 +78,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("image", type=Path)
     parser.add_argument("state", type=Path)
-    parser.add_argument("--port", type=int, default=2222, help="of the board's sshd, on loopback")
+    parser.add_argument("--port", type=int, default=2222, help="the port of the board's sshd, on loopback")
     options = parser.parse_args()
     board = Board(options.image, options.state, options.port)
     print("booting the board, which takes about a minute", file=sys.stderr)

@@ -7,7 +7,7 @@ from fcs.link.handshake import Welcome
 
 
 class StateFeedback:
-    """With integrators, which start so that the first command is the actuators' position."""
+    """State feedback with integrators, which start so that the first command is the actuators' position."""
 
     def __init__(self, session: Welcome, k_altitude: float = 0.2) -> None:
         self.session = session

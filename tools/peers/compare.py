@@ -285,7 +285,7 @@ def small(options: argparse.Namespace) -> list[Target]:
 
 
 def report(targets: list[Target]) -> int:
-    """The exit status."""
+    """Print each figure beside its target, and return the exit status."""
     rows = [
         [what, value, f"{side} {goal:g}", bool(value >= goal if side == ">=" else value <= goal)]
         for what, value, side, goal in targets
@@ -297,7 +297,7 @@ def report(targets: list[Target]) -> int:
 def run_sections(
     parser: argparse.ArgumentParser, *known: Callable[[argparse.Namespace], list[Target]]
 ) -> int:
-    """Those that the command line names, or else all. Returns the exit status."""
+    """Run the sections that the command line names, or else all. Returns the exit status."""
     sections = {section.__name__: section for section in known}
     parser.add_argument("sections", nargs="*", default=list(sections), help=", ".join(sections))
     options = parser.parse_args()
@@ -307,7 +307,7 @@ def run_sections(
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--seconds", type=float, default=2, help="of each latency round")
+    parser.add_argument("--seconds", type=float, default=2, help="duration of each latency round")
     parser.add_argument("--hold", type=float, default=60, help="seconds for which a rate must hold")
     return run_sections(parser, small, latency, flights, rates)
 

@@ -22,7 +22,7 @@ from fcs.link.handshake import Welcome
 
 
 class FmpyLaw:
-    """It keeps FMPy's arrays between steps, which is its fastest use."""
+    """Steps an FMU through FMPy. It reuses the arrays between steps, which is the fastest way."""
 
     def __init__(self, session: Welcome, fmu: str) -> None:
         model, self.folder = fmpy.read_model_description(fmu), tempfile.TemporaryDirectory()

@@ -31,7 +31,7 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 def steps(options: argparse.Namespace) -> list[Target]:
-    """With no law, beside the same vehicle in NumPy. The command holds the trim."""
+    """Time `Flight.send` with the trim command, against stepping the same vehicle in NumPy."""
 
     def ours() -> float:
         with hil.start(mode="inprocess", law="external", rate_hz=20_000, duration_s=5) as flight:
@@ -54,7 +54,7 @@ def steps(options: argparse.Namespace) -> list[Target]:
 
 
 def calls(options: argparse.Namespace) -> list[Target]:
-    """Each call while paused, in a plain scenario and beside 1,000 faults; and a branch at 250 s."""
+    """Time each call while paused, with no faults and with 1,000, and then a branch at 250 s."""
     bias, rows = {"kind": "sensor_bias", "signal": "eta1", "bias": 0}, []
     for mode, faults in (("inprocess", 0), ("lockstep", 0), ("lockstep", 1000)):
         with hil.start(mode=mode, paused=True, overrides={"faults": [bias] * faults}) as flight:
@@ -98,7 +98,7 @@ def watched(*options: object) -> Iterator[tuple[subprocess.Popen[str], Page, Pat
 
 
 def clicks(options: argparse.Namespace) -> list[Target]:
-    """From the browser's time stamp of a click to the tick at which the change acts."""
+    """Measure the time from the browser's stamp on a click to the tick at which the change acts."""
     targets: list[Target] = []
     for name, wait in WAITS.items():
         with watched("--set=limits.miss_and_slip_fraction=inf", *wait) as (_, page, _):
@@ -122,14 +122,14 @@ def clicks(options: argparse.Namespace) -> list[Target]:
 
 
 def _first_tick_ms(address: str) -> float:
-    """No earlier than it really was, since the answer takes time to come. A tick is 1 ms."""
+    """Estimate the wall time of tick 0, at 1 ms a tick. It errs late, since the answer takes time."""
     with urlopen(f"{address}do", b'{"action": "resume"}') as answer:
         tick = json.load(answer)["result"]
     return 1e3 * time.time() - tick
 
 
 def disturbance(options: argparse.Namespace) -> list[Target]:
-    """Flights with an open page, in turn with flights that have no console."""
+    """Compare the timing of flights with an open page and flights with no console, flown in turn."""
 
     def fly(wait: tuple[str, ...], console: bool) -> tuple[int, int, float]:
         if console:
@@ -181,7 +181,7 @@ def _heap_kb(tools: CDPSession) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=10, help="of each flight that is compared")
+    parser.add_argument("--seconds", type=float, default=10, help="duration of each flight that is compared")
     parser.add_argument("--soak", type=float, default=600, help="seconds over which memory must be flat")
     return run_sections(parser, steps, calls, clicks, disturbance, memory)
 

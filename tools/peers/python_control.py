@@ -32,7 +32,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("form", choices=["sampled", "continuous"])
     parser.add_argument("duration", type=float)
-    parser.add_argument("--method", default="RK45", help="solve_ivp's, for the continuous form")
+    parser.add_argument("--method", default="RK45", help="solve_ivp's method, for the continuous form")
     options = parser.parse_args()
     start = np.concatenate([model.START, model.LAW_START])
     # One system, not an interconnection, which would evaluate each part several times a step.

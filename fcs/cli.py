@@ -52,7 +52,8 @@ def parser() -> argparse.ArgumentParser:
 def main() -> None:
     arguments = parser().parse_args()
     if arguments.probe:
-        if others := [name for name, value in vars(arguments).items() if value and name != "probe"]:
+        defaults = vars(parser().parse_args(["--probe"]))
+        if others := [name for name, value in vars(arguments).items() if value != defaults[name]]:
             parser().error(f"--probe takes no other option, and would ignore --{others[0].replace('_', '-')}")
         from fcs.realtime import probe
 

@@ -103,13 +103,13 @@ LAW_SIGNAL = r"[A-Za-z0-9_]{1,59}"  # with its prefix, this is a valid MATLAB na
 LAW_PREFIX = "law_"
 
 
-def is_laws(name: str) -> bool:
+def is_law_signal(name: str) -> bool:
     """Return whether `name` is the column of one of a law's own signals."""
     return bool(re.fullmatch(LAW_PREFIX + LAW_SIGNAL, name))
 
 
 def lookup(name: str) -> Signal:
-    return Signal(name, "", name.removeprefix(LAW_PREFIX)) if is_laws(name) else SIGNALS[name]
+    return Signal(name, "", name.removeprefix(LAW_PREFIX)) if is_law_signal(name) else SIGNALS[name]
 
 
 def in_degrees(name: str) -> str:

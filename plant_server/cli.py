@@ -103,6 +103,6 @@ def tell_supervisor(notice: Notice) -> None:
 
 
 def tell_user(notice: Notice) -> None:
-    if text := wording.news(notice):
+    if text := wording.notice_text(notice):
         with suppress(OSError):
             print(f"plant-server: {text}", file=sys.stderr)

@@ -43,7 +43,7 @@ def checked(
         if key not in before:
             hint = "" if key in settings else suggestion(key, before)
             hint = hint or f"; those that can are {', '.join(list(before)[:20]) or 'none'}"
-            raise InputError(f"{source}: {key}: it is no setting that can change in flight{hint}")
+            raise InputError(f"{source}: {key}: it is not a setting that can change in flight{hint}")
         if not spec.built_in and type(before[key]) in (bool, int, float, str):
             kind: Any = type(before[key]) if isinstance(before[key], bool | str) else Finite
             convert(value, kind, source, key)

@@ -124,7 +124,7 @@ def cause_of(error: BaseException) -> str:
     return str(error) if isinstance(error, LawError) else repr(error)
 
 
-def account_of(error: BaseException) -> str:
+def traceback_of(error: BaseException) -> str:
     return str(error) if isinstance(error, LawError) else "".join(traceback.format_exception(error)).rstrip()
 
 

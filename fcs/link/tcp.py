@@ -11,7 +11,7 @@ TCP_THIN_LINEAR_TIMEOUTS, TCP_RTO_MIN_US, TCP_DELACK_MAX_US = 16, 45, 46
 FLOORS_US = (5_000, 10_000, 20_000)
 
 
-def hasten_retransmission(endpoint: str) -> int | None:
+def shorten_retransmit_timeout(endpoint: str) -> int | None:
     """Tune our connections on the port of `endpoint`. Returns the retransmission floor granted, in us."""
     granted = None
     for descriptor in Path("/proc/self/fd").iterdir() if endpoint.startswith("tcp://") else ():

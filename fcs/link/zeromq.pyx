@@ -105,5 +105,5 @@ cdef class ZmqWire(Wire):
             self.socket.disconnect(endpoint)
             self.socket.connect(endpoint)
 
-    def hasten_retransmission(self):
-        return tcp.hasten_retransmission(self.socket.last_endpoint.decode())
+    def shorten_retransmit_timeout(self):
+        return tcp.shorten_retransmit_timeout(self.socket.last_endpoint.decode())

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from fcs.errors import FAILED, PASSED, InputError
 from fcs.laws.catalogue import Controller
-from fcs.laws.spec import account_of, cause_of
+from fcs.laws.spec import cause_of, traceback_of
 from fcs.link import handshake, ports
 from fcs.link.handshake import PROTOCOL, Bye, End, Failed, OtherProtocol, Ping, Refused, Tune, Tuned, Welcome
 from fcs.link.sockets import Link
@@ -66,7 +66,7 @@ class Client:
             is_map = loop.run(QUIET_S + 2 / rate_hz if rate_hz else HELLO_EVERY_S)
             if self._session and self._pilot and (error := self._pilot.law.error):
                 self._wire.post(Failed(self._session.session, handshake.printable(cause_of(error))))
-                self._fail(f"the law failed: {account_of(error)}")
+                self._fail(f"the law failed: {traceback_of(error)}")
                 return
             if loop.answered != answered:
                 self._heard_ns, answered = read_ns(self._clock), loop.answered
@@ -135,7 +135,7 @@ class Client:
         self._scheduler.apply(
             self._clock, period_s, datagrams=bool(session.datagrams), session=session.session
         )
-        self._scheduler.granted["retransmit_floor_us"] = self._wire.hasten_retransmission()
+        self._scheduler.granted["retransmit_floor_us"] = self._wire.shorten_retransmit_timeout()
         self._session, self._flying, self._busy = session, True, False
         self._close_law()
         self._pilot = engage(self._controller, replace(session, datagrams=None))

@@ -10,7 +10,7 @@ cdef class Pilot:
     cdef readonly int64_t next_tick
     cdef int64_t previous, newest_sample
     cdef object tuner
-    cdef list agenda  # scheduled retunes, as (tick, settings) pairs
+    cdef list retune_schedule  # scheduled retunes, as (tick, settings) pairs
     cdef int64_t retune_at, next_fade_at
     cdef double handover, handover_s
     cdef double offset[N_INPUTS]
@@ -22,7 +22,7 @@ cdef class Pilot:
 
     cdef void answer(self, const SensorFrame* frame, CommandFrame* out) noexcept nogil
     cdef void retune_if_due(self) noexcept nogil
-    cdef follow_agenda(self)
+    cdef follow_retune_schedule(self)
     cdef retune(self, changes, source)
     cdef void report(self, bint rejected, CommandFrame* out) noexcept nogil
     cdef void take_in(self, const SensorFrame* frame) noexcept nogil

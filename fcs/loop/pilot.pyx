@@ -34,7 +34,7 @@ cdef class Pilot:
 
     def __init__(self, Law law not None, session, tuner=None):
         self.law, self.tuner = law, tuner
-        self.agenda, self.retune_at = [], INT64_MAX
+        self.retune_schedule, self.retune_at = [], INT64_MAX
         self.next_tick = session.tick
         self.previous = self.newest_sample = -1
         self.command = session.actuators
@@ -45,12 +45,12 @@ cdef class Pilot:
     def schedule(self, int64_t tick, changes):
         """Schedule `changes` for just before `tick`, or the next tick if that has passed. Ticks must rise."""
         self.tuner.check(changes, "retunes")
-        self.agenda.append((tick, changes))
-        self.retune_at = self.agenda[0][0]
+        self.retune_schedule.append((tick, changes))
+        self.retune_at = self.retune_schedule[0][0]
 
     def tune(self, changes):
         """Apply `changes` before `next_tick`. If they are refused, raise InputError; the law keeps flying."""
-        self.follow_agenda()
+        self.follow_retune_schedule()
         try:
             self.retune(changes, "tune")
         except InputError:
@@ -63,17 +63,17 @@ cdef class Pilot:
     cdef inline void retune_if_due(self) noexcept nogil:
         if self.next_tick >= self.retune_at:
             with gil:
-                self.follow_agenda()
+                self.follow_retune_schedule()
 
-    cdef follow_agenda(self):
+    cdef follow_retune_schedule(self):
         """Apply the retunes that are due. There is no caller to report a refusal to, so it fails the flight.
         """
-        while self.agenda and self.agenda[0][0] <= self.next_tick:
+        while self.retune_schedule and self.retune_schedule[0][0] <= self.next_tick:
             try:
-                self.retune(self.agenda.pop(0)[1], "retunes")
+                self.retune(self.retune_schedule.pop(0)[1], "retunes")
             except BaseException as error:
                 self.law.fail(LawError(str(error)) if isinstance(error, InputError) else error)
-        self.retune_at = self.agenda[0][0] if self.agenda else INT64_MAX
+        self.retune_at = self.retune_schedule[0][0] if self.retune_schedule else INT64_MAX
 
     cdef retune(self, changes, source):
         """Apply `changes`, and fade in the step that they would cause in the command."""

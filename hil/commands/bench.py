@@ -106,7 +106,7 @@ def bench(
 
 
 def doctor(
-    address: Annotated[str | None, Argument(metavar="[USER@HOST]", help="The same as --target.")] = None,
+    address: Annotated[str | None, Argument(metavar="USER@HOST", help="The same as --target.")] = None,
     target: options.Target = None,
     strict: Annotated[bool, Option("--strict", help="Exit with status 1 if anything needs a fix.")] = False,
     duration: Annotated[float, Option(metavar="S", help="Seconds of flight at each rate.")] = 2,

@@ -28,7 +28,7 @@ def flight_progress() -> Iterator[Observer]:
 
     def show(notice: Notice) -> None:
         nonlocal logged_at
-        text = wording.news(notice)
+        text = wording.notice_text(notice)
         if isinstance(notice, Open):
             bar.update(task, total=notice.ticks)
         elif isinstance(notice, FlightProgress):

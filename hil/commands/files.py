@@ -74,7 +74,7 @@ def config(
 
 
 def keys(
-    folder: Annotated[Path, Argument(metavar="[DIR]", help="The folder that holds the keys.")] = Path("keys"),
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder that holds the keys.")] = Path("keys"),
     name: Annotated[str, Option(help="The name of the controller to make a key for.")] = "controller",
 ) -> None:
     """Make CURVE keys for a plant and a controller, or add a key for one more controller."""

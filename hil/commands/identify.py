@@ -13,7 +13,7 @@ from hil.commands import options
 def identify(
     records: Annotated[
         list[Path],
-        Argument(metavar="RECORD...", help="Flight records: run folders, or text, Parquet or MAT files."),
+        Argument(metavar="RECORD", help="Flight records: run folders, or text, Parquet or MAT files."),
     ],
     out: Annotated[
         Path, Option(metavar="FILE", help="The vehicle file to write. Its report is written beside it.")

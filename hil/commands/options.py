@@ -7,9 +7,7 @@ from typer import Argument, Option
 
 Scenario = Annotated[
     Path | None,
-    Argument(
-        metavar="[SCENARIO]", help="A scenario file. Default: the paper's manoeuvre.", show_default=False
-    ),
+    Argument(metavar="SCENARIO", help="A scenario file. Default: the paper's manoeuvre.", show_default=False),
 ]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A run folder.")]
 Assignments = Annotated[

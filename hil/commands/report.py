@@ -13,7 +13,7 @@ Format = StrEnum("Format", ["pdf", "svg", "png"])
 
 def report(
     folders: Annotated[
-        list[Path], Argument(metavar="RUN...", help="Run folders, campaign folders, or one sweep's folder.")
+        list[Path], Argument(metavar="RUN", help="Run folders, campaign folders, or one sweep's folder.")
     ],
     out: Annotated[
         Path | None,
@@ -31,7 +31,7 @@ def report(
 
 
 def plot(
-    folders: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders.")],
+    folders: Annotated[list[Path], Argument(metavar="RUN", help="Run folders.")],
     signal: Annotated[
         list[str],
         Option(metavar="NAME", help="A signal to draw. Repeat for more panels; A,B draws both in one panel."),

@@ -65,7 +65,7 @@ def deploy(
     address: Annotated[str, Argument(metavar="USER@HOST", help="The target's ssh address.")],
     file: Annotated[
         Path | None,
-        Argument(metavar="[BUNDLE]", help="A file from hil bundle. Default: build one now for this target."),
+        Argument(metavar="BUNDLE", help="A file from hil bundle. Default: build one now for this target."),
     ] = None,
     scenario: Annotated[
         Path | None, Option(metavar="FILE", help="Bundle the controller of this scenario.")

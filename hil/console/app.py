@@ -55,7 +55,9 @@ class Console:
     def _state(self, request: Request) -> Response:
         self.asked_at = time.monotonic()
         first = max(0, msgspec.convert(request.query_params.get("events", 0), int, strict=False))
-        events = [wording.news(event) or event.kind for event in self._events[first : first + MOST_EVENTS]]
+        events = [
+            wording.notice_text(event) or event.kind for event in self._events[first : first + MOST_EVENTS]
+        ]
         try:
             if self._status is None or self.asked_at > self._fresh_until:
                 self._fresh_until = self.asked_at + FRESH_S

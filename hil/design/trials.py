@@ -70,7 +70,7 @@ def starting_values(plan: Plan, given: DnnKalmanSettings) -> DnnKalmanSettings:
     """Return `given` with the nominal vehicle's slopes, modes and actuators, and the link's delay."""
     linear = linearize(plan.vehicle, plan.scenario.fuel, plan.trim)
     search.check_controllable(plan, linear, SPEC.name)
-    true = slopes.settled(*plan.plant().skim_to(0), np.concatenate(plan.trim))
+    true = slopes.settled(*plan.plant().apply_faults_until(0), np.concatenate(plan.trim))
     actuators = plan.vehicle.actuators
     return replace(
         given,

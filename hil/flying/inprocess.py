@@ -13,7 +13,7 @@ from typing import Any
 from fcs import __version__
 from fcs.errors import InputError
 from fcs.laws.catalogue import Controller
-from fcs.laws.spec import account_of, cause_of
+from fcs.laws.spec import cause_of, traceback_of
 from fcs.link.handshake import PROTOCOL, Hello, Mode
 from fcs.loop.pilot import Pilot, engage
 from fcs.tables import is_law_file
@@ -40,7 +40,7 @@ RESTING_S = 0.05
 def make_pilot(controller: Controller, plan: Plan, mode: Mode, flight: Flight) -> Pilot:
     """Create the pilot for a session that starts at the current tick, and schedule the scenario's retunes."""
     pilot = engage(controller, plan.welcome(0, mode, flight.tick, flight.actuators))
-    for tick, settings in plan.scenario.agenda:
+    for tick, settings in plan.scenario.retune_schedule:
         pilot.schedule(tick, settings)
     return pilot
 
@@ -52,7 +52,7 @@ class InProcess(Driver):
         self.law = setup.controller.law
         # A Python law is slower to fill the ring, and each drain takes the GIL from it.
         self.drain_every_s = 0.0005 if self._controller.spec.built_in or is_law_file(self.law) else 0.008
-        self._poked = threading.Event()
+        self._notified = threading.Event()
         self._tunings: deque[tuple[dict[str, Any], Future[int]]] = deque()
 
     def run(self, drain: Callable[[], object] | None = None) -> None:
@@ -69,7 +69,7 @@ class InProcess(Driver):
                         break
                     drain() if drain else self._rest(pilot)
         if error := pilot.law.error:
-            self.announce_failure(cause_of(error), account_of(error))
+            self.announce_failure(cause_of(error), traceback_of(error))
 
     def _rest(self, pilot: Pilot) -> None:
         """Wait briefly if the flight is paused, and apply queued retunes.
@@ -77,8 +77,8 @@ class InProcess(Driver):
         Only this thread may run law code.
         """
         if self.flight.holds():
-            self._poked.wait(RESTING_S)
-            self._poked.clear()
+            self._notified.wait(RESTING_S)
+            self._notified.clear()
         while self._tunings:
             settings, outcome = self._tunings.popleft()
             try:
@@ -89,15 +89,15 @@ class InProcess(Driver):
 
     def tune(self, settings: dict[str, Any], wait: Callable[[], None]) -> int:
         self._tunings.append((settings, outcome := Future[int]()))
-        self.poke()
+        self.notify()
         while not outcome.done():
             if self.over or self.flight.stopped:
                 raise InputError(f"tune: {ENDED}")
             wait()
         return outcome.result()
 
-    def poke(self) -> None:
-        self._poked.set()
+    def notify(self) -> None:
+        self._notified.set()
 
 
 class ByCaller(Driver):
@@ -116,7 +116,7 @@ class ByCaller(Driver):
         while self.flight.is_flying:
             time.sleep(self.drain_every_s)
 
-    def poke(self) -> None:
+    def notify(self) -> None:
         self.flight.holds()
 
 

@@ -14,7 +14,7 @@ def fly(Flight flight not None, Pilot pilot not None, int64_t end):
     cdef CommandFrame answer
     with nogil:
         while flight.flying() and flight.tick < end and flight.ready() and not flight.restarts():
-            if flight.recalled & Flag.CONSUMED:
+            if flight.parent_flags & Flag.CONSUMED:
                 pilot.answer(&flight.frame, &answer)
                 if pilot.law.failed:
                     break

@@ -45,7 +45,7 @@ def asked(law: AnyLaw | None) -> Asked:
         return Asked(name, law)
     from fcs.laws.own import python
 
-    if not python.is_as_filed(law, name):
+    if not python.matches_source(law, name):
         raise InputError(
             f"law: the class {name} differs from its file, since one of them has been changed; "
             f"to fly the file, import the class again or give law={name!r}"

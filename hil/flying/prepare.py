@@ -13,7 +13,7 @@ from fcs.config import Config
 from fcs.errors import InputError
 from fcs.laws import catalogue, retuning
 from fcs.laws.spec import LawSpec, NotHereError, unloaded
-from fcs.signals import LAW_PREFIX, TELEMETRY, is_laws, lookup
+from fcs.signals import LAW_PREFIX, TELEMETRY, is_law_signal, lookup
 from fcs.tables import convert, is_law_file, suggestion, to_plain
 from hil.flying import laws
 from hil.flying.baselines import designed
@@ -118,6 +118,8 @@ def check_law(setup: Setup) -> None:
     given = [LAW_PREFIX + name for name in controller.signals]
     for index, requirement in enumerate(plan.scenario.requirements):
         name, source = requirement.signal, lookup(requirement.signal).source
-        if (source in TELEMETRY and not controller.spec.estimates) or (is_laws(name) and name not in given):
+        if (source in TELEMETRY and not controller.spec.estimates) or (
+            is_law_signal(name) and name not in given
+        ):
             key = f"{plan.source}: requirements[{index}].signal"
             raise InputError(f"{key}: {controller.law} gives no {name}{suggestion(name, given)}")

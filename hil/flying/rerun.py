@@ -12,7 +12,7 @@ from fcs.errors import InputError
 from fcs.laws import catalogue
 from fcs.laws.spec import cause_of
 from fcs.loop.pilot import Pilot
-from fcs.signals import LAW_PREFIX, TIME, TIMINGS, is_laws
+from fcs.signals import LAW_PREFIX, TIME, TIMINGS, is_law_signal
 from hil.flying import joined, recorded_law
 from hil.flying.inprocess import SPAN, make_pilot
 from hil.flying.laws import AnyLaw, Asked, asked
@@ -69,7 +69,7 @@ def replay(folder: Path, tolerance: float | None = None, law: AnyLaw | None = No
 def _refly(record: Record, plan: Plan, given_law: Asked, laws: ExitStack, result: Replay) -> str:
     """Replay up to the first difference, and return the trajectory's hash."""
     flight, digest, stored, folder = Flight(plan), hashlib.sha256(), record.columns, Path(record.folder or "")
-    own = tuple(filter(is_laws, stored.names))
+    own = tuple(filter(is_law_signal, stored.names))
     flight.name_signals(tuple(name.removeprefix(LAW_PREFIX) for name in own))
     end = _end(record, plan, result)
     sessions = {event.tick: event for event in record.events if isinstance(event, Session)}

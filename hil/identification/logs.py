@@ -46,9 +46,7 @@ def read(path: Path, mapped: Mapped, earlier_s: float) -> Log:
         if valid is not None:
             values[np.nan_to_num(valid).astype(int) >> bit & 1 == 0] = np.nan
         if true is not None and not _differs_by_noise_alone(values - true):
-            log.notes.append(
-                f"the sensor of {name} has more wrong with it than noise, so the true state is used"
-            )
+            log.notes.append(f"the sensor of {name} has a fault other than noise, so the true state is used")
             continue
         columns[name] = values
         if true is not None and not np.array_equal(values, true, equal_nan=True):

@@ -48,7 +48,7 @@ def read_mapping(given: Path | Mapping[str, Any] | None) -> Mapped:
     mapped = {}
     for name, entry in document.items():
         if name not in NAMES:
-            raise InputError(f"{source}: {name}: it is no signal of a record{suggestion(name, NAMES)}")
+            raise InputError(f"{source}: {name}: it is not a signal of a record{suggestion(name, NAMES)}")
         mapped[name] = column = convert(
             {"column": entry} if isinstance(entry, str) else entry, Column, source, name
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fcs.signals import Signal, is_laws, lookup
+from fcs.signals import Signal, is_law_signal, lookup
 from hil.reports import signals
 from hil.reports.sketch import Curve, Sketch, Sketcher, Values, block_size
 from plant_server.record.rows import Columns, release
@@ -31,7 +31,7 @@ class Digest:
 
 def for_page(name: str, law: str | None, columns: Columns, flights: int = 1) -> Digest:
     """Digest every signal, with fewer points per curve the more `flights` share the page."""
-    shown = [*signals.ALL, *map(lookup, filter(is_laws, columns.names))]
+    shown = [*signals.ALL, *map(lookup, filter(is_law_signal, columns.names))]
     points = min(max(PAGE_POINTS // (flights * len(shown)), LEAST_POINTS), MOST_POINTS)
     return digest(name, law, columns, shown, points)
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from fcs.errors import InputError
 from fcs.signals import Signal, lookup
 from fcs.tables import suggestion
-from hil.reports import digest, panels, printing, style
+from hil.reports import digest, panels, printing, signals, style
 from hil.reports.charts import Axis, Chart, Panel
 from hil.reports.digest import Digest
 from plant_server.record.reading import Record
@@ -100,7 +100,8 @@ def _panel(flights: Sequence[Digest], group: Sequence[Signal], across: Axis) -> 
                 continue
             name = flight.name
             if signal is not group[0]:
-                name = signal.label
-                pen = style.Pen(style.REFERENCE if len(flights) == 1 else pen.colour, dash)
+                is_reference = signal in signals.REFERENCES
+                name = "reference" if is_reference and len(group) == 2 else signal.label
+                pen = style.Pen(style.REFERENCE if is_reference or len(flights) == 1 else pen.colour, dash)
             panel.series += panels.drawn(name, flight.curves[signal], pen)
     return panel

@@ -8,7 +8,8 @@ cdef double TOLERANCE = 0.01  # of the range of the block
 
 
 def simplify(
-    const double[:] x, const double[:] y, Py_ssize_t size, Py_ssize_t most, double quiet, Py_ssize_t most_if_quiet
+    const double[:] x, const double[:] y, Py_ssize_t size, Py_ssize_t most, double quiet,
+    Py_ssize_t most_if_quiet
 ):
     """Return each block's range of values, how many of its `size` rows are kept, and the kept rows.
 
@@ -19,7 +20,7 @@ def simplify(
     ranges, counts, rows = np.empty((blocks, 2)), np.empty(blocks, np.intp), np.empty(y.shape[0], np.intp)
     cdef double[:, ::1] ends = ranges
     cdef Py_ssize_t[::1] count = counts, kept = rows
-    cdef Py_ssize_t block, first, last, row, lowest, highest, total = 0
+    cdef Py_ssize_t block, first, last, row, lowest, highest, allowed, total = 0
     cdef double low, high
     for block in range(blocks):
         first, last = block * size, min((block + 1) * size, y.shape[0]) - 1
@@ -34,9 +35,8 @@ def simplify(
             kept[total], count[block] = first, 1
         else:
             ends[block, 0], ends[block, 1] = low, high
-            count[block] = trace(
-                x, y, first, last, lowest, highest, most_if_quiet if high - low <= quiet else most, &kept[total]
-            )
+            allowed = most_if_quiet if high - low <= quiet else most
+            count[block] = trace(x, y, first, last, lowest, highest, allowed, &kept[total])
         total += count[block]
     return ranges, counts, rows[:total]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fcs.signals import is_laws
+from fcs.signals import is_law_signal
 from hil.reports import digest, learning, page, panels, signals, style, timeline
 from hil.reports.charts import LOG, Chart, Panel
 from hil.reports.digest import Digest
@@ -63,7 +63,7 @@ def _groups(
     yield "Identification error", 3, panels.over_time(flights, signals.IDENTIFICATION)
     yield "Inverted weights", 2, panels.over_time(flights, signals.WEIGHTS)
     others = [flight for flight in flights if not learning.has_learnt(flight)]
-    own = dict.fromkeys(signal for flight in others for signal in flight.curves if is_laws(signal.name))
+    own = dict.fromkeys(signal for flight in others for signal in flight.curves if is_law_signal(signal.name))
     yield "The law's own signals", 3, panels.over_time(flights, list(own))
     timings = panels.over_time(flights, signals.TIMINGS)
     yield "Latency", 3, [replace(panel, y_axis=LOG) for panel in timings]

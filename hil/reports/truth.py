@@ -22,7 +22,9 @@ def curves(plan: Plan, columns: Columns) -> dict[str, Curve]:
     plant = plan.plant()
     values = []
     for row in rows:
-        by_name = slopes.settled(*plant.skim_to(row["tick"]), np.array(row[[*STATES, *INPUTS]].item()))
+        by_name = slopes.settled(
+            *plant.apply_faults_until(row["tick"]), np.array(row[[*STATES, *INPUTS]].item())
+        )
         values.append(by_name | _of_link_and_sensors(plan, int(row["tick"])))
     for one in reversed(values):  # the law can observe only the change in this bias
         one[BIASES[1]] -= values[0][BIASES[1]]

@@ -61,9 +61,9 @@ class Driver:
 
     def hold(self, tick: int) -> None:
         self.flight.steering.hold(tick)
-        self.poke()
+        self.notify()
 
-    def poke(self) -> None:
+    def notify(self) -> None:
         """Notify the tick thread that the flight's steering has changed."""
 
     def is_paced(self) -> bool:

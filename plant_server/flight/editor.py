@@ -133,7 +133,7 @@ class Editor:
                     return tick
 
     def _is_pending(self) -> bool:
-        self._driver.poke()
+        self._driver.notify()
         return self._flight.steering.outcome == Offer.PENDING
 
     def _wait_unless_over(self, action: str) -> None:

@@ -37,7 +37,7 @@ cdef class Flight:
     cdef readonly int64_t fork, missed_before_fork
     cdef bytes irregular
     cdef const int64_t* next_irregular
-    cdef int recalled  # the flags that this tick had in the parent
+    cdef int parent_flags  # the flags that this tick had in the parent
 
     cdef bint flying(self) noexcept nogil
     cdef bint ready(self) noexcept nogil

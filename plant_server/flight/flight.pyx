@@ -80,7 +80,7 @@ cdef class Flight:
     cdef bint restarts(self) noexcept nogil:
         """After `ready`, return whether the parent started a session on this tick and the branch has not yet.
         """
-        return self.recalled & Flag.SESSION and self.session_tick != self.tick
+        return self.parent_flags & Flag.SESSION and self.session_tick != self.tick
 
     cdef void prepare(self) noexcept nogil:
         cdef const Packet* packet
@@ -112,11 +112,11 @@ cdef class Flight:
         row.valid = sample.valid
         memcpy(row.measured, sample.state, sizeof(row.measured))
         row.flags = Flag.SESSION if self.tick == self.session_tick else 0
-        self.recalled = REGULAR
+        self.parent_flags = REGULAR
         if self.next_irregular[0] == self.tick:
-            self.recalled = self.next_irregular[1]
+            self.parent_flags = self.next_irregular[1]
             self.next_irregular += 2
-            row.flags |= self.recalled & (Flag.CONSUMED | Flag.LATE)
+            row.flags |= self.parent_flags & (Flag.CONSUMED | Flag.LATE)
 
         self.frame.tick = self.frame.sample_tick = self.tick
         if not self.downlink.perfect:
@@ -132,7 +132,7 @@ cdef class Flight:
     cdef Row* accept(self, const CommandFrame* answer) noexcept nogil:
         """Record the answer to a frame that was sent after `last_answered`. A late one will never act."""
         cdef Row* row = self.ring.row(answer.tick)
-        if not self.recalled & Flag.ANSWERED:  # the parent never received this answer
+        if not self.parent_flags & Flag.ANSWERED:  # the parent never received this answer
             self.last_answered = answer.tick
             return row
         memcpy(row.answer, answer.command, sizeof(row.answer))
@@ -218,7 +218,7 @@ cdef class Flight:
         self.plant.step(row.command)
         cdef double moved = self.plant.z[POSITION + ELEVATOR] - row.actuators[ELEVATOR]
         self.squared_travel += moved * moved
-        if not self.recalled & Flag.CONSUMED:  # as in the parent, the controller never got this frame
+        if not self.parent_flags & Flag.CONSUMED:  # as in the parent, the controller never got this frame
             self.last_answered = self.tick
         self.tick += 1
         self.breach = self.plant.outside()

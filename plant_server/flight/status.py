@@ -25,7 +25,7 @@ def of(driver: Driver, recorder: Recorder, faults: dict[int, AnyFault]) -> Statu
     standings = list(map(_standing, checks))
     failing = [one for one, standing in zip(checks, standings, strict=True) if standing.state == "failing"]
     settings = driver.tunable and dict(driver.tunable)
-    for tick, changes in scenario.agenda:
+    for tick, changes in scenario.retune_schedule:
         if settings and tick <= flight.tick + 1 - flight.steering.held:
             settings |= {key: value for key, value in changes.items() if key in settings}
     return Status(

@@ -54,7 +54,8 @@ def divergence(past: Past, batch: Rows) -> str | None:
                 1, abs(recorded)
             ):
                 return (
-                    f"it is no branch of {past.parent}: at tick {past.witness_tick} {name} is {flown!r}, "
+                    f"the branch diverged from {past.parent}: at tick {past.witness_tick} "
+                    f"{name} is {flown!r}, "
                     f"and there it was {recorded!r}; the law must be the one that flew"
                 )
     return None

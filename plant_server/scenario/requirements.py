@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from fcs.signals import SIGNALS, is_laws, lookup
+from fcs.signals import SIGNALS, is_law_signal, lookup
 from fcs.tables import Finite, NonNegative, suggestion
 from plant_server.world.faults import Timed
 
@@ -18,13 +18,13 @@ class Requirement(Timed, frozen=True, kw_only=True):
     settle_s: NonNegative | None = None  # the time allowed to enter the band from min to max and stay there
 
     def __post_init__(self) -> None:
-        if self.signal not in SIGNALS and not is_laws(self.signal):
+        if self.signal not in SIGNALS and not is_law_signal(self.signal):
             raise ValueError(f"signal: there is no {self.signal!r}{suggestion(self.signal, SIGNALS)}")
         banded = self.min is not None or self.max is not None
         if self.rms_max is not None and (banded or self.settle_s is not None):
             raise ValueError("rms_max: it takes no min, max or settle_s; write those as another requirement")
         if self.rms_max is None and not banded:
-            raise ValueError("it bounds nothing; give min, max or rms_max")
+            raise ValueError("it sets no limit; give min, max or rms_max")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError(f"min: {self.min:g} is above max, {self.max:g}")
 

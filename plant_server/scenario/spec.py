@@ -153,7 +153,7 @@ class Scenario(TomlTable, frozen=True):
         return [command for command in self.commands if tick_at(command.at_s, self.rate_hz) >= self.ticks]
 
     @property
-    def agenda(self) -> list[tuple[int, dict[str, Any]]]:
+    def retune_schedule(self) -> list[tuple[int, dict[str, Any]]]:
         """The tick and the settings of each retune."""
         return [(tick_at(retune.at_s, self.rate_hz), retune.settings) for retune in self.retunes]
 

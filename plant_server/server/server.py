@@ -100,7 +100,7 @@ class Server(Driver):
             self._scheduler.start_accounting()
         self._sessions.append(session := secrets.randbits(31))
         self._scheduler.open_session(session)
-        self._scheduler.granted["retransmit_floor_us"] = self._wire.hasten_retransmission()
+        self._scheduler.granted["retransmit_floor_us"] = self._wire.shorten_retransmit_timeout()
         self._first_tick, self._declared = self.flight.tick, len(hello.signals)
         welcome = self.plan.welcome(session, self.mode, self.flight.tick, self.flight.actuators)
         offer = self._datagrams.make(hello.aes_gcm) if self._datagrams else None
@@ -112,7 +112,7 @@ class Server(Driver):
 
     def _send_retunes(self, session: int) -> bool:
         """Send all retunes, past and future, before a session's first frame. Return False on failure."""
-        for tick, settings in self.plan.scenario.agenda:
+        for tick, settings in self.plan.scenario.retune_schedule:
             self._loop.ask(Tune(session, settings, tick))
             if not self._loop.wait_for_reply():
                 return False  # the loop will find that the controller is silent or the flight has stopped

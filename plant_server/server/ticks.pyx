@@ -164,7 +164,7 @@ cdef class PlantLoop:
                     outcome = self.wait_while_paused()
                 elif self.flight.restarts():
                     outcome = TickResult.RESTART
-                elif not self.flight.recalled & Flag.CONSUMED:
+                elif not self.flight.parent_flags & Flag.CONSUMED:
                     self.flight.advance()
                 elif self.running:
                     outcome = self.paced_tick()

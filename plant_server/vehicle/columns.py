@@ -81,7 +81,7 @@ def open_source(path: Path, expected: Collection[str]) -> Source:
     if not set(source.names) & set(expected):
         found = ", ".join(source.names)[:80]
         raise InputError(
-            f"{path}: no row names the columns, such as {next(iter(expected))}; it starts {found!r}"
+            f"{path}: no header row names the columns, such as {next(iter(expected))}; it starts {found!r}"
         )
     return source
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fcs.signals import is_laws
+from fcs.signals import is_law_signal
 from plant_server.record.rows import Columns, Rows
 from plant_server.record.summary import Checked, Oscillation
 from plant_server.scenario.plan import Plan
@@ -40,7 +40,7 @@ class Judge:
 
         def signal(name: str) -> Values:
             if name not in values:
-                undeclared = is_laws(name) and name not in (rows.dtype.fields or ())
+                undeclared = is_law_signal(name) and name not in (rows.dtype.fields or ())
                 values[name] = (
                     np.full(len(rows), np.nan)
                     if undeclared

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from fcs.signals import ANSWERS, TELEMETRY, TIMINGS, is_laws, lookup
+from fcs.signals import ANSWERS, TELEMETRY, TIMINGS, is_law_signal, lookup
 from plant_server.record.ring import Flag
 from plant_server.record.rows import Rows
 from plant_server.record.summary import Checked
@@ -60,7 +60,7 @@ class Monitor:
         """Return the values and ticks without NaNs. A NaN where a value was due fails the requirement."""
         signal, missing = lookup(self.requirement.signal), np.isnan(values)
         undefined = missing & (not signal.rate and signal.name not in TIMINGS)
-        if signal.source in ANSWERS + TELEMETRY or is_laws(signal.name):
+        if signal.source in ANSWERS + TELEMETRY or is_law_signal(signal.name):
             undefined &= rows["flags"] & (Flag.ANSWERED | Flag.WAITING) == Flag.ANSWERED
         if self._undefined_at is None and undefined.any():
             self._undefined_at = int(rows["tick"][undefined.argmax()])

@@ -10,7 +10,7 @@ TITLE_WIDTH = 19
 MOST_LISTED = 8
 
 
-def news(notice: Notice) -> str | None:
+def notice_text(notice: Notice) -> str | None:
     """Return the text to show the user for `notice`, if any."""
     if isinstance(notice, Open):
         places = {"listening at": notice.endpoint, "telemetry at": notice.telemetry}

@@ -16,7 +16,7 @@ cdef class Plant:
     cdef Dynamics dynamics
     cdef Schedule stimuli
     cdef double z[N_INTEGRATED]
-    cdef int64_t skimmed  # the number of ticks that `skim_to` has applied
+    cdef int64_t skimmed  # the number of ticks that `apply_faults_until` has applied
     cdef double dt, fuel
     cdef int substeps
     cdef double lowest[N_BOUNDED]

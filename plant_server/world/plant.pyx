@@ -84,7 +84,7 @@ cdef class Plant:
                 self.excitation[stimulus.channel] += (<const double*>stimulus.table)[place]
         self.dynamics.wind = Wind(wind[0], wind[1])
 
-    def skim_to(self, int64_t tick):
+    def apply_faults_until(self, int64_t tick):
         """Apply the faults up to `tick` without flying. Ticks must rise between calls.
 
         Returns the dynamics in still air, and the actuators' effectiveness.

@@ -150,7 +150,7 @@ def test_text_that_is_not_utf_8(capsys):
         ("requirements = [{signal = 'phi', max = 1, start_s = 300}]", "requirements[0].start_s"),
         ("requirements = [{signal = 'phi', max = 1, duration_s = 301}]", "its window runs past the end"),
         ("faults = [{kind = 'standard_noise', start_s = 299.999}]", "no answer to it would be due"),
-        ("requirements = [{signal = 'phi'}]", "requirements[0]: it bounds nothing"),
+        ("requirements = [{signal = 'phi'}]", "requirements[0]: it sets no limit"),
         ("requirements = [{signal = 'phi', max = inf}]", "requirements[0].max"),
         ("requirements = [{signal = 'phi', min = 2, max = 1}]", "min: 2 is above max"),
         ("requirements = [{signal = 'phi', rms_max = 2, max = 1}]", "rms_max: it takes no min"),

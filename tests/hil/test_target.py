@@ -68,7 +68,7 @@ def test_only_the_links_own_connection_is_tuned():
         socket.create_connection(plant.getsockname()) as link,
         socket.create_connection(other.getsockname()) as bystander,
     ):
-        tcp.hasten_retransmission(f"tcp://127.0.0.1:{plant.getsockname()[1]}")
+        tcp.shorten_retransmit_timeout(f"tcp://127.0.0.1:{plant.getsockname()[1]}")
         assert (thin(link), thin(bystander)) == (1, 0)
 
 

@@ -200,7 +200,7 @@ def test_time_may_count_from_the_epoch(lines):
         (lambda lines: lines[:900], "at least 2 s"),
         (lambda lines: [lines[0].replace(",phi,", ",throttle,"), *lines[1:]], "missing columns: phi"),
         (lambda lines: [lines[0].replace("phi_cmd", "PHI"), *lines[1:]], "more than one column is named phi"),
-        (lambda lines: lines[1:], "no row names the columns"),
+        (lambda lines: lines[1:], "no header row names the columns"),
         (lambda lines: with_cell(lines, "phi", '"0,26"'), "column phi.*0,26"),
         (lambda lines: with_column(lines, "elevator_rad", "6.4"), "elevator_rad is outside.*units"),
         (lambda lines: with_column(lines, "phi", "26"), "phi is outside.*units"),

@@ -87,7 +87,7 @@ def test_a_mapping_gives_names_and_units(log):
     (ours,), (clean,) = checked(saved(metric), Path("map.toml")), checked(saved(log, "clean.csv"))
     assert ours.points[:3900] == pytest.approx(clean.points[:3900], abs=1e-6)
     for mapping, cause in [
-        ({"speed": "Vt"}, "speed: it is no signal"),
+        ({"speed": "Vt"}, "speed: it is not a signal"),
         ({"phi": "Throtle"}, "no column Throtle; did you mean throttle"),
         ({"alpha_rad": {"unit": "m"}}, "alpha_rad.unit: expected one of rad, deg"),
     ]:
@@ -268,7 +268,7 @@ def test_a_run_knows_its_vehicle_its_fuel_and_its_broken_sensors_and_so_do_its_e
     )
     result = learn(folder, truth="heavy.toml")
     assert result.fits and worst_slope(result) < 0.05 and result.figures["truth"]["errors"]["lift"] < 0.05
-    assert "the sensor of eta2 has more wrong with it than noise" in result.report.read_text()
+    assert "the sensor of eta2 has a fault other than noise" in result.report.read_text()
     for export in map(Path, ("flight.mat", "flight.parquet")):
         hil.open_run(folder).export(export)
         given, (stretch,), _ = job._checked([export], [], None, None, {})

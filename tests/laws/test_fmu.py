@@ -82,7 +82,7 @@ def test_its_failure_ends_the_flight_with_the_cause(fmus, version, crashes, caus
             3,
             ('modelIdentifier="law"', 'modelIdentifier="law" fixedInternalStepSize="0.004"'),
             {},
-            "no multiple",
+            "not a multiple",
         ),
         (2, None, {"k_altitde": 1}, "did you mean k_altitude"),
         (2, None, {"k_altitude": -1}, "expected a Real from 0 to inf"),

@@ -97,7 +97,7 @@ def test_a_setting_can_go_back_to_its_first_value():
         (None, {}, "both a run and a time"),
         (1, {"fuel": 0.2}, "fuel: a branch cannot change it"),
         (1, {"controller.law": "lqr"}, "controller.law: a branch cannot change it"),
-        (1, {"controller.thrust_gain": 40}, "thrust_gain: it is no setting that can change"),
+        (1, {"controller.thrust_gain": 40}, "thrust_gain: it is not a setting that can change"),
         (1, {"faults": [BIAS | {"duration_s": 0.5}]}, "over before the branch"),
         (1, {"commands": []}, "cannot be taken back"),
     ],
@@ -123,7 +123,7 @@ def test_it_fails_if_it_does_not_reach_its_parents_state():
     fly("parent")
     stored = Path("parent/scenario.toml")
     stored.write_text(stored.read_text().replace("k_alpha = 2.0", "k_alpha = 2.1"))
-    assert branch(1).summary["reasons"][0].startswith("it is no branch of parent: at tick 1000")
+    assert branch(1).summary["reasons"][0].startswith("the branch diverged from parent: at tick 1000")
 
 
 def test_only_the_edited_part_of_an_entry_changes():

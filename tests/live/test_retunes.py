@@ -143,7 +143,7 @@ def test_a_c_law_can_refuse():
 @pytest.mark.parametrize(
     ("law", "retunes", "cause"),
     [
-        ("dnn", retuned(0.5, scale=1), r"retunes\[0\]: scale: it is no setting that can change"),
+        ("dnn", retuned(0.5, scale=1), r"retunes\[0\]: scale: it is not a setting that can change"),
         ("dnn", retuned(0.5, k_alpha=-1), r"retunes\[0\]: controller.k_alpha"),
         ("dnn", retuned(1, k_alpha=1), r"retunes\[0\].at_s: .* cannot act"),
         ("dnn", retuned(0.5), r"retunes\[0\].settings"),

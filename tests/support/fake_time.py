@@ -32,7 +32,7 @@ class Script(FakeClock):
         self.stalls = dict(stalls or {})  # tick: how late the host wakes the plant for it
         self.sent_at = {}
         self.tick = -1
-        self.agenda = []
+        self.retune_schedule = []
 
     def fly(self, overrides, mode="realtime", out="fake"):
         self.setup = prepare(None, {"duration_s": 0.3} | overrides)
@@ -73,14 +73,14 @@ class Script(FakeClock):
         self.peer.send_raw([data])
 
     def after(self, wait_ns, action):
-        self.agenda.append((self.now_ns + wait_ns, action))
-        self.agenda.sort(key=lambda entry: entry[0])
+        self.retune_schedule.append((self.now_ns + wait_ns, action))
+        self.retune_schedule.sort(key=lambda entry: entry[0])
 
     def on_sleep(self, until_ns):
         if self.peer.pending():
             self._take(self.peer.socket.recv())
-        elif self.agenda and self.agenda[0][0] <= until_ns:
-            due, action = self.agenda.pop(0)
+        elif self.retune_schedule and self.retune_schedule[0][0] <= until_ns:
+            due, action = self.retune_schedule.pop(0)
             self.now_ns = max(self.now_ns, due)
             action()
         else:

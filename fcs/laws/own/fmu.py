@@ -74,7 +74,7 @@ def load(law: str) -> LawSpec:
         if not math.isclose(steps, round(steps), rel_tol=1e-6):
             raise InputError(
                 f"{law}: its step is {model.internal_step_s:g} s, "
-                f"and a tick at {session.rate_hz:g} Hz is no multiple of that"
+                f"and a tick at {session.rate_hz:g} Hz is not a multiple of that"
             )
         binding, unpacked = model.bind(settings, law), Unpacked(archive, model, image)
         names = (*FIRST[model.version], *(name.format(DOUBLE[model.version]) for name in OTHERS))

@@ -31,7 +31,7 @@ def load(law: str) -> LawSpec:
     return _spec(law, factory, sha256) if sha256 else of_class(factory, law)
 
 
-def is_as_filed(factory: type, law: str) -> bool:
+def matches_source(factory: type, law: str) -> bool:
     filed = _imported(law, again=True)[0]
     return identity.ClassDigest(factory).contents == identity.ClassDigest(filed).contents
 

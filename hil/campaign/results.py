@@ -118,7 +118,7 @@ class Results:
 
     def to_pandas(self) -> Any:
         """Return a DataFrame with a row for each case. `attrs` holds the units and the scenario."""
-        return as_data_frame({name: self[name] for name in self._table}, self._units(), self._about())
+        return as_data_frame({name: self[name] for name in self._table}, self.units(), self._about())
 
     def tallies(self) -> list[Tally]:
         found = []
@@ -136,7 +136,7 @@ class Results:
 
         schema = pyarrow.schema((name, kind) for name, (kind, _) in self._table.items())
         columns = {name: values for name, (_, values) in self._table.items()}
-        table = pyarrow.table(columns, with_units(schema, self._units(), self._about()))
+        table = pyarrow.table(columns, with_units(schema, self.units(), self._about()))
         with replacing(self.folder / TABLE) as draft:
             parquet.write_table(table, draft)
         write_text(self.folder / run_folder.SUMMARY, stored.text(self.summary))
@@ -164,7 +164,7 @@ class Results:
         files = {"scenario": run_folder.SCENARIO, "vehicle": run_folder.VEHICLE}
         return {key: (self.folder / name).read_text(encoding="utf-8") for key, name in files.items()}
 
-    def _units(self) -> dict[str, str]:
+    def units(self) -> dict[str, str]:
         units = FIGURES | {name: "s" for name in self._table if name.endswith(("start_s", "at_s"))}
         path = self.folder / run_folder.SCENARIO
         for requirement in convert(read_toml(path), Scenario, path).requirements:

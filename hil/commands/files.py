@@ -53,7 +53,8 @@ def _init_law(language: Language, folder: Path, *, force: bool) -> None:
     if language == Language.c:
         print(f"to fly it: make -C {place} && hil run --mode inprocess --law {place}/liblaw.so")
     else:
-        print(f"to fly it: cd {place} && hil run --mode inprocess --law law:Law")
+        go_there = "" if place == "." else f"cd {place} && "
+        print(f"to fly it: {go_there}hil run --mode inprocess --law law:Law")
 
 
 def config(

@@ -144,7 +144,8 @@ def measure(
     )
     if interrupted:
         raise KeyboardInterrupt
-    notes = [f"left out, as not steady: {', '.join(dict.fromkeys(left_out.values()))}"] if left_out else []
+    kinds = ", ".join(dict.fromkeys(left_out.values()))
+    notes = [f"faults left out, since they are not a steady part of the loop: {kinds}"] if left_out else []
     notes += ["left out: the retunes, so these are the margins of the first settings"] * bool(asked.retunes)
     return _analyse(record, signals, notes)
 

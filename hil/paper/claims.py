@@ -83,7 +83,7 @@ def _network_tracks(e: Evidence) -> Finding:
 
 def _invertible(e: Evidence) -> Finding:
     least = _network(e.tracking).least_betas
-    sizes = "least sizes {:.3g} and {:.3g}".format(*least)
+    sizes = "their smallest magnitudes are {:.3g} and {:.3g}".format(*least)
     if not all(beta > 0 for beta in least):
         return Finding(False, sizes)
     return Finding(True, sizes) if e.tracking.finished else Finding(None, f"{sizes}, but {_lost(e.tracking)}")
@@ -92,10 +92,10 @@ def _invertible(e: Evidence) -> Finding:
 def _faster(e: Evidence) -> Finding:
     controlled, held = (_network(flight).settled_s for flight in (e.tracking, e.example))
     times = [
-        f"not in the {flight.flown_s:.3g} s flown" if settled_s is None else f"{settled_s:.3g} s"
+        f"did not settle in {flight.flown_s:.3g} s" if settled_s is None else f"settled in {settled_s:.3g} s"
         for flight, settled_s in ((e.tracking, controlled), (e.example, held))
     ]
-    measured = "under control {}; under the constant input {}".format(*times)
+    measured = "under control it {}; under the constant input it {}".format(*times)
     # If a flight did not settle, its settling time is at least this.
     ours, theirs = (flight.flown_s - DWELL_S for flight in (e.tracking, e.example))
     if controlled is not None and controlled < (1 - CLOSE) * (theirs if held is None else held):

@@ -107,5 +107,8 @@ def _studied(setup: Setup, flown: Run) -> Flown:
     parts = rows, rows[: round(OPENING_S * scenario.rate_hz)], rows[-round(STEADY_S * scenario.rate_hz) :]
     return Flown(
         measures.measure(flown, scenario.duration_s),
-        *(digest.for_page(law, law, Columns(part, scenario.rate_hz), len(LAWS)) for part in parts),
+        *(
+            digest.for_page(digest.Source(law, law, Columns(part, scenario.rate_hz)), len(LAWS))
+            for part in parts
+        ),
     )

@@ -9,11 +9,11 @@ import msgspec
 from fcs import __version__
 from hil.files import replacing
 from hil.paper import figures
-from hil.paper.claims import CLAIMS, Claim, Evidence, Finding
+from hil.paper.claims import CLAIMS, STATES, Claim, Evidence, Finding
 from hil.paper.experiments import BASELINE, LAWS, Results
 from hil.paper.measures import INITIAL_ERRORS
 from hil.reports import page, printing
-from hil.reports.charts import Chart
+from hil.reports.charts import Chart, legend
 from hil.reports.tables import Judged, Table
 
 FIGURES, PRINTED = "figures.json", "figures"
@@ -71,8 +71,13 @@ def write(folder: Path, results: Results, findings: Findings, kind: str) -> None
     charts = {section.name: section for section in shown if isinstance(section, Chart)}
 
     def judged(claim: Claim, law: str, finding: Finding) -> Judged:
-        names = (name.format(law=law) for name in claim.figures)
-        links = ((name, re.split(r"[.,]", charts[name].title)[0]) for name in names if name in charts)
+        """Link to the first of the claim's figures that shows the law, or else to the law's own flight."""
+        names = (name.format(law=law) for name in (*claim.figures, STATES))
+        links = (
+            (name, re.split(r"[.,]", charts[name].title)[0])
+            for name in names
+            if name in charts and any(one.name == law for one in legend(charts[name]))
+        )
         return Judged(finding.holds, finding.word, f"{finding.measured}.", next(links, None))
 
     rows = [

@@ -8,7 +8,7 @@ from msgspec.structs import astuple
 from fcs.signals import SIGNALS
 from hil.campaign.cases import EFFORT, PEAKS, TRACKING, Outcome
 from hil.campaign.dispersion import FACTOR
-from hil.campaign.results import Campaign, Results, Sweep
+from hil.campaign.results import Campaign, Results, Sweep, requirement_column
 from hil.pasting import pasteable
 from hil.reports.tables import Judged, Table
 
@@ -26,8 +26,10 @@ MOST_CASES, MOST_FAILURES = 200, 50
 def tables(results: Campaign | Sweep) -> Iterator[Table]:
     yield from _campaign(results) if isinstance(results, Campaign) else _sweep(results)
     if tallies := results.tallies():
-        header = ["requirement", "cases that met it", "worst case", "worst", "at, s", "margin"]
-        yield Table("Requirements", header, list(map(astuple, tallies)))
+        header = ["requirement", "cases that met it", "worst case", "worst", "at, s", "margin", "unit"]
+        units = results.units()
+        rows = [[*astuple(one), units.get(requirement_column(one.name, "worst"), "")] for one in tallies]
+        yield Table("Requirements", header, rows)
 
 
 def failures(results: Results) -> Iterator[Table]:

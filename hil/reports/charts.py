@@ -22,6 +22,8 @@ class Series:
     weight: float = 1  # of the line, where 1 is the usual
     texts: Sequence[str] = ()  # shown on hover, one for each point
     owner: str | None = None  # the series is hidden with the run of that name
+    # Its samples are too far apart to join. They are dots wherever few enough are in view to tell them apart.
+    sparse: bool = False
     backdrop: bool = False  # it is faint, and the axes need not cover it
 
 
@@ -48,6 +50,7 @@ class Panel:
     series: list[Series] = field(default_factory=list)
     x_axis: Axis = field(default_factory=Axis)
     y_axis: Axis = field(default_factory=Axis)
+    keys: Mapping[str, Pen] = field(default_factory=dict)  # for print: names its signals, if it has several
     levels: Sequence[float] = ()  # limits, drawn as dashed lines
 
 

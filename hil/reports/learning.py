@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fcs.laws.built_in.dnn_kalman import LEARNT, SIGNALS, SLOPES
+from fcs.laws.built_in.dnn_kalman import LEARNT, SIGNALS
 from fcs.signals import LAW_PREFIX, lookup
 from hil.reports import style, truth
 from hil.reports.charts import Panel, Series
@@ -16,7 +16,22 @@ from plant_server.record.rows import Columns
 from plant_server.scenario.plan import Plan
 
 SHOWN = [lookup(LAW_PREFIX + name) for name in SIGNALS]
-UNITS = dict(zip(SLOPES, ("1/s²", "1/s²", "rad/s²", "1/s", "1/s", *["ft/s²/rad"] * 2, "ft/s²"), strict=True))
+TITLES = {
+    "pitch_by_alpha": "pitch acceleration by alpha, 1/s²",
+    "pitch_by_elevator": "pitch acceleration by elevator, 1/s²",
+    "pitch_by_phi": "pitch acceleration by phi, rad/s²",
+    "gamma_by_alpha": "flight-path rate by alpha, 1/s",
+    "gamma_by_elevator": "flight-path rate by elevator, 1/s",
+    "speed_by_alpha": "acceleration by alpha, ft/s²/rad",
+    "speed_by_elevator": "acceleration by elevator, ft/s²/rad",
+    "speed_by_phi": "acceleration by phi, ft/s²",
+    "delay_s": "delay around the loop, s",
+    "gamma_bias_rad": "bias of the flight-path angle, rad",
+    "alpha_bias_rad": "change in the bias of alpha, rad",
+    "pitch_rate_bias_rad_s": "bias of the gyro, rad/s",
+    **{f"gyro_by_eta{mode}_rate": f"gyro's slope on mode {mode}, rad" for mode in (1, 2, 3)},
+    "gyro_lag_s": "lag of the gyro, s",
+}
 BAND_POINTS = 400
 
 
@@ -37,14 +52,10 @@ def panels(flights: Sequence[Digest], plans: Sequence[Plan], records: Sequence[C
                 series[name].append(
                     Series("within 2 sd", *band, pen, shape="area", owner=flight.name, backdrop=True)
                 )
-            series[name] += drawn(flight.name, flight.curves[value], pen)
+            series[name] += drawn(flight.name, flight.curves[value], pen, sparse=flight.thinned)
             true_pen = Pen(style.REFERENCE if len(flights) == 1 else pen.colour, "dash")
             series[name].append(Series("true", *true[name], true_pen, owner=flight.name))
-    return [
-        Panel(f"{name}, {UNITS[name]}" if name in UNITS else name, shown, time_axis(flights))
-        for name, shown in series.items()
-        if shown
-    ]
+    return [Panel(TITLES[name], shown, time_axis(flights)) for name, shown in series.items() if shown]
 
 
 def _band(columns: Columns, value: str, deviation: str) -> Curve:

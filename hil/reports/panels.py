@@ -25,10 +25,18 @@ def time_axis(flights: Sequence[Digest]) -> Axis:
     return Axis(range=(min(flight.start_s for flight in flown), max(flight.end_s for flight in flown)))
 
 
-def drawn(name: str, sketch: Sketch, pen: Pen, owner: str | None = None) -> list[Series]:
-    """Return the series that draw a sketch: its line, and its band if it has one."""
-    line = Series(name, *sketch.line, pen, marker="dot" if len(sketch.line.x) == 1 else None, owner=owner)
-    return [line, Series(name, *sketch.band, pen, shape="area", owner=owner)][: 1 + bool(len(sketch.band.x))]
+def drawn(
+    name: str, sketch: Sketch, pen: Pen, owner: str | None = None, *, sparse: bool = False
+) -> list[Series]:
+    """Return the series of a sketch: its line, its band, and a dot for each sample between two gaps."""
+    x, y = sketch.line
+    known = np.pad(np.isfinite(y), 1)
+    alone = known[1:-1] & ~known[:-2] & ~known[2:]
+    extras = [
+        Series(name, *sketch.band, pen, shape="area", owner=owner),
+        Series(name, x[alone], y[alone], pen, shape=None, marker="dot", owner=owner),
+    ]
+    return [Series(name, x, y, pen, owner=owner, sparse=sparse), *(one for one in extras if np.size(one.x))]
 
 
 def over_time(
@@ -41,9 +49,11 @@ def over_time(
         for flight, pen in with_pens(flights):
             if signal not in flight.curves:
                 continue
-            own += drawn(flight.name, flight.curves[signal], pen)
+            own += drawn(flight.name, flight.curves[signal], pen, sparse=flight.thinned)
             if estimates and (estimate := flight.curves.get(ESTIMATE_OF[signal])):
-                under += drawn("estimate", estimate, Pen(style.ESTIMATE, "dot"), flight.name)
+                under += drawn(
+                    "estimate", estimate, Pen(style.ESTIMATE, "dot"), flight.name, sparse=flight.thinned
+                )
             if references and signal in REFERENCE_OF:
                 reference = flight.curves[REFERENCE_OF[signal]]
                 over += drawn("reference", reference, Pen(style.REFERENCE, "dash"), flight.name)

@@ -3,7 +3,6 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import cycle
 
 from matplotlib.figure import Figure
 
@@ -41,7 +40,8 @@ def plot(
     for label, run in runs:
         columns = _window(run.columns, start_s, end_s)
         present = [signal for signal in shown if signal.name in columns]
-        flights.append(flight := digest.digest(label, run.law, columns, present, POINTS))
+        source = digest.Source(label, run.law, columns, run.plan().scenario.record.every)
+        flights.append(flight := digest.digest(source, present, POINTS))
         if not flight.curves:
             raise InputError(f"{label}: {_why_nothing(run.columns, columns, shown)}")
     for signal in shown:
@@ -92,16 +92,21 @@ def _why_nothing(whole: Columns, window: Columns, shown: Sequence[Signal]) -> st
 
 
 def _panel(flights: Sequence[Digest], group: Sequence[Signal], across: Axis) -> Panel:
-    """Draw a group of signals. The first names the panel and uses the run's pen; the others are dashed."""
-    panel = Panel(group[0].title, x_axis=across)
-    for signal, dash in zip(group, cycle(style.DASHES)):
+    """Draw a group of signals. The colour tells the run, and the dash tells the signal."""
+    panel, keys = Panel(group[0].title, x_axis=across), {}
+    for signal, dash in zip(group, style.DASHES, strict=False):
+        # A single run needs no colour to tell it by, and a reference is the same in every figure.
+        is_black = dash != "solid" and (len(flights) == 1 or signal in signals.REFERENCES)
         for flight, pen in panels.with_pens(flights):
-            if signal not in flight.curves:
-                continue
-            name = flight.name
-            if signal is not group[0]:
-                is_reference = signal in signals.REFERENCES
-                name = "reference" if is_reference and len(group) == 2 else signal.label
-                pen = style.Pen(style.REFERENCE if is_reference or len(flights) == 1 else pen.colour, dash)
-            panel.series += panels.drawn(name, flight.curves[signal], pen)
+            if signal in flight.curves:
+                own = style.Pen(
+                    style.REFERENCE if is_black else pen.colour, pen.dash if len(group) == 1 else dash
+                )
+                name = "" if is_black else flight.name
+                panel.series += panels.drawn(name, flight.curves[signal], own, sparse=flight.thinned)
+                keys[signal.label] = own if is_black or len(flights) == 1 else style.Pen(style.NEUTRAL, dash)
+    if len(group) > 1:
+        panel.keys = keys
+        if not all(signal in signals.REFERENCES for signal in group[1:]):
+            panel.title = group[0].unit or "value"
     return panel

@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from fcs.errors import InputError
@@ -21,8 +23,10 @@ from hil.reports.charts import Chart, Panel, Series, legend
 
 WIDTHS_MM = {"column": 88.0, "page": 181.0}  # of a two-column journal
 PANEL_MM, MM_PER_INCH = 30, 25.4
+KEY_MM, LETTER_MM = 12, 1.6  # in a legend
+MOST_DOTS = 1000  # more would merge
 TEXT_POINTS, LINE_POINTS = 8, 0.9
-LINE_STYLES = {"solid": "-", "dash": "--", "dot": ":", "dashdot": "-."}
+LINE_STYLES: dict[style.Dash, Any] = {"solid": "-", "dash": "--", "dot": ":", "dashdot": "-."}
 MARKERS = {None: "", "dot": ".", "cross": "x", "plus": "+", "bar": "|"}
 SETTINGS: Any = {
     "font.size": TEXT_POINTS,
@@ -55,9 +59,11 @@ def save(drawn: Figure, path: Path) -> None:
 def figure(chart: Chart, width_mm: float) -> Figure:
     """Draw the chart without its title, which belongs in the caption."""
     rows, entries = math.ceil(len(chart.panels) / chart.columns), legend(chart)
-    longest_mm = 12 + 1.6 * max((len(entry.name) for entry in entries), default=0)
-    across = max(1, int(width_mm / longest_mm))
-    height_mm = rows * PANEL_MM * max(1, chart.height_px / 190) + 9 + 4.5 * math.ceil(len(entries) / across)
+    names = [textwrap.fill(entry.name, round((width_mm - KEY_MM) / LETTER_MM)) for entry in entries]
+    across = max(1, int(width_mm / (KEY_MM + LETTER_MM * max(map(len, names), default=0))))
+    lines = math.ceil(sum(name.count("\n") + 1 for name in names) / across)
+    lines += math.ceil(sum(bool(panel.keys) for panel in chart.panels) / chart.columns)
+    height_mm = rows * PANEL_MM * max(1, chart.height_px / 190) + 9 + 4.5 * lines
     with matplotlib.rc_context(SETTINGS):
         drawn = Figure((width_mm / MM_PER_INCH, height_mm / MM_PER_INCH), layout="constrained")
         artists: dict[int, Artist] = {}
@@ -71,7 +77,7 @@ def figure(chart: Chart, width_mm: float) -> Figure:
                 axes.tick_params(labelbottom=False)
         drawn.align_ylabels()
         if entries:
-            handles, names = [artists[id(entry)] for entry in entries], [entry.name for entry in entries]
+            handles = [artists[id(entry)] for entry in entries]
             key = drawn.legend(
                 handles, names, loc="outside upper center", ncols=across, frameon=False, borderaxespad=0
             )
@@ -89,6 +95,8 @@ def _draw(axes: Axes, series: Series) -> Artist:
         return axes.add_collection(
             PolyCollection(outlines, facecolor=face, edgecolor=colour, linewidth=LINE_POINTS)
         )
+    if series.sparse and len(x) <= MOST_DOTS:
+        series = replace(series, shape=None, marker="dot")
     line_style = LINE_STYLES[dash] if series.shape else ""
     look: dict[str, Any] = {
         "linestyle": line_style,
@@ -103,6 +111,18 @@ def _label(axes: Axes, panel: Panel) -> None:
     axes.set_ylabel(textwrap.fill(panel.title, 18), parse_math=False)
     axes.grid(color="#e6eaee", linewidth=0.5)
     axes.set_axisbelow(True)
+    if panel.keys:
+        pens = [
+            Line2D([], [], color=colour, linestyle=LINE_STYLES[dash], linewidth=LINE_POINTS)
+            for colour, dash in panel.keys.values()
+        ]
+        place: dict[str, Any] = {
+            "loc": "lower right",
+            "bbox_to_anchor": (1, 1),
+            "borderaxespad": 0,
+            "borderpad": 0.2,
+        }
+        axes.legend(pens, panel.keys, ncols=2, frameon=False, fontsize=TEXT_POINTS - 1, **place)
     for level in panel.levels:
         axes.axhline(level, color=style.BAD, linewidth=0.7, linestyle="--")
     if panel.y_axis.log:

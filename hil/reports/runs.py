@@ -24,7 +24,10 @@ def write(path: Path, runs: dict[str, Record]) -> None:
 
 def _sections(runs: dict[str, Record]) -> Iterator[page.Section]:
     plans = [run.plan() for run in runs.values()]
-    flights = [digest.for_page(name, run.law, run.columns, len(runs)) for name, run in runs.items()]
+    flights = [
+        digest.for_page(digest.Source(name, run.law, run.columns, plan.scenario.record.every), len(runs))
+        for (name, run), plan in zip(runs.items(), plans, strict=True)
+    ]
     happened = [
         timeline.happenings(run, plan.scenario, flight.end_s)
         for run, plan, flight in zip(runs.values(), plans, flights, strict=True)
@@ -91,7 +94,11 @@ def _judged_by(runs: dict[str, Record], plans: list[Plan]) -> Iterator[Table]:
     rows: dict[tuple[str, str], dict[str, Judged]] = {}
     for name, (run, plan) in finished.items():
         summary = run.figures
-        unbroken = (True, "met") if summary.ticks == plan.scenario.ticks else (None, "met as far as it flew")
+        unbroken = (
+            (True, "met")
+            if summary.ticks == plan.scenario.ticks
+            else (None, "not broken before the flight ended")
+        )
         for check in (limits.envelope(plan, summary), *limits.checks(plan.scenario, summary)):
             good, word = (False, "broken") if check.reasons else unbroken
             rows.setdefault((check.what, check.limit), {})[name] = Judged(good, word, check.found)
@@ -145,7 +152,7 @@ def _notes(run: Record, plan: Plan, flight: Digest) -> Iterator[str]:
     if (every := plan.scenario.record.every) > 1:
         yield (
             f"The record is thinned to 1 tick in {every:,}, plus the irregular ones. Curves can miss peaks "
-            "that the summary has, and histograms overstate the irregular ticks."
+            "and show fast motion as slow, and histograms overstate the irregular ticks."
         )
     if signals.ESTIMATES[0] not in flight.curves:
         yield "The law gave no estimates or weights."

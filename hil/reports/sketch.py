@@ -15,6 +15,7 @@ Values = NDArray[np.float64]
 
 POINTS_PER_BLOCK = 8  # on average
 BAND_POINTS = 4  # the corners of one block
+LARGEST = 1e300  # no axis can span values beyond it
 SMOOTH = 12  # blocks that need at most this many points get them first
 
 
@@ -70,10 +71,14 @@ class Sketcher:
         runs = np.flatnonzero(np.diff(self._counts == 0, prepend=False, append=False)).reshape(-1, 2)
         joints = np.full((len(runs), 3, 2), np.nan)  # the line goes up to each band, and on from it
         joints[:, 0], joints[:, 2] = self._edges[runs[:, 0], 0], self._edges[runs[:, 1] - 1, 1]
+        joints[runs[:, 0] == 0, 0, 1] = joints[runs[:, 1] == self._seen, 2, 1] = np.nan  # no line to join
         places = (np.cumsum(self._counts) - self._counts)[runs[:, 0]].repeat(3)
         x, y = np.insert(self._parts[0], places, joints.reshape(-1, 2), axis=0).T
         band = np.concatenate([np.empty((0, 2)), *(self._outline(*run) for run in runs)])
-        return Sketch(Curve(x, np.where(np.isfinite(y), y, np.nan)), Curve(*band.T))
+        return Sketch(
+            Curve(x, np.where(np.isfinite(y), y.clip(-LARGEST, LARGEST), np.nan)),
+            Curve(*band.clip(-LARGEST, LARGEST).T),
+        )
 
     def _spans(self) -> Values:
         with np.errstate(over="ignore"):

@@ -17,7 +17,7 @@ from plant_server.record.summary import Summary
 from plant_server.scenario.overrides import describe
 from plant_server.scenario.spec import Scenario
 
-MOST_MARKED, MOST_LISTED = 16, 50
+MOST_LISTED = 50
 NOUNS = {"missed": "misses", "slipped": "slips"}
 
 
@@ -50,6 +50,9 @@ def happenings(run: Record, scenario: Scenario, end_s: float) -> list[Happening]
             at_s = event.tick / run.summary.rate_hz
             found.append(Happening(at_s, at_s, event.kind, event.text))
     if isinstance(run.summary, Summary):
+        if branch := run.summary.branch:
+            at_s = branch.tick / run.summary.rate_hz
+            found.append(Happening(at_s, at_s, "branch", f"from {branch.parent}"))
         for one in run.summary.oscillations or ():
             found.append(
                 Happening(one.start_s, one.end_s, "oscillation", f"{one.signal} at {one.frequency_hz:.3g} Hz")
@@ -58,21 +61,19 @@ def happenings(run: Record, scenario: Scenario, end_s: float) -> list[Happening]
 
 
 def marks(flights: Sequence[Digest], happened: Sequence[list[Happening]]) -> list[Mark]:
-    """Return the marks to draw on every panel, or none if there are too many.
+    """Return the marks to draw on every panel.
 
     Anything that lasts to the end of its flight is marked only at its start.
     """
     shared: dict[tuple[float, float, str], dict[str, str]] = defaultdict(dict)
     for (flight, pen), found in zip(panels.with_pens(flights), happened, strict=True):
-        for start_s, end_s, kind, _ in found:
-            if until_s := end_s if end_s < flight.end_s else start_s:
-                shared[start_s, until_s, kind][flight.name] = pen.colour
+        for start_s, end_s, kind, _ in _distinct(found, flight.end_s):
+            shared[start_s, end_s if end_s < flight.end_s else start_s, kind][flight.name] = pen.colour
 
     def colour(of_runs: dict[str, str]) -> str:
         return next(iter(of_runs.values())) if len(of_runs) == 1 < len(flights) else style.EVENT
 
-    every = [Mark(*key, list(runs), colour(runs)) for key, runs in sorted(shared.items())]
-    return every if len(every) <= MOST_MARKED else []
+    return [Mark(*key, list(runs), colour(runs)) for key, runs in sorted(shared.items())]
 
 
 def chart(flights: Sequence[Digest], happened: Sequence[list[Happening]]) -> list[Chart]:
@@ -83,9 +84,10 @@ def chart(flights: Sequence[Digest], happened: Sequence[list[Happening]]) -> lis
         points: dict[str, list[tuple[float, str]]] = defaultdict(list)
         for start_s, end_s, kind, text in _distinct(found, flight.end_s):
             points[kind] += [(at_s, f"{at_s:.10g} s: {text}") for at_s in (start_s, end_s, np.nan)]
-        for kind, (times, counts) in flight.untimely.items():
-            for at_s, count in zip(times, counts, strict=True):
-                points[NOUNS[kind]] += [(at_s, f"{count:,.0f} from {at_s:.10g} s"), (np.nan, "")]
+        for kind, bins in flight.untimely.items():
+            for first_s, last_s, count in bins:
+                text = f"{count:,.0f} from {first_s:.10g} to {last_s:.10g} s"
+                points[NOUNS[kind]] += [(at_s, text) for at_s in (first_s, last_s, np.nan)]
         for kind, lane in points.items():
             (x, texts), y = zip(*lane, strict=True), np.full(len(lane), len(lanes))
             series.append(
@@ -119,21 +121,15 @@ def untimely(flights: Sequence[Digest]) -> list[Table]:
     """Return a table of each flight's time bins with the most misses or slips."""
     rows, total = [], 0
     for flight in flights:
-        found = [
-            (count, at_s, kind)
-            for kind, curve in flight.untimely.items()
-            for at_s, count in zip(*curve, strict=True)
-        ]
-        worst = sorted(sorted(found, key=lambda one: -one[0])[:MOST_LISTED], key=lambda one: one[1])
-        within = f"{flight.end_s / STRETCHES:.3g}"
-        rows += [
-            [flight.name, f"{at_s:.10g}", NOUNS[kind], f"{count:,.0f}", within] for count, at_s, kind in worst
-        ]
-        total += len(found)
-    title = "Misses and slips" + (
-        f": the worst {len(rows)} of {total:,} stretches" if len(rows) < total else ""
-    )
-    return [Table(title, ["run", "the first at, s", "kind", "ticks", "within, s"], rows)] if rows else []
+        for kind, bins in flight.untimely.items():
+            worst = np.sort(np.argsort(-bins[:, 2], kind="stable")[: MOST_LISTED // 2])
+            rows += [
+                [flight.name, f"{first_s:.10g}", f"{last_s:.10g}", NOUNS[kind], f"{count:,.0f}"]
+                for first_s, last_s, count in bins[worst]
+            ]
+            total += len(bins)
+    title = "Misses and slips" + ": the worst stretches of each" * (len(rows) < total)
+    return [Table(title, ["run", "from, s", "to, s", "kind", "ticks"], rows)] if rows else []
 
 
 def changes(runs: dict[str, Record]) -> list[Table]:

@@ -59,7 +59,12 @@ def checks(scenario: Scenario, summary: Summary) -> Iterator[Check]:
         allowed = ", ".join(_amount(SIGNALS[name], limit) for name, limit in amplitudes.items())
         reasons = [_oscillation(scenario, summary.oscillations)] if summary.oscillations else []
         found = ", ".join(_amount(SIGNALS[one.signal], one.amplitude) for one in summary.oscillations)
-        yield Check("oscillation", f"none that grows, or lasts beyond: {allowed}", found or "none", reasons)
+        yield Check(
+            "oscillation",
+            f"none that grows, and no steady one larger than: {allowed}",
+            found or "none",
+            reasons,
+        )
     yield from _tracking(scenario, summary)
     if summary.mode != "inprocess" or summary.timing.missed_deadlines or summary.timing.freezes:
         yield _deadlines(scenario, summary)

@@ -142,6 +142,20 @@ def test_a_fault_has_a_label_and_a_marker_above_the_grid_and_a_shorter_run_shade
     assert ask(figure, "plot.layout.shapes.map((one) => [one.type, one.x0])") == [["line", 2]]
 
 
+def test_many_faults_are_counted_until_a_zoom_has_room_for_their_names(show):
+    fly("run", faults=[NOISE | {"start_s": 0.2 * n, "duration_s": 0.1} for n in range(45)])
+    labels = panel(page := show("run"), "speed error, ft/s").locator(".annotation-text")
+    expect(labels).to_have_text(["45 faults and events: zoom in for their names"])
+    zoom(page, 0, 0.35)
+    expect(labels).to_have_text(["▾standard_noise"] * 2)
+
+
+def test_a_thinned_records_samples_are_not_joined(show):
+    hil.run(mode="inprocess", duration_s=200, out="run", overrides={"record.every": 100})
+    zoom(page := show("run"), 0, 3)
+    assert [one["mode"] for one in traces(panel(page, "mode 2 rate, 1/s"))] == ["markers"] * 2
+
+
 def test_the_limits_misses_and_slips_are_in_tables(show):
     hil.run(mode="inprocess", duration_s=10, out="run", overrides={"limits.altitude_peak_ft": 0.01})
     rows = np.memmap("run/ticks.bin", hil.open_run("run").rows.dtype, "r+")
@@ -153,8 +167,8 @@ def test_the_limits_misses_and_slips_are_in_tables(show):
     expect(row(has_text="peak altitude error").locator("td.bad")).to_contain_text("broken: 0.155")
     expect(row(has_text="peak altitude error")).to_contain_text("under 0.01 ft")
     expect(row(has_text="under 5 ft/s").locator("td.good")).to_be_visible()
-    expect(row(has_text="misses").locator("td")).to_have_text(["run (dnn)", "3", "misses", "2", "0.01"])
-    expect(row(has_text="slips").locator("td")).to_have_text(["run (dnn)", "7", "slips", "1", "0.01"])
+    expect(row(has_text="misses").locator("td")).to_have_text(["run (dnn)", "3", "3.001", "misses", "2"])
+    expect(row(has_text="slips").locator("td")).to_have_text(["run (dnn)", "7", "7", "slips", "1"])
 
 
 def test_a_panel_saves_as_svg_under_a_telling_name(show):

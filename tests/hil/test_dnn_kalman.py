@@ -1,5 +1,6 @@
 """`dnn-kalman` learns the true vehicle, and meets its targets on seeds that it was not tuned on."""
 
+import json
 import shlex
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from hil.flying import inprocess, joined
 from hil.flying.prepare import Setup, prepare
 from hil.paper import experiments, report
 from hil.reports import truth
+from hil.reports.learning import TITLES
 from plant_server.flight.flight import Flight
 from plant_server.record import rows
 from tests.hil.test_tune import write_vehicle
@@ -218,7 +220,7 @@ def test_the_weights_of_a_failed_flight_need_a_time():
 
 def test_the_report_draws_each_against_its_true_value():
     page = fly(EARLY_LOSS).report("page.html").read_text()
-    assert all(f'"{name}' in page for name in (*LEARNT, "true", "within 2 sd"))
+    assert all(json.dumps(name) in page for name in (*map(TITLES.get, LEARNT), "true", "within 2 sd"))
     assert "What the network learnt" in page and "own signals" not in page
 
 

@@ -104,7 +104,7 @@ def test_the_command_says_which_faults_it_left_out(capsys):
     printed = json.loads(done.stdout)
     assert (done.returncode, list(printed)) == (0, list(INPUTS))
     assert 0.4 < printed["elevator_rad"]["gain_down"]["value"] < 0.6
-    assert "left out, as not steady: standard_noise" in done.stderr
+    assert "not a steady part of the loop: standard_noise" in done.stderr
     assert "Nichols" in Path("m/report.html").read_text()
     assert hil_command(capsys, "margins", "--set=faults=[{kind='standard_noise'}]").returncode == 2
 

@@ -27,6 +27,22 @@ def test_a_window_is_drawn_sample_by_sample_with_the_pages_labels_and_colours():
     assert (figure.axes[0].get_ylabel(), figure.axes[1].get_xlabel()) == ("mode 2 rate, 1/s", "time, s")
 
 
+def test_a_thinned_record_is_drawn_as_dots():
+    (line,) = hil.plot(fly(overrides={"record.every": 100}), "eta2_rate").axes[0].lines
+    assert (line.get_linestyle(), line.get_marker(), len(line.get_xdata())) == ("None", ".", 30)
+
+
+def test_a_shared_panel_names_every_run_and_every_signal():
+    figure = hil.plot([fly(law="lqr"), fly()], "estimated_alpha_deg,elevator_deg")
+    (axes,) = figure.axes
+    assert {text.get_text() for text in figure.legends[0].get_texts()} == {"lqr", "dnn"}
+    assert [text.get_text() for text in axes.get_legend().get_texts()] == [
+        "angle of attack estimate",
+        "elevator",
+    ]
+    assert axes.get_ylabel() == "deg"
+
+
 def test_a_long_window_keeps_its_peaks():
     run = fly(duration_s=150, overrides={"faults": [{"kind": "standard_noise"}]})
     (axes,) = hil.plot(run, "phi_cmd").axes

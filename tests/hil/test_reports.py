@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hil
-from hil.reports import digest, signals
+from hil.reports import digest, panels, signals
 from hil.reports.case_tables import draw_title
 from hil.reports.folders import report
 from hil.reports.sketch import Curve, Sketcher, block_size, sketch
@@ -96,7 +96,7 @@ def test_a_sketch_keeps_only_true_samples_and_bridges_no_gap(values, points):
     y = np.array(values)
     x, kept = sketch(Curve(np.arange(len(y), dtype=float), y), points).line
     rows = x[np.isfinite(kept)].astype(int)
-    np.testing.assert_array_equal(kept[np.isfinite(kept)], y[rows])
+    np.testing.assert_array_equal(kept[np.isfinite(kept)], y[rows].clip(-1e300, 1e300))
     for at in np.flatnonzero(np.isfinite(kept[:-1]) & np.isfinite(kept[1:])):
         assert np.isfinite(y[int(x[at]) : int(x[at + 1])]).all()
 
@@ -109,14 +109,24 @@ def test_one_tick_spikes_and_misses_survive_across_batches():
     rows["flags"][[100, 101, 30_000]] |= Flag.MISSED.value
     rows["round_trip_us"][:-1] = 50
     rows["round_trip_us"][20_000] = 9000
-    found = digest.for_page("run", "dnn", Columns(rows, 1000))
+    found = digest.for_page(digest.Source("run", "dnn", Columns(rows, 1000)))
     x, y = found.curves[signals.STATES[7]].line
     assert len(x) < digest.MOST_POINTS
     assert (x[abs(y) > 10] * 1000).round().tolist() == spikes
     assert np.nanmax(found.curves[signals.ACTUATOR_RATES[0]].line.y) == pytest.approx(1000, rel=0.01)
-    assert [part.tolist() for part in found.untimely["missed"]] == [[0.1, 30], [2, 1]]
+    assert found.untimely["missed"].tolist() == [[0.1, 0.101, 2], [30, 30, 1]]
     counts = found.latencies[signals.TIMINGS[0]]
     assert counts[counts > 0].tolist() == [len(rows) - 2, 1]
+
+
+def test_no_line_crosses_dropped_rows_and_a_lone_sample_is_a_dot():
+    rows = fly(None, 3).rows.copy()
+    rows["eta1"], rows["eta1"][2500] = np.nan, 100
+    found = digest.for_page(digest.Source("run", "dnn", Columns(np.delete(rows, np.s_[300:2000]), 1000)))
+    x, y = found.curves[signals.STATES[7]].line
+    assert np.diff(x)[np.isfinite(np.diff(y))].max() < 0.0011
+    (panel,) = panels.over_time([found], signals.STATES[5:6])
+    assert [(list(one.x), list(one.y)) for one in panel.series if one.marker] == [([2.5], [100])]
 
 
 def test_a_page_shows_the_summarys_peak_the_limits_and_the_faults():

@@ -2,7 +2,8 @@
 
 const css = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 const MARGIN = { l: 62, r: 14, t: 4, b: 42 };
-const [LABEL_ROWS, LABEL_PX] = [5, 12];
+const [MOST_MARKS, LABEL_ROWS, LABEL_PX] = [40, 4, 12];
+const MOST_DOTS = 600; // in view; more would merge
 const SYMBOLS = { dot: "circle", cross: "x", plus: "cross", bar: "line-ns-open" };
 const SIZES = { dot: 6, cross: 9, plus: 11, bar: 13 };
 const OPTIONS = { displayModeBar: false, doubleClick: false, showTips: false, responsive: true };
@@ -30,7 +31,7 @@ function trace({ name, x, y, pen: [color, dash], shape, marker, weight, texts, b
     x, y, name: text(name), text: texts.map(text), cliponaxis: marker !== "bar",
     mode: [shape && "lines", marker && "markers"].filter(Boolean).join("+"),
     line: { color, dash, width: 1.4 * weight, simplify: false },
-    marker: { color, symbol: SYMBOLS[marker], size: SIZES[marker], line: { width: marker === "bar" ? 2 : 0 } },
+    marker: { color, symbol: SYMBOLS[marker], size: SIZES[marker] * Math.min(weight, 1), line: { width: marker === "bar" ? 2 : 0 } },
     hovertemplate: `${place}<br>%{fullData.name}<extra></extra>`,
   };
   if (shape !== "area") return drawn;
@@ -38,6 +39,13 @@ function trace({ name, x, y, pen: [color, dash], shape, marker, weight, texts, b
   if (backdrop) return { ...drawn, ...fill, mode: "none", hoverinfo: "skip", hovertemplate: undefined };
   const hovertemplate = "the least or greatest value near %{x:,.10~g}: %{y:,.8~g}<br>%{fullData.name}<extra></extra>";
   return { ...drawn, ...fill, hovertemplate, line: { color, width: 1.1 }, showlegend: false };
+}
+
+// A line between samples that are far apart could show motion that did not happen.
+function dotted(series, [left, right]) {
+  const inView = (_, at) => series.x[at] >= left && series.x[at] <= right;
+  const [x, y] = [series.x.filter(inView), series.y.filter(inView)];
+  return x.length > MOST_DOTS ? series : { ...series, x, y, shape: null, marker: "dot", weight: 0.6 };
 }
 
 // The range of y that holds all that is drawn from `left` to `right`, and the `levels`.
@@ -75,25 +83,29 @@ function axis({ log, range, ticks, step }, shown, zoomed) {
 
 // Labels go above the panel, where they hide no data, each in the lowest row that has room.
 function drawnMarks(marks, [left, right], width) {
+  const shown = marks.filter((mark) => mark.owners.some((name) => !hidden.has(name)))
+    .filter((mark) => mark.end_s >= left && mark.start_s <= right);
+  const above = { y: 1, yref: "paper", yanchor: "bottom", showarrow: false, borderpad: 0 };
   const shapes = [], annotations = [], filled = [];
-  const shown = marks.filter((mark) => mark.owners.some((name) => !hidden.has(name)));
-  for (const { start_s, end_s, label, colour } of shown.filter((mark) => mark.end_s >= left && mark.start_s <= right)) {
+  for (const { start_s, end_s, label, colour } of shown.length > MOST_MARKS ? [] : shown) {
     const x = Math.max(start_s, left), at = (width * (x - left)) / (right - left), length = 6 * label.length + 6;
     const from = at + length > width ? at - length : at;
-    const free = filled.findIndex((end) => end <= from);
-    const row = free >= 0 ? free : filled.length < LABEL_ROWS ? filled.length : filled.indexOf(Math.min(...filled));
+    const free = filled.findIndex((end) => end <= from), row = free < 0 ? filled.length : free;
     filled[row] = from + length;
     const across = { xref: "x", yref: "paper", y0: 0, y1: 1, x0: start_s };
     const line = { color: colour, width: 1.5, dash: "4px,3px" };
     if (end_s > start_s) shapes.push({ ...across, type: "rect", x1: end_s, fillcolor: faded(colour, 0.13), line: { width: 0 } });
     shapes.push({ ...across, type: "line", x1: start_s, line });
     annotations.push({
-      x, y: 1, yref: "paper", yanchor: "bottom", yshift: LABEL_PX * row, showarrow: false, borderpad: 0,
-      xanchor: from < at ? "right" : "left", xshift: from < at ? 4 : -4, font: { size: 10, color: colour },
-      text: text(from < at ? `${label}▾` : `▾${label}`),
+      ...above, x, yshift: LABEL_PX * row, font: { size: 10, color: colour },
+      xanchor: from < at ? "right" : "left", xshift: from < at ? 4 : -4, text: text(from < at ? `${label}▾` : `▾${label}`),
     });
   }
-  return { shapes, annotations, top: MARGIN.t + LABEL_PX * filled.length };
+  if (shown.length <= MOST_MARKS && filled.length <= LABEL_ROWS) {
+    return { shapes, annotations, top: MARGIN.t + LABEL_PX * filled.length };
+  }
+  const note = { ...above, x: 0, xref: "paper", font: { size: 10 }, text: `${shown.length} faults and events: zoom in for their names` };
+  return { shapes, annotations: [note], top: MARGIN.t + LABEL_PX };
 }
 
 function figure(panel) {
@@ -114,7 +126,7 @@ function figure(panel) {
     xaxis: { ...axis(x_axis, zoom?.x, zoom), title: { text: text(chart.x_title), standoff: 4 } },
     yaxis: { ...axis(y_axis, y, zoom), fixedrange: chart.zooms !== "panel" },
   };
-  return { data: series.map(trace), layout };
+  return { data: series.map((one) => trace(one.sparse ? dotted(one, across) : one)), layout };
 }
 
 async function draw(panel) {

@@ -29,7 +29,7 @@ class Law:
         self.k_altitude, self.k_alpha, self.k_pitch_rate = k_altitude, k_alpha, k_pitch_rate
 
     def step(self, measurement: Measurement, reference: Reference) -> list[float]:
-        """Returns the fuel-to-air ratio phi, and the elevator's angle in radians."""
+        """Returns the throttle phi, a fuel equivalence ratio, and the elevator's angle in radians."""
         speed, gamma, altitude, alpha, pitch_rate = measurement.state[:5]
         speed_error = reference.velocity_ft_s - speed
         climb = reference.altitude_rate + self.k_altitude * (reference.altitude_ft - altitude)

@@ -35,24 +35,7 @@ ENDPOINTS = {"ipc": f"ipc://{SCRATCH.name}/link", "tcp": "tcp://127.0.0.1:25591"
 TUNED_ECHOES = ("pinned", "one-core", "polling")
 DATAGRAMS = ("--set", "link.frames=datagram")
 ECONOMY = (*DATAGRAMS, "--set", "realtime.wait=economy")
-LADDER_HZ = (
-    40_000,
-    30_000,
-    20_000,
-    15_000,
-    10_000,
-    8000,
-    6000,
-    5000,
-    4000,
-    3000,
-    2500,
-    2000,
-    1500,
-    1000,
-    700,
-    500,
-)
+LADDER_KHZ = (40, 30, 20, 15, 10, 8, 6, 5, 4, 3, 2.5, 2, 1.5, 1, 0.7, 0.5, 0.3, 0.1)
 SCREEN_S = 3
 
 Figures = dict[str, Any]
@@ -132,17 +115,18 @@ def latency(options: argparse.Namespace) -> list[Target]:
     contenders: dict[str, Callable[[], Figures]] = {"cyclictest": partial(cyclictest, options.seconds)}
     for link in ENDPOINTS:
         case = (link, 1000, options.seconds)
-        contenders[f"hil run, {link}"] = partial(ours, *case)
-        contenders[f"datagrams, {link}"] = partial(ours, *case, DATAGRAMS)
-        contenders[f"datagrams, economy, {link}"] = partial(ours, *case, ECONOMY)
-        contenders |= {
-            f"C datagrams, {style}, {link}": partial(echo, style, *case) for style in ("bare", "sealed")
-        }
         contenders[f"plain loop, {link}"] = partial(plain, *case)
         contenders[f"plain loop, scheduled, {link}"] = partial(plain, *case, "--scheduled")
+        # The machine's speed drifts, so each of ours flies next to the peers that come closest to it.
         contenders |= {
             f"C echo, {style}, {link}": partial(echo, style, *case) for style in ("default", *TUNED_ECHOES)
         }
+        contenders[f"hil run, {link}"] = partial(ours, *case)
+        contenders[f"datagrams, {link}"] = partial(ours, *case, DATAGRAMS)
+        contenders |= {
+            f"C datagrams, {style}, {link}": partial(echo, style, *case) for style in ("bare", "sealed")
+        }
+        contenders[f"datagrams, economy, {link}"] = partial(ours, *case, ECONOMY)
     rounds = [{name: measure() for name, measure in contenders.items()} for _ in range(options.rounds)]
 
     def median(name: str, percentile: str, key: str = "round_trip_us") -> Any:
@@ -189,7 +173,8 @@ def latency(options: argparse.Namespace) -> list[Target]:
 
 def rates(options: argparse.Namespace) -> list[Target]:
     contenders = {"hil run": ours, "datagrams": partial(ours, options=DATAGRAMS), "plain loop": plain}
-    contenders |= {f"C echo, {style}": partial(echo, style) for style in ("one-core", "polling")}
+    echoes = {f"C echo, {style}": partial(echo, style) for style in ("one-core", "polling")}
+    contenders |= echoes
     highest, rows = dict.fromkeys(contenders, float("nan")), []
 
     def untimely(name: str, rate: int, duration: float) -> float:
@@ -199,7 +184,7 @@ def rates(options: argparse.Namespace) -> list[Target]:
         rows.append([name, rate, duration, f"{share:.3%}"])
         return share
 
-    for rate in LADDER_HZ:
+    for rate in (round(1000 * khz) for khz in LADDER_KHZ):
         for name in [name for name in contenders if np.isnan(highest[name])]:
             # A rate at three times the limit in a short flight is not given a long one.
             if (
@@ -207,6 +192,8 @@ def rates(options: argparse.Namespace) -> list[Target]:
                 and untimely(name, rate, options.hold) < HOLDS_UNDER
             ):
                 highest[name] = rate
+        if any(highest[name] == rate for name in echoes):  # the other echo cannot be the best
+            contenders = {name: fly for name, fly in contenders.items() if name not in echoes}
     Table("Rates tried, over ipc", ["", "Hz", "s", "misses and slips"], rows).show()
     Table(f"Highest rate held for {options.hold} s", ["", "Hz"], list(highest.items())).show()
     best_echo = np.fmax(highest["C echo, one-core"], highest["C echo, polling"])
@@ -306,8 +293,8 @@ def run_sections(
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--seconds", type=float, default=2, help="duration of each latency round")
+    parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--seconds", type=float, default=1, help="duration of each latency round")
     parser.add_argument("--hold", type=float, default=60, help="seconds for which a rate must hold")
     return run_sections(parser, small, latency, flights, rates)
 

@@ -79,9 +79,9 @@ test-fmu: .venv/dev
 	test -x build/openmodelica/bin/omc || micromamba create -q -y -p build/openmodelica -c conda-forge omcompiler
 	micromamba run -p build/openmodelica $(BIN)/pytest -m slow tests/laws
 
-# Ten noisy hours of dnn-kalman, and every table of the comparison.
+# Ten noisy hours of dnn and of dnn-kalman, and every table of the comparison.
 test-laws: .venv/dev
-	$(BIN)/pytest -m slow -n $$(nproc) tests/hil/test_dnn_kalman.py tests/tools/test_compare_laws.py
+	$(BIN)/pytest -m slow -n $$(nproc) tests/hil/test_flights.py tests/hil/test_dnn_kalman.py tests/tools/test_compare_laws.py
 
 test-tune: .venv/dev
 	$(BIN)/pytest -m slow tests/hil/test_tune.py

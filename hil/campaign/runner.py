@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from fcs.realtime import lifetime
 from hil.campaign import folder, workers
-from hil.campaign.cases import Case, Outcome, unflown
+from hil.campaign.cases import Case, Outcome, fly_case, unflown
 from hil.campaign.folder import Header, Journal
 from hil.campaign.results import open_results
 from hil.campaign.workers import Pool, PoolOptions, WorkerDiedError
@@ -47,7 +47,7 @@ class Runner:
                     under_way.append(number := waiting.pop())
                     self.journal.write_case(number, made := case(number))
                     with self.pool.translating_errors():
-                        flying.add(self.pool.submit(number, made))
+                        flying.add(self.pool.submit(fly_case, number, made))
                 finished, flying = wait(flying, 0.2, FIRST_COMPLETED)
                 with self.pool.translating_errors():
                     outcomes = [flight.result() for flight in finished]

@@ -1,4 +1,4 @@
-"""Where cases are flown: on this machine's cores, or on a Dask cluster."""
+"""The workers that fly cases or draw figures: this machine's cores, or a Dask cluster."""
 
 import logging
 import math
@@ -11,16 +11,17 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from fcs.errors import InputError
 from fcs.realtime import machine
-from hil.campaign.cases import Case, Outcome, fly_case
 
 MAX_WORKERS = 1024
 CONNECT_TIMEOUT_S = 10
 NO_WORKERS_TIMEOUT_S = 120  # a cluster that scales on demand needs time to start some
 RESUME = "run the same command again to resume"
+
+T = TypeVar("T")
 
 
 class PoolOptions(NamedTuple):
@@ -41,11 +42,11 @@ class Pool:
         self.window = window  # how many cases to keep under way
         self._start, self.executor = start, start()
 
-    def submit(self, number: int, case: Case) -> Future[Outcome]:
+    def submit(self, job: Callable[..., T], *arguments: object) -> Future[T]:
         # Block SIGINT, so that a worker that starts now cannot get Ctrl-C before it has set it to be ignored.
         before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
-            return self.executor.submit(fly_case, number, case)
+            return self.executor.submit(job, *arguments)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 

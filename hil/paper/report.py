@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from fcs import __version__
+from hil.campaign.workers import PoolOptions, pool
 from hil.files import replacing
 from hil.paper import figures
 from hil.paper.claims import CLAIMS, STATES, Claim, Evidence, Finding
@@ -92,6 +93,11 @@ def write(folder: Path, results: Results, findings: Findings, kind: str) -> None
     page.write(
         folder / page.REPORT, "The paper's section 5, flown again", [tally(findings), method, claims, *shown]
     )
-    for name, chart in charts.items():
-        width = "page" if chart.columns > 1 else "column"
-        printing.save(printing.figure(chart, printing.WIDTHS_MM[width]), folder / PRINTED / f"{name}.{kind}")
+    with pool(PoolOptions(), len(charts)) as workers:  # drawing takes longer than all the flights
+        paths = {folder / PRINTED / f"{name}.{kind}": chart for name, chart in charts.items()}
+        for job in [workers.submit(_print, chart, path) for path, chart in paths.items()]:
+            job.result()
+
+
+def _print(chart: Chart, path: Path) -> None:
+    printing.save(printing.figure(chart, printing.WIDTHS_MM["page" if chart.columns > 1 else "column"]), path)

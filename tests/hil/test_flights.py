@@ -85,6 +85,7 @@ def largest_weights_after(hours):
     return np.abs(harness.weights(laws[0].model)).max(axis=1), harness.betas(laws[0].model)
 
 
+@pytest.mark.slow
 def test_weights_stay_bounded_for_ten_noisy_hours():
     (early, early_betas), (late, late_betas) = map(largest_weights_after, (1, 10))
     assert (late < 2 * early).all()  # a steady drift would give ten times as much

@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -101,7 +102,7 @@ def test_the_seed_chooses_the_inputs():
 
 
 def test_hil_paper_writes_every_figure_and_never_overwrites(command):
-    done = command("hil", "paper", "--runs", 4, "--out", "paper")
+    done = command("hil", "paper", "--runs", 4, "--out", "paper", "--figures", "svg")
     assert done.returncode == 0, done.stderr
     figures, page = json.loads(Path("paper/figures.json").read_text()), Path("paper/report.html").read_text()
     for law in experiments.LAWS:
@@ -111,6 +112,8 @@ def test_hil_paper_writes_every_figure_and_never_overwrites(command):
     assert figures["claims"][2]["dnn-paper"]["holds"] is False
     for number in ("1", "2", "s 3 to 6", "7", "s 8 to 10", "11", "12", "13", "14"):
         assert f">Figure{' ' * number.isdigit()}{number}." in page
+    printed = {path.name: ElementTree.parse(path).getroot().tag for path in Path("paper/figures").iterdir()}
+    assert len(printed) == 27 and printed["figure-7-dnn.svg"] == "{http://www.w3.org/2000/svg}svg"
 
     for arguments, cause in ((["--out", "paper"], "not an empty folder"), (["--runs", 0], "--runs")):
         refused = command("hil", "paper", *arguments)

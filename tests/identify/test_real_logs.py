@@ -279,6 +279,7 @@ def test_a_run_knows_its_vehicle_its_fuel_and_its_broken_sensors_and_so_do_its_e
         learn(folder, vehicle="fahv")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spoil",
     [lambda log: logs.filtered(log, STATES + INPUTS, 40), lambda log: logs.interpolated(log, NAVIGATION, 50)],
@@ -297,7 +298,7 @@ def test_filtered_and_slow_sensors_give_a_trusted_model_whose_slopes_are_as_sure
     ("spoil", "reason"),
     [
         (lambda log: log[:1700], "the slope of lift by alpha_rad is"),
-        (lambda log: logs.noisy(log, INPUTS, 0.1), "held out"),
+        pytest.param(lambda log: logs.noisy(log, INPUTS, 0.1), "held out", marks=pytest.mark.slow),
     ],
 )
 def test_a_model_that_cannot_be_trusted_fails(log, spoil, reason, command):
@@ -305,6 +306,7 @@ def test_a_model_that_cannot_be_trusted_fails(log, spoil, reason, command):
     assert done.returncode == 1 and reason in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [54, 58, 61])
 def test_where_alpha_moves_little_beside_its_noise_the_slopes_are_still_as_sure_as_it_says(seed):
     result = learn(saved(logs.flown(35, seed=seed, excitation=[{"kind": "random_steps"}])))

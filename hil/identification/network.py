@@ -74,11 +74,13 @@ class Trainable:
         lengths = np.linalg.norm(self.network.weights, axis=1)
         steepness = np.maximum(lengths, CURVING)
         hidden, outputs = 0.05 * steepness**2, 1.2 / steepness**2
+        weights = np.repeat(hidden[:, None], len(self.seen), axis=1)
         if inputs is not None:
+            weights[:, ~np.isin(self.seen, CURVED)] /= 100  # so that no other unit learns the modes
             of_a_mode = ~np.isin(np.abs(self.network.weights).argmax(axis=1), CURVED)
             enough = MODES_SHARE * np.ptp(self.values(inputs)) / (lengths / 2)  # a unit's swing over the data
             outputs = np.where(of_a_mode, enough.clip(1e-3 * outputs, outputs), outputs)
-        return np.concatenate([np.repeat(hidden, len(self.seen)), hidden, outputs, [30.0]])
+        return np.concatenate([weights.ravel(), hidden, outputs, [30.0]])
 
     def values(self, inputs: Array) -> Array:
         return self.slopes(inputs) @ (self.parameters() * self.linear())

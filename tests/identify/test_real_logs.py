@@ -247,6 +247,11 @@ def test_over_many_draws_of_the_noise_the_errors_are_those_of_a_clean_log_that_h
     assert all(filtered < 1.3 * clean) and all(slow < 1.3 * noisier) and all(slow < 2 * clean)
 
 
+def test_the_noise_of_a_slow_speed_is_not_learnt_as_drag_of_the_modes():
+    result = learn(saved(logs.interpolated(logs.flown(seed=3), NAVIGATION, 50)))
+    assert result.figures["truth"]["errors"]["net axial force"] < 0.06
+
+
 def test_a_run_knows_its_vehicle_its_fuel_and_its_broken_sensors_and_so_do_its_exports():
     text = DEFAULT_VEHICLE.read_text().replace(
         "[93.57, 126.1, 147.9, 169.6, 202.2]", "[120, 160, 190, 220, 260]"

@@ -86,13 +86,13 @@ test-laws: .venv/dev
 test-tune: .venv/dev
 	$(BIN)/pytest -m slow tests/hil/test_tune.py
 
-# Needs libzmq3-dev, libsodium-dev, rt-tests and strace, real-time privileges, and a quiet machine for 20 minutes.
+# Needs libzmq3-dev, libsodium-dev, rt-tests and strace, real-time privileges, and a quiet machine for 30 minutes.
 bench: .venv/dev
 	$(BIN)/pytest tests/benchmarks --benchmark-enable --benchmark-columns=median,iqr,rounds
 	$(BIN)/python tools/audit/tick_path.py
 	PYTHONPATH=. $(BIN)/python tools/peers/compare.py
 
-# Needs Chromium, real-time privileges, and a quiet machine for 16 minutes.
+# Needs Chromium, real-time privileges, and a quiet machine for 20 minutes.
 bench-live: .venv/dev
 	PYTHONPATH=. $(BIN)/python tools/peers/live.py
 

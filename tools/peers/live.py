@@ -151,8 +151,7 @@ def disturbance(options: argparse.Namespace) -> list[Target]:
         Table(
             f"{options.seconds} s at 1 kHz, {name}", header, rounds.reshape(len(rounds), -1).tolist()
         ).show()
-        # On two cores a live flight moves to one, where datagrams take longer whether or not a page is open.
-        for index, what in ((0, "misses"), (2, "p99 us"))[: 1 if name == "datagrams" else 2]:
+        for index, what in ((0, "misses"), (2, "p99 us")):
             alone, watching = rounds[:, 0, index], rounds[:, 1, index]
             targets.append((f"{what} with a console, {name}: median", np.median(watching), "<=", alone.max()))
     return targets
